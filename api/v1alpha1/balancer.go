@@ -1,0 +1,151 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// InstallLabel says which install wrote a Balancer or a stored revision.
+const InstallLabel = "loadline.io/install"
+
+// ReadyCondition is true while a balancer serves what its members ask for.
+const ReadyCondition = "Ready"
+
+// Balancer records one provisioned load balancer. Only the controller writes it.
+// Deleting it deletes nothing else, and the controller writes it again.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Provider,type=string,JSONPath=`.spec.provider`
+// +kubebuilder:printcolumn:name=Mode,type=string,JSONPath=`.spec.mode`
+// +kubebuilder:printcolumn:name=Address,type=string,JSONPath=`.status.addresses[0].value`
+// +kubebuilder:printcolumn:name=Members,type=integer,JSONPath=`.status.memberCount`
+// +kubebuilder:printcolumn:name=Quota,type=string,JSONPath=`.status.fullestQuota`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type Balancer struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec BalancerSpec `json:"spec"`
+	// +optional
+	Status BalancerStatus `json:"status,omitzero"`
+}
+
+// BalancerSpec says which balancer this is.
+//
+// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a Balancer's spec cannot change"
+type BalancerSpec struct {
+	// Provider is the driver that provisions it.
+	Provider string `json:"provider"`
+	// +kubebuilder:validation:Enum=shared;dedicated
+	Mode string `json:"mode"`
+	// Group is the name of a shared group, or Kind/namespace/name of a dedicated balancer's owner.
+	Group string `json:"group"`
+	// Ordinal tells a group's balancers apart. The first is 0.
+	// +optional
+	Ordinal int `json:"ordinal,omitempty"`
+}
+
+// BalancerStatus is what is in force on a balancer.
+type BalancerStatus struct {
+	// +optional
+	Addresses []Address `json:"addresses,omitempty"`
+	// Members have, or are about to have, resources on the balancer.
+	// +listType=map
+	// +listMapKey=object
+	// +optional
+	Members []Member `json:"members,omitempty"`
+	// +optional
+	MemberCount int `json:"memberCount"`
+	// Settings are the balancer-wide settings in force.
+	// +optional
+	Settings []Setting `json:"settings,omitempty"`
+	// Replaced means that another balancer is taking this one's members over.
+	// +optional
+	Replaced bool `json:"replaced,omitempty"`
+	// +optional
+	Quotas []Quota `json:"quotas,omitempty"`
+	// FullestQuota is the quota that is nearest its limit, such as "rules 42/100".
+	// +optional
+	FullestQuota string `json:"fullestQuota,omitempty"`
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Address is where clients reach a balancer.
+type Address struct {
+	// Value is a host name or an IP address.
+	Value string `json:"value"`
+	// Private marks the private address of a balancer that can have both.
+	// +optional
+	Private bool `json:"private,omitempty"`
+}
+
+// MemberState says where a member stands on a balancer.
+//
+// +kubebuilder:validation:Enum=Pending;Serving;Draining;Frozen;Removing
+type MemberState string
+
+// The states of a member.
+const (
+	// Pending members are being provisioned, and have not served yet.
+	Pending MemberState = "Pending"
+	Serving MemberState = "Serving"
+	// Draining members have moved away, and keep their routes here for a while.
+	Draining MemberState = "Draining"
+	// Frozen members cannot be seen or read, so their resources are left as they are.
+	Frozen MemberState = "Frozen"
+	// Removing members have a recorded cause for their resources to be deleted.
+	Removing MemberState = "Removing"
+)
+
+// Member is an object that a balancer serves.
+type Member struct {
+	// Object is Kind/namespace/name.
+	Object string `json:"object"`
+	// UID is empty for a member that is known only from the provider's own records.
+	// +optional
+	UID   string      `json:"uid,omitempty"`
+	State MemberState `json:"state"`
+	// DrainUntil is when a draining member's routes are removed.
+	// +optional
+	DrainUntil *metav1.Time `json:"drainUntil,omitempty"`
+	// LostRoutes are digests of the routes that it asks for and another member holds.
+	// +optional
+	LostRoutes []string `json:"lostRoutes,omitempty"`
+	// Problem is the member's first error, which outlasts its event.
+	// +optional
+	Problem string `json:"problem,omitempty"`
+}
+
+// Setting is one balancer-wide value.
+type Setting struct {
+	Name string `json:"name"`
+	// Key is the port, tag or attribute, for a setting that has many values.
+	// +optional
+	Key   string `json:"key,omitempty"`
+	Value string `json:"value"`
+	// From is the member that set it. Only that member's namespace can change it.
+	// +optional
+	From string `json:"from,omitempty"`
+	// Default means that no member asked for the value.
+	// +optional
+	Default bool `json:"default,omitempty"`
+}
+
+// Quota is how much of one limit a balancer takes.
+type Quota struct {
+	Name  string `json:"name"`
+	Used  int    `json:"used"`
+	Limit int    `json:"limit"`
+}
+
+// BalancerList is a list of Balancers.
+//
+// +kubebuilder:object:root=true
+type BalancerList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Balancer `json:"items"`
+}

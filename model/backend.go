@@ -1,0 +1,112 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+)
+
+// BackendKey identifies a backend: one Service port, as one member uses it.
+type BackendKey struct {
+	Owner   Ref
+	Service string // in the owner's namespace
+	Port    int32  // the Service's port number
+}
+
+// String gives namespace/service:port.
+func (k BackendKey) String() string {
+	return fmt.Sprintf("%s/%s:%d", k.Owner.Namespace, k.Service, k.Port)
+}
+
+// Compare orders by owner, Service and port.
+func (k BackendKey) Compare(other BackendKey) int {
+	return cmp.Or(k.Owner.Compare(other.Owner), strings.Compare(k.Service, other.Service), cmp.Compare(k.Port, other.Port))
+}
+
+// TargetType says where a balancer sends a backend's traffic.
+type TargetType string
+
+// The two target types.
+const (
+	IPTargets       TargetType = "ip"       // straight to pods
+	InstanceTargets TargetType = "instance" // to the Service's node port
+)
+
+// HTTPVersion is the version of HTTP that a backend speaks.
+type HTTPVersion string
+
+// The versions that a backend can speak.
+const (
+	HTTP1 HTTPVersion = "HTTP1"
+	HTTP2 HTTPVersion = "HTTP2"
+	GRPC  HTTPVersion = "GRPC"
+)
+
+// Backend is a set of targets and the way to reach them.
+type Backend struct {
+	Key        BackendKey
+	TargetType TargetType
+	IPv6       bool
+	Protocol   Protocol
+	Version    HTTPVersion
+	Probe      Probe
+	// RequestTimeout is zero, and DrainTimeout nil, where the provider's default applies.
+	RequestTimeout time.Duration
+	DrainTimeout   *time.Duration
+	// Targets are ready to serve, and sorted.
+	Targets []Target
+	// Unresolved means that only a cluster could tell the targets.
+	Unresolved bool
+
+	AWS AWSBackend
+}
+
+// AWSBackend holds the settings of a target group that no other provider has.
+type AWSBackend struct {
+	Tags       map[string]string
+	Attributes map[string]string
+}
+
+// Probe is a health check. A zero field takes the provider's default.
+type Probe struct {
+	Protocol Protocol
+	// Port is zero to probe each target on the port that it serves.
+	Port               int32
+	Path               string
+	Interval           time.Duration
+	Timeout            time.Duration
+	HealthyThreshold   int32
+	UnhealthyThreshold int32
+	Codes              []CodeRange
+}
+
+// CodeRange is an inclusive range of status codes.
+type CodeRange struct {
+	From, To int
+}
+
+// String gives 200, or 200-299.
+func (c CodeRange) String() string {
+	if c.From == c.To {
+		return fmt.Sprint(c.From)
+	}
+	return fmt.Sprintf("%d-%d", c.From, c.To)
+}
+
+// Target is a pod, or a node's port. Its address is only ever data: Loadline never dials it.
+type Target struct {
+	// Address is the pod's. For an instance target it is the node's, if it has one.
+	Address netip.Addr
+	Port    int32
+	// Pod is the pod's name, in the Service's namespace, if the target is one.
+	Pod string
+	// ProviderID is that of the node, or of the node that runs the pod, if it is known.
+	ProviderID string
+}
+
+// Compare orders by address, port and node.
+func (t Target) Compare(other Target) int {
+	return cmp.Or(t.Address.Compare(other.Address), cmp.Compare(t.Port, other.Port), strings.Compare(t.ProviderID, other.ProviderID))
+}

@@ -1,0 +1,87 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// Member is what one Kubernetes object asks of a balancer.
+type Member struct {
+	Ref Ref
+	// Created is zero when the object has no timestamp, which counts as newest.
+	Created time.Time
+	// Peer is the provider whose own controller's class the object uses. It is empty for Loadline's class.
+	Peer  Provider
+	Order int
+	// Ports are sorted.
+	Ports []Port
+	// Routes are in listed order, with a default backend last.
+	Routes       []Route
+	Backends     []Backend
+	Certificates []Certificate
+	Settings     Settings
+	// SettingFields says where each of the settings was written.
+	SettingFields map[SettingName]string
+	// AllowReplace names the balancer that this member consents to have replaced.
+	AllowReplace string
+}
+
+// Balancer is one load balancer, with everything settled between its members.
+type Balancer struct {
+	ID ID
+	// Name is that of its Balancer object, and the one that users type.
+	Name     string
+	Provider Provider
+	// Members are served, and sorted.
+	Members []Ref
+	// Released lists objects whose resources may be deleted. The resources of an object
+	// that is in neither Members nor Released must be left exactly as they are.
+	Released []Ref
+	Settings Settings
+	// Origins lists, for each value in Settings, the members that ask for it, oldest first.
+	Origins map[SettingKey][]Origin
+	// Listeners are sorted by port, and Backends by key. Every backend is used by a route.
+	Listeners []Listener
+	Backends  []Backend
+	Usage     []Usage
+}
+
+// Listener serves one port.
+type Listener struct {
+	Port Port
+	// Members listen on this port.
+	Members []Ref
+	// Certificates are in the members' listed order, so the first is the default one.
+	Certificates []Certificate
+	// Routes are tried in order, and the first match answers.
+	Routes []Route
+	// Default answers what no route matches. If it is nil the answer is 404. It has no
+	// owner when it is the balancer's own redirect to HTTPS.
+	Default *Route
+}
+
+// AllRoutes returns the routes in order, with the default last.
+func (l Listener) AllRoutes() []Route {
+	if l.Default == nil {
+		return l.Routes
+	}
+	return append(slices.Clip(l.Routes), *l.Default)
+}
+
+// Backend finds a backend by its key.
+func (b Balancer) Backend(key BackendKey) (Backend, bool) {
+	i, found := slices.BinarySearchFunc(b.Backends, key, func(backend Backend, key BackendKey) int {
+		return backend.Key.Compare(key)
+	})
+	if !found {
+		return Backend{}, false
+	}
+	return b.Backends[i], true
+}
+
+// MayChange reports whether resources of this owner may be changed or deleted.
+// The zero Ref stands for the balancer itself.
+func (b Balancer) MayChange(owner Ref) bool {
+	_, member := slices.BinarySearchFunc(b.Members, owner, Ref.Compare)
+	return member || owner.IsZero() || slices.Contains(b.Released, owner)
+}

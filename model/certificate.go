@@ -1,0 +1,53 @@
+package model
+
+import "fmt"
+
+// Certificate asks for a certificate on a member's HTTPS listeners. With neither ID nor
+// Secret, the provider looks for one that covers each of the hosts.
+type Certificate struct {
+	Owner Ref
+	Field string
+	// Hosts are the names that it is wanted for. None means every host of the owner.
+	Hosts []string
+	// ID names a certificate that the provider already holds, such as an ACM ARN.
+	ID string
+	// Secret is set only for a provider that reads Secrets.
+	Secret *TLSSecret
+	// Optional means that finding none is no fault.
+	Optional bool
+}
+
+// TLSSecret is the content of a TLS Secret in the owner's namespace. The chain and key
+// are PEM and known to match. Both are empty when only a cluster could tell them.
+type TLSSecret struct {
+	Name  string
+	Chain []byte
+	Key   PrivateKey
+}
+
+// PrivateKey holds key material. However it is printed or encoded, the key does not appear.
+type PrivateKey struct {
+	// A function, because fmt prints unexported fields without asking their methods.
+	reveal func() []byte
+}
+
+// NewPrivateKey wraps a PEM key.
+func NewPrivateKey(pem []byte) PrivateKey {
+	return PrivateKey{reveal: func() []byte { return pem }}
+}
+
+// Reveal returns the PEM key.
+func (k PrivateKey) Reveal() []byte {
+	if k.reveal == nil {
+		return nil
+	}
+	return k.reveal()
+}
+
+const redacted = "[redacted]"
+
+// Format prints a placeholder.
+func (PrivateKey) Format(out fmt.State, _ rune) { fmt.Fprint(out, redacted) }
+
+// MarshalText encodes a placeholder.
+func (PrivateKey) MarshalText() ([]byte, error) { return []byte(redacted), nil }

@@ -1,0 +1,145 @@
+// Package model describes load balancers as plain data, the same for every provider.
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Provider names a driver.
+type Provider string
+
+// The providers that an Ingress class can mean.
+const (
+	AWS    Provider = "aws"
+	Azure  Provider = "azure"
+	Cilium Provider = "cilium"
+	Istio  Provider = "istio"
+	Local  Provider = "local"
+)
+
+// Install identifies one Loadline installation. It marks everything that the installation owns.
+type Install struct {
+	Cluster string
+	Name    string
+}
+
+// Ref identifies a Kubernetes object.
+type Ref struct {
+	Kind      string
+	Namespace string
+	Name      string
+}
+
+// IngressRef returns the Ref of an Ingress.
+func IngressRef(namespace, name string) Ref {
+	return Ref{Kind: "Ingress", Namespace: namespace, Name: name}
+}
+
+// ParseRef reads what Ref.String writes.
+func ParseRef(text string) (Ref, error) {
+	switch parts := strings.Split(text, "/"); len(parts) {
+	case 2:
+		return Ref{Kind: parts[0], Name: parts[1]}, nil
+	case 3:
+		return Ref{Kind: parts[0], Namespace: parts[1], Name: parts[2]}, nil
+	}
+	return Ref{}, fmt.Errorf("%q is not Kind/namespace/name", text)
+}
+
+// IsZero reports whether r refers to nothing.
+func (r Ref) IsZero() bool { return r == Ref{} }
+
+// String gives Kind/namespace/name, or Kind/name for a cluster-scoped object.
+func (r Ref) String() string {
+	switch {
+	case r.IsZero():
+		return ""
+	case r.Namespace == "":
+		return r.Kind + "/" + r.Name
+	}
+	return r.Kind + "/" + r.Namespace + "/" + r.Name
+}
+
+// Compare orders by the text "namespace/name", as AWS Load Balancer Controller does, then by kind.
+func (r Ref) Compare(other Ref) int {
+	if r.Namespace != other.Namespace {
+		return strings.Compare(r.Namespace+"/", other.Namespace+"/")
+	}
+	return cmp.Or(strings.Compare(r.Name, other.Name), strings.Compare(r.Kind, other.Kind))
+}
+
+// Mode says whether a balancer serves a group or a single object.
+type Mode string
+
+// The two modes.
+const (
+	Shared    Mode = "shared"
+	Dedicated Mode = "dedicated"
+)
+
+// DefaultGroup is the group of shared members that name none.
+const DefaultGroup = "default"
+
+// Group is a set of members that share balancers. Exactly one field is set.
+type Group struct {
+	Name  string // of a shared group
+	Owner Ref    // the only member of a dedicated group
+}
+
+// Mode returns the group's mode.
+func (g Group) Mode() Mode {
+	if g.Name == "" {
+		return Dedicated
+	}
+	return Shared
+}
+
+// String gives a shared group's name, or the owner of a dedicated one.
+// Group names hold no slash, so the two never look alike.
+func (g Group) String() string { return cmp.Or(g.Name, g.Owner.String()) }
+
+// ParseGroup reads what Group.String writes.
+func ParseGroup(text string) (Group, error) {
+	if text != "" && !strings.Contains(text, "/") {
+		return Group{Name: text}, nil
+	}
+	owner, err := ParseRef(text)
+	return Group{Owner: owner}, err
+}
+
+// ID identifies a balancer within an install and a provider.
+type ID struct {
+	Group Group
+	// Ordinal tells a group's balancers apart. The first is 0.
+	Ordinal int
+}
+
+// String gives the group, followed by ":N" for all but its first balancer.
+func (id ID) String() string {
+	if id.Ordinal == 0 {
+		return id.Group.String()
+	}
+	return id.Group.String() + ":" + strconv.Itoa(id.Ordinal)
+}
+
+// ParseID reads what ID.String writes.
+func ParseID(text string) (ID, error) {
+	var id ID
+	var err error
+	group, ordinal, numbered := strings.Cut(text, ":")
+	if numbered {
+		if id.Ordinal, err = strconv.Atoi(ordinal); err != nil || id.Ordinal < 0 {
+			return ID{}, fmt.Errorf("%q does not end in a balancer number", text)
+		}
+	}
+	id.Group, err = ParseGroup(group)
+	return id, err
+}
+
+// Compare orders by group, then ordinal.
+func (id ID) Compare(other ID) int {
+	return cmp.Or(strings.Compare(id.Group.String(), other.Group.String()), cmp.Compare(id.Ordinal, other.Ordinal))
+}

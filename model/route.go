@@ -1,0 +1,178 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"strings"
+)
+
+// Protocol is what a listener or a backend speaks.
+type Protocol string
+
+// The protocols of listeners, backends and probes.
+const (
+	HTTP  Protocol = "HTTP"
+	HTTPS Protocol = "HTTPS"
+)
+
+// Port is where a listener receives requests.
+type Port struct {
+	Number   int32
+	Protocol Protocol
+	// Private selects the private address of a balancer that has both a public and a private one.
+	Private bool
+}
+
+// String gives, for example, HTTPS:443.
+func (p Port) String() string {
+	if p.Private {
+		return fmt.Sprintf("%s:%d (private)", p.Protocol, p.Number)
+	}
+	return fmt.Sprintf("%s:%d", p.Protocol, p.Number)
+}
+
+// Compare orders by number, public first.
+func (p Port) Compare(other Port) int {
+	return cmp.Or(cmp.Compare(p.Number, other.Number), strings.Compare(p.String(), other.String()))
+}
+
+// HostType says how a Host's value is matched.
+type HostType string
+
+// Hosts are matched without case and without a port.
+const (
+	ExactHost    HostType = "Exact"
+	WildcardHost HostType = "Wildcard" // *.example.com, where * is exactly one label
+	GlobHost     HostType = "Glob"     // * is any text, dots included, and ? is one character
+	RegexHost    HostType = "Regex"
+)
+
+// Host matches a request's host name. Values other than regular expressions are in lower case.
+type Host struct {
+	Type  HostType
+	Value string
+}
+
+// PathType says how a Path's value is matched.
+type PathType string
+
+// The first three are the Ingress path types.
+const (
+	ExactPath   PathType = "Exact"
+	PrefixPath  PathType = "Prefix"                 // whole segments; no final slash unless the value is "/"
+	PatternPath PathType = "ImplementationSpecific" // the provider's own syntax; empty matches every path
+	RegexPath   PathType = "Regex"
+)
+
+// Path matches a request's path.
+type Path struct {
+	Type  PathType
+	Value string
+}
+
+// AnyPath matches every path.
+func AnyPath() Path { return Path{Type: PrefixPath, Value: "/"} }
+
+// Conditions narrow a route. All must hold, and within one of them any value may match.
+type Conditions struct {
+	Methods []string
+	Sources []netip.Prefix
+	Headers []HeaderCondition
+	Queries []QueryCondition
+}
+
+// IsZero reports whether there is no condition.
+func (c Conditions) IsZero() bool {
+	return len(c.Methods)+len(c.Sources)+len(c.Headers)+len(c.Queries) == 0
+}
+
+// HeaderCondition matches a header, without case. It has globs or regular expressions, never both.
+type HeaderCondition struct {
+	Name    string
+	Globs   []string
+	Regexes []string
+}
+
+// QueryCondition holds when any of its pairs matches a query parameter.
+type QueryCondition struct {
+	Pairs []QueryPair
+}
+
+// QueryPair is two globs, matched without case. An empty key matches any.
+type QueryPair struct {
+	Key   string
+	Value string
+}
+
+// Route sends matching requests to an action.
+type Route struct {
+	Owner Ref
+	// Field is where the owner wrote the route.
+	Field string
+	// Hosts are alternatives, the rule's own first. None matches every host.
+	Hosts []Host
+	// Paths are alternatives, the rule's own first. There is always one.
+	Paths      []Path
+	Conditions Conditions
+	Action     Action
+	// Ports are the listeners that the route belongs on.
+	Ports []Port
+	// Default marks a default backend.
+	Default bool
+	// KeepsPlace marks a route with an extra condition or an action: it stays ahead of those listed after it.
+	KeepsPlace bool
+	// RedirectPort, if set, is the HTTPS port that the route's plain HTTP requests are sent to.
+	// Grouping turns it into an Action, so drivers can ignore it.
+	RedirectPort int32
+}
+
+// Action answers a request. Exactly one field is set.
+type Action struct {
+	Forward  *Forward
+	Redirect *Redirect
+	Respond  *Response
+}
+
+// Forward shares requests between destinations by weight.
+type Forward struct {
+	To []Destination
+	// StickySeconds, if set, keeps a client on one destination for that long.
+	StickySeconds int32
+}
+
+// Destination is one of the balancer's backends, or else a target group that someone else manages.
+type Destination struct {
+	Backend BackendKey
+	Weight  int32
+	// AWSTargetGroup is a target group's ARN or name. Backend is zero when it is set.
+	AWSTargetGroup string
+}
+
+// Redirect sends the client elsewhere. An empty part keeps the request's own, and parts may
+// hold #{protocol}, #{host}, #{port}, #{path} (without its first slash) and #{query}.
+type Redirect struct {
+	Status   int
+	Protocol Protocol
+	Host     string
+	Port     int32
+	Path     string
+	Query    string
+	// DropQuery removes the query, which an empty Query would keep.
+	DropQuery bool
+}
+
+// Loops reports whether the redirect would send a request on this port back to the same place.
+func (r Redirect) Loops(on Port) bool {
+	return cmp.Or(r.Protocol, on.Protocol) == on.Protocol && cmp.Or(r.Port, on.Number) == on.Number &&
+		cmp.Or(r.Host, "#{host}") == "#{host}" && cmp.Or(r.Path, "/#{path}") == "/#{path}"
+}
+
+// Response is a fixed answer.
+type Response struct {
+	Status      int
+	ContentType string
+	Body        string
+	// Unavailable marks the answer of a route whose Service, port or action is missing.
+	Unavailable bool
+}

@@ -1,0 +1,98 @@
+// Package naming makes every generated name. A name is a pure function of its owner, and two
+// owners never get the same one. Changing a function here replaces live resources.
+package naming
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+const (
+	hashLength  = 10
+	labelLength = 63
+)
+
+// Balancer names a balancer and its Balancer object. The cluster is left out,
+// so that an offline plan shows the same names as every cluster.
+func Balancer(install model.Install, provider model.Provider, id model.ID) string {
+	return hashed(labelLength, balancerWords(id), install.Name, string(provider), id.String())
+}
+
+// Revision names the object that stores a member's last accepted version on one balancer.
+func Revision(balancer string, member model.Ref) string {
+	return hashed(labelLength, []string{member.Namespace, member.Name}, balancer, member.String())
+}
+
+// Finalizer is the finalizer that an install puts on its members.
+func Finalizer(install model.Install) string {
+	return "loadline.io/" + Install(install)
+}
+
+// Lease names an install's leader-election lease.
+func Lease(install model.Install) string {
+	return "loadline-" + Install(install)
+}
+
+// Install names an install, in a form that is a legal label value.
+func Install(install model.Install) string {
+	return hashed(labelLength-len("loadline-"), []string{install.Cluster, install.Name}, install.Cluster, install.Name)
+}
+
+func balancerWords(id model.ID) []string {
+	words := []string{id.Group.Name, id.Group.Owner.Namespace, id.Group.Owner.Name}
+	if id.Ordinal > 0 {
+		words = append(words, strconv.Itoa(id.Ordinal))
+	}
+	return words
+}
+
+// hashed joins the words, cut to fit, with a hash of the identity. The result is a DNS label.
+func hashed(limit int, words []string, identity ...string) string {
+	var slugs []string
+	for _, word := range words {
+		if word = slug(word); word != "" {
+			slugs = append(slugs, word)
+		}
+	}
+	// Cutting the longest word first keeps a little of each.
+	for length(slugs) > limit-hashLength {
+		longest := 0
+		for i, word := range slugs {
+			if len(word) > len(slugs[longest]) {
+				longest = i
+			}
+		}
+		slugs[longest] = strings.TrimRight(slugs[longest][:len(slugs[longest])-1], "-")
+	}
+	return strings.Join(append(slugs, hash(identity...)), "-")
+}
+
+// length counts the words, each with the hyphen that follows it.
+func length(words []string) int {
+	total := 0
+	for _, word := range words {
+		total += len(word) + 1
+	}
+	return total
+}
+
+// slug keeps lower-case letters and digits, with one hyphen for whatever stood between them.
+func slug(word string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(word), func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	}), "-")
+}
+
+// hash puts each part's length before it, so that ("a-b", "c") is not ("a", "b-c").
+func hash(parts ...string) string {
+	digest := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(digest, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(digest.Sum(nil))[:hashLength]
+}

@@ -1,0 +1,125 @@
+// Package providers defines what a driver is. Each driver lives in a folder below this one.
+package providers
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// Renderer is the pure half of a driver, and all that offline commands need.
+// It has no client, clock or environment, and never changes its arguments.
+type Renderer interface {
+	// Capabilities describes the provider. Facts can only raise its quotas.
+	Capabilities(Facts) model.Capabilities
+	// Check reports what the provider would refuse in one member, or cannot do exactly.
+	Check(model.Member, Facts) []model.Finding
+	// Render translates a balancer whose members passed Check. If a finding refuses
+	// a member, the Config is dropped and the balancer is rendered again without it.
+	Render(model.Balancer, Facts) (Config, []model.Finding)
+	// Diff returns the fewest steps from live to want, in an order that keeps serving.
+	// A nil want deletes the balancer. Once the steps are applied, Diff returns none.
+	Diff(live, want Config) []Step
+}
+
+// Driver provisions balancers. It is safe for concurrent use. Calls of Apply for one
+// balancer come one at a time, and so do calls of SetTargets, but the two may overlap.
+type Driver interface {
+	Renderer
+	// Resolve looks up what the members refer to, through a cache. A lookup that only some
+	// members need does not fail the call: Check reports it on them as ProviderUnavailable.
+	Resolve(context.Context, []model.Member) (Facts, error)
+	// Observe returns a balancer as it is, and an empty Config if there is none. A failed read is
+	// an error, never an empty Config. The result is cached, and kept current by our own writes.
+	Observe(context.Context, model.ID) (Config, error)
+	// Forget drops what is cached about a balancer, so that the next Observe sees drift.
+	Forget(model.ID)
+	// Apply runs one step. It returns a *Pending instead of waiting and a *Refusal if trying again
+	// cannot help. After any other error, the next Observe shows whether the step took effect.
+	Apply(context.Context, Step) error
+	// SetTargets makes the targets of these backends current, without waiting for rule changes.
+	// Backends that do not exist yet, or are not listed, are left alone. One backend's
+	// failure does not stop the others, and nothing is called for a backend that is current.
+	SetTargets(context.Context, model.ID, []model.Backend) error
+	// List returns the balancers of which this install owns any resource.
+	List(context.Context) ([]model.ID, error)
+}
+
+// Facts is what only the provider can tell. Each driver has its own type.
+// Nil means offline: everything is assumed to exist, and shown as unresolved.
+type Facts interface {
+	Provider() model.Provider
+}
+
+// Unresolved starts the placeholder for a value that only a cloud or a cluster can tell.
+const Unresolved = "(unresolved)"
+
+// Config is a balancer in the provider's own terms, either rendered or observed. It never changes.
+type Config interface {
+	// Resources lists its parts in a stable order.
+	Resources() []Resource
+	// Route answers by the provider's own matching rules. It reads the resources, never the model.
+	Route(model.Request) Answer
+	// Status describes an observed balancer.
+	Status() Status
+}
+
+// Resource is one part of a balancer.
+type Resource struct {
+	// Kind is the provider's own word, such as TargetGroup.
+	Kind string
+	Name string
+	// ID is the provider's identifier, once the resource exists.
+	ID string
+	// Owner is the member that it serves. It is zero for what the members share.
+	Owner model.Ref
+	// Spec encodes to JSON as the provider's API spells it, and holds no secret.
+	Spec any
+}
+
+// Status is the state of an observed balancer.
+type Status struct {
+	// Exists means that at least one of its resources does.
+	Exists bool
+	// Addresses is empty until the balancer takes traffic.
+	Addresses []Address
+	// Owners are the members that have resources on it, sorted.
+	Owners []model.Ref
+}
+
+// Address is where clients reach a balancer. It has a host name or an IP address.
+type Address struct {
+	Hostname string
+	IP       netip.Addr
+	// Private marks the private address of a balancer that can have both. See model.Port.
+	Private bool
+}
+
+// Answer is what a balancer does with a request: refuse the connection, forward, or reply.
+type Answer struct {
+	Refused bool
+	// Backends are set when the request is forwarded.
+	Backends []Share
+	// Status is set when the balancer replies by itself.
+	Status      int
+	Location    string
+	ContentType string
+	Body        string
+
+	// Rule names the resource that answered, and Why says what in it matched.
+	Rule string
+	Why  string
+	// Owner is the member that the rule serves, if any.
+	Owner model.Ref
+}
+
+// Share is one destination of a forwarded request.
+type Share struct {
+	Backend model.BackendKey
+	// External names a destination that is not a Service, such as a target group's ARN.
+	External string
+	Weight   int32
+	// Targets are those that the balancer holds, where they are known.
+	Targets []netip.AddrPort
+}

@@ -1,0 +1,34 @@
+// Package tools finds the programs that tests run.
+package tools
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// Root returns the folder of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Kubernetes returns the path of etcd, kube-apiserver or kubectl.
+func Kubernetes(name string) (string, error) {
+	return find(name, "K8S_BIN", cmp.Or(os.Getenv("K8S_BIN"), os.Getenv("KUBEBUILDER_ASSETS")))
+}
+
+// Moto returns the path of moto_server.
+func Moto() (string, error) {
+	return find("moto_server", "MOTO_BIN", os.Getenv("MOTO_BIN"))
+}
+
+func find(name, variable, folder string) (string, error) {
+	path := filepath.Join(cmp.Or(folder, filepath.Join(Root(), ".tools", "bin")), name)
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("%s is missing: run `make tools`, or set %s to a folder that has it: %w", name, variable, err)
+	}
+	return path, nil
+}
