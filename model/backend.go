@@ -59,8 +59,39 @@ type Backend struct {
 	Targets []Target
 	// Unresolved means that only a cluster could tell the targets.
 	Unresolved bool
+	// Fields says where each setting was written. See Field.
+	Fields map[BackendSetting]string
 
 	AWS AWSBackend
+}
+
+// BackendSetting names a setting of a Backend, so that a finding can point at it.
+type BackendSetting string
+
+// The settings of a backend.
+const (
+	// BackendItself is where the owner first names the Service.
+	BackendItself             BackendSetting = "backend"
+	BackendTargetType         BackendSetting = "target-type"
+	BackendProtocol           BackendSetting = "protocol"
+	BackendVersion            BackendSetting = "version"
+	BackendRequestTimeout     BackendSetting = "request-timeout"
+	BackendDrainTimeout       BackendSetting = "drain-timeout"
+	BackendProbeProtocol      BackendSetting = "probe-protocol"
+	BackendProbePort          BackendSetting = "probe-port"
+	BackendProbePath          BackendSetting = "probe-path"
+	BackendProbeInterval      BackendSetting = "probe-interval"
+	BackendProbeTimeout       BackendSetting = "probe-timeout"
+	BackendHealthyThreshold   BackendSetting = "healthy-threshold"
+	BackendUnhealthyThreshold BackendSetting = "unhealthy-threshold"
+	BackendProbeCodes         BackendSetting = "probe-codes"
+	BackendTags               BackendSetting = "tags"
+	BackendAttributes         BackendSetting = "attributes"
+)
+
+// Field says where a setting was written or, if it was not, where the backend is named.
+func (b Backend) Field(setting BackendSetting) string {
+	return cmp.Or(b.Fields[setting], b.Fields[BackendItself])
 }
 
 // AWSBackend holds the settings of a target group that no other provider has.
