@@ -1,0 +1,142 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+const (
+	conditionsPrefix = albPrefix + "conditions."
+	conditionExample = `[{"field":"http-header","httpHeaderConfig":{"httpHeaderName":"X-Team","values":["blue"]}}]`
+)
+
+type albCondition struct {
+	Field                   string
+	HostHeaderConfig        albValues
+	PathPatternConfig       albValues
+	HTTPRequestMethodConfig struct{ Values []string }
+	SourceIPConfig          struct{ Values []string }
+	QueryStringConfig       struct{ Values []model.QueryPair }
+	HTTPHeaderConfig        struct {
+		HTTPHeaderName string
+		albValues
+	}
+}
+
+type albValues struct {
+	Values      []string
+	RegexValues []string
+}
+
+// addConditions narrows, or for hosts and paths widens, a route whose backend has this name.
+func (d *draft) addConditions(route *model.Route, name string) {
+	key := conditionsPrefix + name
+	value, found := d.use(key)
+	if !found {
+		return
+	}
+	field := model.AnnotationField(key)
+	conditions, unknownKey, err := parseJSON[[]albCondition](value, conditionExample)
+	if err != nil {
+		d.refuse(model.InvalidAnnotation, field, "%v", err)
+		return
+	}
+	d.warnUnknownKey(field, unknownKey)
+	for i, condition := range conditions {
+		route.KeepsPlace = true
+		if err := condition.addTo(route); err != nil {
+			d.refuse(model.InvalidAnnotation, field, "condition %d (%s): %v", i+1, quote(condition.Field), err)
+		}
+	}
+	// A rule with no path of its own takes only the conditions' paths.
+	if len(route.Paths) > 1 && route.Paths[0] == (model.Path{Type: model.PatternPath}) {
+		route.Paths = route.Paths[1:]
+	}
+}
+
+func (c albCondition) addTo(route *model.Route) (err error) {
+	conditions := &route.Conditions
+	switch c.Field {
+	case "host-header":
+		for _, value := range c.HostHeaderConfig.Values {
+			route.Hosts = appendNew(route.Hosts, globHost(value))
+		}
+		for _, value := range c.HostHeaderConfig.RegexValues {
+			route.Hosts = appendNew(route.Hosts, model.Host{Type: model.RegexHost, Value: value})
+		}
+		return c.HostHeaderConfig.check("hostHeaderConfig")
+	case "path-pattern":
+		for _, value := range c.PathPatternConfig.Values {
+			route.Paths = appendNew(route.Paths, model.Path{Type: model.PatternPath, Value: value})
+		}
+		for _, value := range c.PathPatternConfig.RegexValues {
+			route.Paths = appendNew(route.Paths, model.Path{Type: model.RegexPath, Value: value})
+		}
+		return c.PathPatternConfig.check("pathPatternConfig")
+	case "http-header":
+		config := c.HTTPHeaderConfig
+		if config.HTTPHeaderName == "" {
+			return errors.New("httpHeaderConfig needs an httpHeaderName")
+		}
+		conditions.Headers = append(conditions.Headers, model.HeaderCondition{Name: config.HTTPHeaderName, Globs: config.Values, Regexes: config.RegexValues})
+		return config.check("httpHeaderConfig")
+	case "http-request-method":
+		if conditions.Methods != nil {
+			return errOnlyOne
+		}
+		conditions.Methods = c.HTTPRequestMethodConfig.Values
+		return albValues{Values: conditions.Methods}.check("httpRequestMethodConfig")
+	case "source-ip":
+		if conditions.Sources != nil {
+			return errOnlyOne
+		}
+		if conditions.Sources, err = parseCIDRs(c.SourceIPConfig.Values); err != nil {
+			return err
+		}
+		return albValues{Values: c.SourceIPConfig.Values}.check("sourceIpConfig")
+	case "query-string":
+		pairs := c.QueryStringConfig.Values
+		if len(pairs) == 0 || slices.ContainsFunc(pairs, func(pair model.QueryPair) bool { return pair.Value == "" }) {
+			return errors.New(`queryStringConfig needs values such as [{"key":"version","value":"v1"}], none of them empty`)
+		}
+		conditions.Queries = append(conditions.Queries, model.QueryCondition{Pairs: pairs})
+		return nil
+	}
+	return errors.New("no such field; use host-header, path-pattern, http-header, http-request-method, query-string or source-ip")
+}
+
+var errOnlyOne = errors.New("a route takes one condition of this kind; put all its values in the first")
+
+func (v albValues) check(config string) error {
+	switch {
+	case (len(v.Values) == 0) == (len(v.RegexValues) == 0):
+		return fmt.Errorf("%s needs one list that is not empty: values, or regexValues where the field has them", config)
+	case slices.Contains(v.Values, "") || slices.Contains(v.RegexValues, ""):
+		return fmt.Errorf(`%s has an empty value; remove it, or use "*" to match anything`, config)
+	}
+	for _, value := range v.RegexValues {
+		if _, err := regexp.Compile(value); err != nil {
+			return fmt.Errorf("%s is not a regular expression (%w); mend it", quote(value), err)
+		}
+	}
+	return nil
+}
+
+func globHost(value string) model.Host {
+	if strings.ContainsAny(value, "*?") {
+		return model.Host{Type: model.GlobHost, Value: strings.ToLower(value)}
+	}
+	return model.Host{Type: model.ExactHost, Value: strings.ToLower(value)}
+}
+
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}

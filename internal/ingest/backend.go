@@ -1,0 +1,123 @@
+package ingest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// backendDraft is a backend being read, with what can be resolved only once its Service is known.
+type backendDraft struct {
+	model.Backend
+	// field is where the setting being read was written.
+	field               string
+	probePortName       string
+	drainFromAttributes bool
+}
+
+func (b *backendDraft) readAnnotation(a *annotation, at written) error {
+	if a.readBackend == nil {
+		return nil
+	}
+	b.field, b.Fields[a.backendSetting] = at.field, at.field
+	return a.readBackend(b, at.value)
+}
+
+// backend adds a Service port to the member's backends. If it cannot, a finding says why.
+func (d *draft) backend(name string, wanted networkingv1.ServiceBackendPort, field string) (model.BackendKey, bool) {
+	namespace := d.member.Ref.Namespace
+	missing := func(format string, args ...any) (model.BackendKey, bool) {
+		d.fault(model.BackendNotFound, field, "%s; until then the route gets no backend", fmt.Sprintf(format, args...))
+		return model.BackendKey{}, false
+	}
+	service := d.objects.Service(namespace, name)
+	if service == nil {
+		return missing("Service %s does not exist in namespace %s; create it, or mend the name", quote(name), namespace)
+	}
+	if service.Spec.Type == corev1.ServiceTypeExternalName {
+		return missing("Service %s is of type ExternalName, which has no targets; name one with endpoints", name)
+	}
+	port, found := findPort(service, wanted)
+	if !found {
+		return missing("Service %s has no TCP port %s; use one of its ports (%s)", name, quote(cmp.Or(wanted.Name, fmt.Sprint(wanted.Number))), describePorts(service))
+	}
+	key := model.BackendKey{Owner: d.member.Ref, Service: name, Port: port.Port}
+	if _, known := d.backends[key]; known {
+		return key, true
+	}
+
+	b := d.backendSettings(service, field)
+	b.Key = key
+	if b.TargetType == model.InstanceTargets && !hasNodePort(service, port) {
+		return missing("Service %s has no node port, which instance targets need; make it a NodePort Service, or set the target type to ip", name)
+	}
+	b.IPv6 = len(service.Spec.IPFamilies) > 0 && service.Spec.IPFamilies[0] == corev1.IPv6Protocol
+	if b.probePortName != "" {
+		d.resolveProbePort(&b, service)
+	}
+	b.Targets, b.Unresolved = Targets(b.Backend, d.objects)
+	d.backends[key] = b.Backend
+	return key, true
+}
+
+// backendSettings lays the Service's annotations over the Ingress's, and the class's parameters over both.
+func (d *draft) backendSettings(service *corev1.Service, field string) backendDraft {
+	b := d.template
+	b.Fields = maps.Clone(b.Fields)
+	b.Fields[model.BackendItself] = field
+	d.eachAnnotation(service.Annotations, written{service: service.Name, field: field}, b.readAnnotation)
+	d.readBackendParams(&b)
+	return b
+}
+
+func findPort(service *corev1.Service, wanted networkingv1.ServiceBackendPort) (corev1.ServicePort, bool) {
+	i := slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool {
+		matches := wanted.Name != "" && port.Name == wanted.Name || wanted.Name == "" && port.Port == wanted.Number
+		return matches && cmp.Or(port.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP
+	})
+	if i < 0 {
+		return corev1.ServicePort{}, false
+	}
+	return service.Spec.Ports[i], true
+}
+
+func describePorts(service *corev1.Service) string {
+	var ports []string
+	for _, port := range service.Spec.Ports {
+		ports = append(ports, strings.TrimSpace(fmt.Sprintf("%s %d/%s", port.Name, port.Port, cmp.Or(port.Protocol, corev1.ProtocolTCP))))
+	}
+	return cmp.Or(strings.Join(ports, ", "), "it has none")
+}
+
+// hasNodePort also holds for a Service in a file, whose node port the cluster has yet to choose.
+func hasNodePort(service *corev1.Service, port corev1.ServicePort) bool {
+	allocates := service.Spec.AllocateLoadBalancerNodePorts == nil || *service.Spec.AllocateLoadBalancerNodePorts
+	return port.NodePort != 0 || service.Spec.Type == corev1.ServiceTypeNodePort || service.Spec.Type == corev1.ServiceTypeLoadBalancer && allocates
+}
+
+func (d *draft) resolveProbePort(b *backendDraft, service *corev1.Service) {
+	field := b.Field(model.BackendProbePort)
+	port, found := findPort(service, networkingv1.ServiceBackendPort{Name: b.probePortName})
+	switch {
+	case !found:
+		d.refuse(model.InvalidAnnotation, field, "Service %s has no port named %s to probe; use a number, or one of its ports (%s)",
+			service.Name, quote(b.probePortName), describePorts(service))
+	case port.Port == b.Key.Port:
+		b.Probe.Port = 0
+	case b.TargetType == model.InstanceTargets:
+		b.Probe.Port = port.NodePort
+	case port.TargetPort.Type == intstr.String:
+		d.refuse(model.InvalidAnnotation, field, "port %s of Service %s leads to a named port, which can differ between pods; probe a number",
+			port.Name, service.Name)
+	default:
+		b.Probe.Port = cmp.Or(port.TargetPort.IntVal, port.Port)
+	}
+}

@@ -1,0 +1,213 @@
+package ingest
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// Scope says what an annotation applies to.
+type Scope string
+
+// The three scopes.
+const (
+	IngressScope  Scope = "Ingress"
+	BalancerScope Scope = "Balancer" // settled between the members of a group
+	BackendScope  Scope = "Backend"  // may also stand on the Service, which wins
+)
+
+// annotation is one row of a dialect's table.
+type annotation struct {
+	// name is the key without its prefix. If it ends in a dot, the user's own name follows.
+	name    string
+	values  string
+	initial string
+	doc     string
+	// setting or backendSetting is what it sets, so that later findings can point here.
+	setting        model.SettingName
+	backendSetting model.BackendSetting
+	// exposure means that the Ingress is refused rather than served without it.
+	exposure bool
+	// unsupported says why it is not applied. It still gives no finding if its value is harmless.
+	unsupported string
+	harmless    string
+
+	// With neither function, the annotation is read elsewhere: by Classify, or along with a route.
+	read        func(d *draft, value string) error
+	readBackend func(b *backendDraft, value string) error
+}
+
+// dialect is the annotations under one prefix.
+type dialect struct {
+	title  string
+	prefix string
+	// peer is the provider whose controller defined it. It is empty for our own.
+	peer        model.Provider
+	annotations []annotation
+}
+
+// dialects lists ours last, so that it overrides the peers'.
+func dialects() []*dialect { return []*dialect{&albDialect, &nativeDialect} }
+
+func (a *annotation) scope() Scope {
+	switch {
+	case a.setting != "":
+		return BalancerScope
+	case a.backendSetting != "":
+		return BackendScope
+	}
+	return IngressScope
+}
+
+func (a *annotation) takesName() bool { return strings.HasSuffix(a.name, ".") }
+
+func (t *dialect) find(name string) *annotation {
+	for i := range t.annotations {
+		if a := &t.annotations[i]; name == a.name && !a.takesName() || a.takesName() && len(name) > len(a.name) && strings.HasPrefix(name, a.name) {
+			return a
+		}
+	}
+	return nil
+}
+
+// nearest finds the known name that an unknown one most resembles, and whether it looks like a slip.
+func (t *dialect) nearest(name string) (nearest *annotation, spelled string, slip bool) {
+	name = strings.ToLower(name)
+	best := -1
+	for i := range t.annotations {
+		a := &t.annotations[i]
+		candidate := a.name
+		if _, own, found := strings.Cut(name, "."); found && a.takesName() {
+			candidate += own
+		}
+		if distance := levenshtein.ComputeDistance(name, candidate); best < 0 || distance < best {
+			best, nearest, spelled = distance, a, candidate
+		}
+	}
+	return nearest, spelled, best <= max(2, len(nearest.name)/5)
+}
+
+// written is an annotation as it stands on an Ingress or on one of its Services.
+type written struct {
+	key, value string
+	// service is set when it stands on a Service.
+	service string
+	// field is where on the Ingress a finding about it points.
+	field string
+}
+
+// eachAnnotation visits the annotations that apply, and reports those that cannot.
+// For a Service's annotations, from says which Service and where the Ingress names it.
+func (d *draft) eachAnnotation(annotations map[string]string, from written, visit func(*annotation, written) error) {
+	keys := slices.Sorted(maps.Keys(annotations))
+	for _, dialect := range dialects() {
+		// A peer's controller passes over the other peers' annotations, and so do we under its class.
+		if dialect.peer != "" && d.class.Peer != "" && dialect.peer != d.class.Peer {
+			continue
+		}
+		for _, key := range keys {
+			name, ours := strings.CutPrefix(key, dialect.prefix)
+			if !ours {
+				continue
+			}
+			at := from
+			at.key, at.value = key, strings.TrimSpace(annotations[key])
+			if at.service == "" {
+				at.field = model.AnnotationField(key)
+			}
+			if a := d.applicable(dialect, name, at); a != nil {
+				if err := visit(a, at); err != nil {
+					d.report(at, true, model.InvalidAnnotation, err.Error())
+				}
+			}
+		}
+	}
+}
+
+func (d *draft) applicable(dialect *dialect, name string, at written) *annotation {
+	a := dialect.find(name)
+	switch {
+	case a == nil:
+		nearest, spelled, slip := dialect.nearest(name)
+		refuses := slip && nearest.exposure && at.readable(nearest)
+		d.report(at, refuses, model.UnknownAnnotation, "no such annotation; the nearest is "+dialect.prefix+spelled+consequence(refuses))
+	case !at.readable(a):
+		d.report(at, false, model.IgnoredSetting, "it has no effect on a Service; move it to the Ingress")
+	case a.harmless != "" && strings.EqualFold(at.value, a.harmless):
+	case a.unsupported != "":
+		d.report(at, a.exposure, model.UnsupportedAnnotation, "not supported: "+a.unsupported+consequence(a.exposure))
+	case !d.speaks(dialect) && at.key != albGroupKey && at.key != albOrderKey:
+		d.report(at, a.exposure, model.UnsupportedAnnotation, "it does not apply on "+string(d.provider)+"; remove it"+consequence(a.exposure))
+	default:
+		return a
+	}
+	return nil
+}
+
+func (w written) readable(a *annotation) bool { return w.service == "" || a.backendSetting != "" }
+
+// speaks reports whether the provider can do what a dialect asks. The local one stands in for any.
+func (d *draft) speaks(dialect *dialect) bool {
+	return dialect.peer == "" || dialect.peer == d.provider || d.provider == model.Local
+}
+
+func consequence(refuses bool) string {
+	if refuses {
+		return ". It decides who gets through, so the Ingress is not served without it"
+	}
+	return ""
+}
+
+func (d *draft) report(at written, refuses bool, reason model.Reason, message string) {
+	if at.service != "" {
+		message = "Service " + at.service + ", annotation " + at.key + ": " + message
+	}
+	if refuses {
+		d.refuse(reason, at.field, "%s", message)
+	} else {
+		d.warn(reason, at.field, "%s", message)
+	}
+}
+
+// relevant reports whether an annotation can change how an Ingress is read.
+func relevant(key string) bool {
+	return key == legacyClassAnnotation || slices.ContainsFunc(dialects(), func(t *dialect) bool { return strings.HasPrefix(key, t.prefix) })
+}
+
+// AnnotationDoc describes one annotation, for the reference.
+type AnnotationDoc struct {
+	// Dialect titles the set that it belongs to.
+	Dialect string
+	// Key is the whole key. NAME in it stands for the user's own text.
+	Key     string
+	Scope   Scope
+	Values  string
+	Default string
+	Doc     string
+	// Exposure means that an Ingress is refused rather than served without it.
+	Exposure bool
+	// Unsupported, if set, says why it is not applied.
+	Unsupported string
+}
+
+// Annotations describes every annotation, from the tables that the parser uses. Ours come first.
+func Annotations() []AnnotationDoc {
+	var docs []AnnotationDoc
+	for _, dialect := range slices.Backward(dialects()) {
+		for _, a := range dialect.annotations {
+			key := dialect.prefix + a.name
+			if a.takesName() {
+				key += "NAME"
+			}
+			docs = append(docs, AnnotationDoc{
+				Dialect: dialect.title, Key: key, Scope: a.scope(), Values: a.values,
+				Default: a.initial, Doc: a.doc, Exposure: a.exposure, Unsupported: a.unsupported,
+			})
+		}
+	}
+	return docs
+}

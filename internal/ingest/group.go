@@ -1,0 +1,91 @@
+package ingest
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+const (
+	groupKey         = nativePrefix + "group"
+	modeKey          = nativePrefix + "mode"
+	albGroupKey      = albPrefix + "group.name"
+	ciliumModeKey    = "ingress.cilium.io/loadbalancer-mode"
+	oldCiliumModeKey = "io.cilium.ingress/loadbalancer-mode"
+)
+
+var groupNamePattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$`)
+
+// NamedGroups returns every group that an Ingress's annotations could put it in, whatever its class.
+func NamedGroups(annotations map[string]string) []string {
+	var names []string
+	for _, key := range []string{groupKey, albGroupKey} {
+		if name := strings.TrimSpace(annotations[key]); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (c *Claim) chooseGroup(ref model.Ref, annotations map[string]string, defaultMode model.Mode) {
+	refuse := func(key string, err error) {
+		c.Findings = append(c.Findings, model.Refuse(ref, model.InvalidAnnotation, model.AnnotationField(key), "%v", err))
+	}
+	nameKey, name := c.firstAnnotation(annotations, groupKey, model.AWS, albGroupKey)
+	modeAt, modeText := c.firstAnnotation(annotations, modeKey, model.Cilium, ciliumModeKey, oldCiliumModeKey)
+
+	var mode model.Mode
+	if modeAt != "" {
+		var err error
+		if mode, err = oneOf(modeText, model.Shared, model.Dedicated); err != nil {
+			refuse(modeAt, err)
+		}
+	}
+	switch {
+	case c.Class.Params != nil && c.Class.Params.Group != nil:
+		name = c.Class.Params.Group.Name
+		if err := checkGroupName(name); err != nil {
+			c.refuse(ref, "IngressClassParams %s, spec.group.name: %v", c.Class.ParamsName, err)
+		}
+	case nameKey != "":
+		if err := checkGroupName(name); err != nil {
+			refuse(nameKey, err)
+		}
+	}
+	if name != "" && mode == model.Dedicated {
+		refuse(modeAt, fmt.Errorf("an Ingress in group %q cannot be dedicated; remove the group or the mode", name))
+	}
+
+	if mode == "" && (c.Class.Peer == model.Azure || c.Class.Peer == model.Istio || c.Provider == model.Istio) {
+		mode = model.Shared
+	}
+	if model.AnyRefuses(c.Findings) || name == "" && cmp.Or(mode, defaultMode) != model.Shared {
+		c.Group = model.Group{Owner: ref}
+		return
+	}
+	c.Group = model.Group{Name: cmp.Or(name, model.DefaultGroup)}
+}
+
+// firstAnnotation prefers the native key. A peer's keys count under its own class and under ours.
+func (c *Claim) firstAnnotation(annotations map[string]string, native string, peer model.Provider, peerKeys ...string) (key, value string) {
+	keys := []string{native}
+	if c.Class.Peer == "" || c.Class.Peer == peer {
+		keys = append(keys, peerKeys...)
+	}
+	for _, key := range keys {
+		if value, set := annotations[key]; set {
+			return key, strings.TrimSpace(value)
+		}
+	}
+	return "", ""
+}
+
+func checkGroupName(name string) error {
+	if !groupNamePattern.MatchString(name) {
+		return fmt.Errorf("%s is not a group name; use up to 63 of a-z, 0-9, . and -, with a letter or digit at each end", quote(name))
+	}
+	return nil
+}

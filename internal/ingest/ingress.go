@@ -1,0 +1,169 @@
+package ingest
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// Version is all that an Ingress and its class ask for at one moment. The controller
+// stores the last one that it accepted as JSON, so this is a format that must stay readable.
+type Version struct {
+	Annotations map[string]string        `json:"annotations,omitempty"`
+	Spec        networkingv1.IngressSpec `json:"spec"`
+	Class       Class                    `json:"class"`
+}
+
+// VersionOf keeps only the annotations that Loadline reads.
+func VersionOf(ingress *networkingv1.Ingress, class Class) Version {
+	version := Version{Spec: ingress.Spec, Class: class, Annotations: maps.Clone(ingress.Annotations)}
+	maps.DeleteFunc(version.Annotations, func(key, _ string) bool { return !relevant(key) })
+	return version
+}
+
+// Reader turns Ingresses into members of one provider's balancers.
+type Reader struct {
+	Objects  Objects
+	Provider model.Provider
+	// ReadsSecrets is the provider's capability of that name.
+	ReadsSecrets      bool
+	DefaultTargetType model.TargetType
+}
+
+// draft is a member being read, with what is known before its routes are.
+type draft struct {
+	objects      Objects
+	provider     model.Provider
+	readsSecrets bool
+	class        Class
+	annotations  map[string]string
+	spec         networkingv1.IngressSpec
+
+	member   model.Member
+	findings []model.Finding
+	// field is where the setting being read was written.
+	field string
+
+	listenPorts      []model.Port
+	sourceRanges     []netip.Prefix
+	tlsPolicy        string
+	certificateIDs   []string
+	certificateField string
+	redirect         bool
+	// template holds the Ingress's backend settings, which each Service may override.
+	template backendDraft
+	backends map[model.BackendKey]model.Backend
+	// used holds the action and condition annotations that a route referred to.
+	used map[string]bool
+}
+
+// Read returns what one version of an Ingress asks for. If a finding refuses it, the member is incomplete.
+func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.Member, []model.Finding) {
+	d := &draft{
+		objects: r.Objects, provider: r.Provider, readsSecrets: r.ReadsSecrets,
+		class: version.Class, annotations: version.Annotations, spec: version.Spec,
+		member:   model.Member{Ref: ref, Created: created, Peer: version.Class.Peer, SettingFields: map[model.SettingName]string{}},
+		backends: map[model.BackendKey]model.Backend{},
+		used:     map[string]bool{},
+	}
+	classTargets := model.IPTargets
+	if d.class.Peer == model.AWS {
+		classTargets = model.InstanceTargets
+	}
+	d.template.Backend = model.Backend{
+		TargetType: cmp.Or(r.DefaultTargetType, classTargets), Protocol: model.HTTP, Version: model.HTTP1,
+		Fields: map[model.BackendSetting]string{},
+	}
+
+	d.eachAnnotation(d.annotations, written{}, d.readAnnotation)
+	d.readParams()
+	d.readRoutes()
+	d.assignPorts()
+	d.readCertificates()
+	d.collectBackends()
+	d.warnUnused()
+	return d.member, model.SortFindings(d.findings)
+}
+
+func (d *draft) readAnnotation(a *annotation, at written) error {
+	d.field = at.field
+	if a.read != nil {
+		d.setBy(a.setting)
+		if err := a.read(d, at.value); err != nil {
+			return err
+		}
+	}
+	return d.template.readAnnotation(a, at)
+}
+
+func (d *draft) setBy(setting model.SettingName) {
+	if setting != "" {
+		d.member.SettingFields[setting] = d.field
+	}
+}
+
+// use returns an annotation that belongs to a route, if the class and provider have such things.
+func (d *draft) use(key string) (string, bool) {
+	value, found := d.annotations[key]
+	if !found || !d.readsALBRoutes() {
+		return "", false
+	}
+	d.used[key] = true
+	return value, true
+}
+
+func (d *draft) readsALBRoutes() bool {
+	return (d.class.Peer == "" || d.class.Peer == model.AWS) && d.speaks(&albDialect)
+}
+
+func (d *draft) warnUnused() {
+	if !d.readsALBRoutes() {
+		return
+	}
+	for key := range d.annotations {
+		if name, found := strings.CutPrefix(key, conditionsPrefix); found && !d.used[key] {
+			d.warn(model.IgnoredSetting, model.AnnotationField(key),
+				"no path has a backend named %s, so these conditions restrict nothing; end the key in a backend's name", quote(name))
+		}
+		if name, found := strings.CutPrefix(key, actionsPrefix); found && !d.used[key] {
+			d.warn(model.IgnoredSetting, model.AnnotationField(key),
+				"no route uses this action; give one a backend named %s with the port name %s", quote(name), actionPort)
+		}
+	}
+}
+
+// collectBackends keeps the backends that a route still forwards to.
+func (d *draft) collectBackends() {
+	used := map[model.BackendKey]bool{}
+	for _, route := range d.member.Routes {
+		if route.Action.Forward == nil {
+			continue
+		}
+		for _, to := range route.Action.Forward.To {
+			if backend, ours := d.backends[to.Backend]; ours && !used[to.Backend] {
+				used[to.Backend] = true
+				d.member.Backends = append(d.member.Backends, backend)
+			}
+		}
+	}
+	slices.SortFunc(d.member.Backends, func(a, b model.Backend) int { return a.Key.Compare(b.Key) })
+}
+
+func (d *draft) warn(reason model.Reason, field, format string, args ...any) {
+	d.findings = append(d.findings, model.Warn(d.member.Ref, reason, field, format, args...))
+}
+
+func (d *draft) fault(reason model.Reason, field, format string, args ...any) {
+	d.findings = append(d.findings, model.Fault(d.member.Ref, reason, field, format, args...))
+}
+
+func (d *draft) refuse(reason model.Reason, field, format string, args ...any) {
+	d.findings = append(d.findings, model.Refuse(d.member.Ref, reason, field, format, args...))
+}

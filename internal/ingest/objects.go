@@ -1,0 +1,25 @@
+// Package ingest turns Kubernetes objects into the model. It is pure: all that it reads comes through Objects.
+package ingest
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/loadline-io/loadline/internal/peerapi"
+)
+
+// Objects looks up what Ingresses refer to, in a cluster or in files. A lookup
+// gives nil for what is not there. What it returns must not be changed.
+type Objects interface {
+	// Offline means that a missing Secret, EndpointSlice, Node or Namespace may still exist in the cluster.
+	Offline() bool
+	IngressClasses() []*networkingv1.IngressClass
+	IngressClassParams(name string) *peerapi.IngressClassParams
+	Namespace(name string) *corev1.Namespace
+	Service(namespace, name string) *corev1.Service
+	EndpointSlices(namespace, service string) []*discoveryv1.EndpointSlice
+	Node(name string) *corev1.Node
+	Nodes() []*corev1.Node
+	Secret(namespace, name string) *corev1.Secret
+}

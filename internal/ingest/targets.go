@@ -1,0 +1,144 @@
+package ingest
+
+import (
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// Targets returns a backend's targets as they are now. It is unresolved when the objects cannot tell.
+func Targets(backend model.Backend, objects Objects) (targets []model.Target, unresolved bool) {
+	service := objects.Service(backend.Key.Owner.Namespace, backend.Key.Service)
+	if service == nil {
+		return nil, false
+	}
+	port, found := findPort(service, networkingv1.ServiceBackendPort{Number: backend.Key.Port})
+	if !found {
+		return nil, false
+	}
+	if backend.TargetType == model.InstanceTargets {
+		nodes := objects.Nodes()
+		if port.NodePort == 0 || len(nodes) == 0 && objects.Offline() {
+			return nil, objects.Offline()
+		}
+		targets = nodeTargets(nodes, port.NodePort, backend.IPv6)
+	} else {
+		endpointSlices := objects.EndpointSlices(service.Namespace, service.Name)
+		if len(endpointSlices) == 0 {
+			return nil, objects.Offline()
+		}
+		targets = podTargets(endpointSlices, port.Name, backend.IPv6, objects)
+	}
+	slices.SortFunc(targets, model.Target.Compare)
+	// An endpoint stands in two slices while it moves between them.
+	return slices.CompactFunc(targets, func(a, b model.Target) bool { return a.Compare(b) == 0 }), false
+}
+
+func podTargets(endpointSlices []*discoveryv1.EndpointSlice, portName string, ipv6 bool, objects Objects) []model.Target {
+	var ready, silent []model.Target
+	for _, slice := range endpointSlices {
+		port, found := slicePort(slice, portName)
+		if !found {
+			continue
+		}
+		for _, endpoint := range slice.Endpoints {
+			target, node, valid := podTarget(endpoint, port, objects)
+			switch conditions := endpoint.Conditions; {
+			case !valid || target.Address.Is6() != ipv6 || conditions.Terminating != nil && *conditions.Terminating:
+			case conditions.Ready == nil || *conditions.Ready:
+				ready = append(ready, target)
+			case node != nil && readiness(node) == corev1.ConditionUnknown:
+				silent = append(silent, target)
+			}
+		}
+	}
+	return orSilent(ready, silent)
+}
+
+func slicePort(slice *discoveryv1.EndpointSlice, name string) (int32, bool) {
+	for _, port := range slice.Ports {
+		if port.Port != nil && (port.Name == nil && name == "" || port.Name != nil && *port.Name == name) {
+			return *port.Port, true
+		}
+	}
+	return 0, false
+}
+
+func podTarget(endpoint discoveryv1.Endpoint, port int32, objects Objects) (target model.Target, node *corev1.Node, valid bool) {
+	if len(endpoint.Addresses) == 0 {
+		return target, nil, false
+	}
+	// Kubernetes gives no meaning to an endpoint's further addresses.
+	address, err := netip.ParseAddr(endpoint.Addresses[0])
+	target = model.Target{Address: address, Port: port}
+	if ref := endpoint.TargetRef; ref != nil && ref.Kind == "Pod" {
+		target.Pod = ref.Name
+	}
+	if endpoint.NodeName != nil {
+		if node = objects.Node(*endpoint.NodeName); node != nil {
+			target.ProviderID = node.Spec.ProviderID
+		}
+	}
+	return target, node, err == nil
+}
+
+func nodeTargets(nodes []*corev1.Node, port int32, ipv6 bool) []model.Target {
+	var ready, silent []model.Target
+	for _, node := range nodes {
+		if excluded(node) {
+			continue
+		}
+		target := model.Target{Address: nodeAddress(node, ipv6), Port: port, ProviderID: node.Spec.ProviderID}
+		if status := readiness(node); status == corev1.ConditionTrue {
+			ready = append(ready, target)
+		} else if status == corev1.ConditionUnknown {
+			silent = append(silent, target)
+		}
+	}
+	return orSilent(ready, silent)
+}
+
+// orSilent fails open. When no target is ready because nodes have stopped reporting, the fault
+// is more likely in the control plane than in every pod, and the balancer's own probes can tell.
+func orSilent(ready, silent []model.Target) []model.Target {
+	if len(ready) > 0 {
+		return ready
+	}
+	return silent
+}
+
+func readiness(node *corev1.Node) corev1.ConditionStatus {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition.Status
+		}
+	}
+	return corev1.ConditionFalse
+}
+
+func excluded(node *corev1.Node) bool {
+	for _, label := range []string{
+		corev1.LabelNodeExcludeBalancers, "alpha.service-controller.kubernetes.io/exclude-balancer", "node-role.kubernetes.io/master",
+	} {
+		if _, has := node.Labels[label]; has {
+			return true
+		}
+	}
+	return node.Labels["eks.amazonaws.com/compute-type"] == "fargate" || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Key == "ToBeDeletedByClusterAutoscaler" || taint.Key == "karpenter.sh/disrupted"
+	})
+}
+
+func nodeAddress(node *corev1.Node, ipv6 bool) netip.Addr {
+	for _, candidate := range node.Status.Addresses {
+		if address, err := netip.ParseAddr(candidate.Address); err == nil && candidate.Type == corev1.NodeInternalIP && address.Is6() == ipv6 {
+			return address
+		}
+	}
+	return netip.Addr{}
+}

@@ -1,0 +1,122 @@
+package ingest
+
+import (
+	"crypto/tls"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// coveredByTLS reports whether spec.tls names a host that these hosts take. An entry with no hosts names all.
+func (d *draft) coveredByTLS(hosts []model.Host) bool {
+	for _, entry := range d.spec.TLS {
+		if len(entry.Hosts) == 0 || len(hosts) == 0 {
+			return true
+		}
+		for _, name := range entry.Hosts {
+			name = strings.ToLower(name)
+			if slices.ContainsFunc(hosts, func(host model.Host) bool { return host.Matches(name) || certificateCovers(name, host.Value) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func certificateCovers(name, host string) bool {
+	return name == host || strings.HasPrefix(name, "*.") && model.Host{Type: model.WildcardHost, Value: name}.Matches(host)
+}
+
+func (d *draft) readCertificates() {
+	if _, secure := firstHTTPS(d.member.Ports); !secure {
+		if len(d.certificateIDs) > 0 {
+			d.warn(model.IgnoredSetting, d.certificateField, "the Ingress listens on no HTTPS port, so no certificate is used; add one to %slisten-ports", albPrefix)
+		}
+		return
+	}
+	for _, id := range d.certificateIDs {
+		d.addCertificate(model.Certificate{Field: d.certificateField, ID: id})
+	}
+	if len(d.certificateIDs) > 0 {
+		return
+	}
+	for i, entry := range d.spec.TLS {
+		field := fmt.Sprintf("spec.tls[%d]", i)
+		certificate := model.Certificate{Field: field}
+		for j, name := range entry.Hosts {
+			certificate.Hosts = appendNew(certificate.Hosts, d.hostName(name, fmt.Sprintf("%s.hosts[%d]", field, j)))
+		}
+		if d.readsSecrets && entry.SecretName != "" && d.class.Peer != model.AWS {
+			certificate.Secret = d.tlsSecret(entry.SecretName, field+".secretName")
+		}
+		if certificate.Secret != nil || len(certificate.Hosts) > 0 {
+			d.addCertificate(certificate)
+		}
+	}
+	d.discoverForRoutes()
+}
+
+// discoverForRoutes asks for a certificate for each host on HTTPS that spec.tls leaves out.
+func (d *draft) discoverForRoutes() {
+	asked := map[string]bool{}
+	var wildcards []string
+	for _, certificate := range d.member.Certificates {
+		if len(certificate.Hosts) == 0 {
+			return
+		}
+		for _, name := range certificate.Hosts {
+			if asked[name] = true; strings.HasPrefix(name, "*.") {
+				wildcards = append(wildcards, name)
+			}
+		}
+	}
+	ruleHosts := map[string]bool{}
+	for _, rule := range d.spec.Rules {
+		ruleHosts[strings.ToLower(rule.Host)] = true
+	}
+	for _, route := range d.member.Routes {
+		if _, secure := firstHTTPS(route.Ports); !secure {
+			continue
+		}
+		for _, host := range route.Hosts {
+			own := ruleHosts[host.Value]
+			if asked[host.Value] || !own && host.Type != model.ExactHost ||
+				slices.ContainsFunc(wildcards, func(name string) bool { return certificateCovers(name, host.Value) }) {
+				continue
+			}
+			asked[host.Value] = true
+			// A host from a condition is often one whose TLS a CDN ends, and a wildcard may be on
+			// HTTPS only for the one name that spec.tls gives.
+			optional := !own || host.Type == model.WildcardHost && len(d.member.Certificates) > 0
+			d.addCertificate(model.Certificate{Field: route.Field, Hosts: []string{host.Value}, Optional: optional})
+		}
+	}
+}
+
+func (d *draft) addCertificate(certificate model.Certificate) {
+	certificate.Owner = d.member.Ref
+	d.member.Certificates = append(d.member.Certificates, certificate)
+}
+
+func (d *draft) tlsSecret(name, field string) *model.TLSSecret {
+	result := &model.TLSSecret{Name: name}
+	secret := d.objects.Secret(d.member.Ref.Namespace, name)
+	if secret == nil {
+		if !d.objects.Offline() {
+			d.refuse(model.CertificateNotFound, field, "Secret %s does not exist in namespace %s; create it with tls.crt and tls.key", quote(name), d.member.Ref.Namespace)
+		}
+		return result
+	}
+	chain, key := secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey]
+	if _, err := tls.X509KeyPair(chain, key); err != nil {
+		// The parser's own error can quote the Secret.
+		d.refuse(model.InvalidCertificate, field, "Secret %s is unusable; tls.crt must hold a PEM certificate, and tls.key its unencrypted PEM key", quote(name))
+		return result
+	}
+	result.Chain, result.Key = chain, model.NewPrivateKey(key)
+	return result
+}
