@@ -86,6 +86,8 @@ type Status struct {
 	Addresses []Address
 	// Owners are the members that have resources on it, sorted.
 	Owners []model.Ref
+	// Settings holds those that bear on exposure, so that a lost record cannot widen it.
+	Settings model.Settings
 }
 
 // Address is where clients reach a balancer. It has a host name or an IP address.

@@ -58,6 +58,9 @@ type BalancerStatus struct {
 	// Settings are the balancer-wide settings in force.
 	// +optional
 	Settings []Setting `json:"settings,omitempty"`
+	// Founder is the namespace that may change the settings that are at their defaults.
+	// +optional
+	Founder string `json:"founder,omitempty"`
 	// Replaced means that another balancer is taking this one's members over.
 	// +optional
 	Replaced bool `json:"replaced,omitempty"`

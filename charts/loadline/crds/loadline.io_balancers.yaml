@@ -164,6 +164,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              founder:
+                description: Founder is the namespace that may change the settings
+                  that are at their defaults.
+                type: string
               fullestQuota:
                 description: FullestQuota is the quota that is nearest its limit,
                   such as "rules 42/100".

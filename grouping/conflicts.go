@@ -1,0 +1,162 @@
+package grouping
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// contest is one thing that only one member can have: a set of requests, on a port, at an order value.
+type contest struct {
+	port  model.Port
+	match string
+}
+
+// digest is stored in Balancer objects, so it must not change.
+func (c contest) digest() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %t %s", c.port.Number, c.port.Private, c.match))
+	return hex.EncodeToString(sum[:6])
+}
+
+// matchOf is the same for routes that the provider would match alike.
+func matchOf(route model.Route, order int, capabilities model.Capabilities) string {
+	if route.Default {
+		return "default"
+	}
+	var parts []string
+	for _, host := range route.Hosts {
+		parts = append(parts, "host "+host.Value)
+	}
+	for _, path := range route.Paths {
+		path = capabilities.CanonicalPath(path)
+		parts = append(parts, "path "+string(path.Type)+" "+path.Value)
+	}
+	conditions := route.Conditions
+	for _, method := range conditions.Methods {
+		parts = append(parts, "method "+method)
+	}
+	for _, source := range conditions.Sources {
+		parts = append(parts, "source "+source.String())
+	}
+	for _, header := range conditions.Headers {
+		parts = append(parts, fmt.Sprintf("header %q %q %q", strings.ToLower(header.Name), foldedSet(header.Globs), slices.Sorted(slices.Values(header.Regexes))))
+	}
+	for _, query := range conditions.Queries {
+		var pairs []string
+		for _, pair := range query.Pairs {
+			pairs = append(pairs, pair.Key+"="+pair.Value)
+		}
+		parts = append(parts, fmt.Sprintf("query %q", foldedSet(pairs)))
+	}
+	slices.Sort(parts)
+	return fmt.Sprint(order, "\n", strings.Join(slices.Compact(parts), "\n"))
+}
+
+func foldedSet(values []string) []string {
+	folded := make([]string, len(values))
+	for i, value := range values {
+		folded[i] = strings.ToLower(value)
+	}
+	slices.Sort(folded)
+	return slices.Compact(folded)
+}
+
+// resolveConflicts takes contested routes from the losers. members[i] belongs to in.Candidates[i].
+func resolveConflicts(in Input, members []model.Member) (lost map[model.Ref][]string, findings []model.Finding) {
+	judge := conflictJudge{in: in, held: map[int]map[contest]bool{}}
+	winners := map[contest]int{}
+	matches := make([][]string, len(members))
+	for i, member := range members {
+		for _, route := range member.Routes {
+			match := matchOf(route, member.Order, in.Capabilities)
+			matches[i] = append(matches[i], match)
+			for _, port := range route.Ports {
+				c := contest{port, match}
+				if leader, contested := winners[c]; !contested || leader != i && judge.beats(i, leader, c) {
+					winners[c] = i
+				}
+			}
+		}
+	}
+
+	lost = map[model.Ref][]string{}
+	for i := range members {
+		member := &members[i]
+		var kept []model.Route
+		for j, route := range member.Routes {
+			var ports []model.Port
+			for _, port := range route.Ports {
+				c := contest{port, matches[i][j]}
+				if winners[c] == i {
+					ports = append(ports, port)
+					continue
+				}
+				lost[member.Ref] = append(lost[member.Ref], c.digest())
+				findings = append(findings, conflictFinding(route, members[winners[c]].Ref))
+			}
+			if route.Ports = ports; len(ports) > 0 {
+				kept = append(kept, route)
+			}
+		}
+		if len(lost[member.Ref]) > 0 {
+			member.Routes = kept
+			*member = withUsedBackends(*member)
+		}
+	}
+	return lost, findings
+}
+
+func conflictFinding(route model.Route, winner model.Ref) model.Finding {
+	if route.Default {
+		return model.Fault(route.Owner, model.RouteConflict, route.Field,
+			"%s already holds the balancer's default backend; remove this one, or turn it into a rule with a host", winner)
+	}
+	return model.Fault(route.Owner, model.RouteConflict, route.Field,
+		"%s already holds %s, so this route is not served; change its host or path, or remove it there", winner, describe(route))
+}
+
+func describe(route model.Route) string {
+	host := "any host"
+	if len(route.Hosts) > 0 {
+		host = route.Hosts[0].Value
+	}
+	return strings.TrimSpace(host + " " + route.Paths[0].Value)
+}
+
+type conflictJudge struct {
+	in Input
+	// held caches what each candidate's serving version asks for.
+	held map[int]map[contest]bool
+}
+
+// beats reports whether a challenger takes a route from an older leader.
+func (j conflictJudge) beats(challenger, leader int, c contest) bool {
+	if j.in.ConflictPolicy == Alphabetical {
+		return j.in.Candidates[challenger].Ref.Compare(j.in.Candidates[leader].Ref) < 0
+	}
+	return j.serves(challenger, c) && !j.serves(leader, c)
+}
+
+// serves reports whether the balancer serves this very route for the candidate now.
+func (j conflictJudge) serves(i int, c contest) bool {
+	candidate := &j.in.Candidates[i]
+	if !candidate.Serving || slices.Contains(candidate.Lost, c.digest()) {
+		return false
+	}
+	if candidate.Held == nil {
+		return true
+	}
+	if j.held[i] == nil {
+		j.held[i] = map[contest]bool{}
+		for _, route := range candidate.Held.Routes {
+			for _, port := range route.Ports {
+				j.held[i][contest{port, matchOf(route, candidate.Held.Order, j.in.Capabilities)}] = true
+			}
+		}
+	}
+	return j.held[i][c]
+}

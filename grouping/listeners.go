@@ -1,0 +1,135 @@
+package grouping
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// placeRoutes returns the candidates' members, in the same order, with each route's final ports and action.
+func placeRoutes(candidates []Candidate, settings model.Settings) (members []model.Member, findings []model.Finding) {
+	for _, candidate := range candidates {
+		member := placed(candidate.Member, settings)
+		members = append(members, member)
+		for _, route := range candidate.Routes {
+			if slices.ContainsFunc(route.Ports, func(port model.Port) bool { return servesOn(route, port, settings) }) {
+				continue
+			}
+			if redirect := route.Action.Redirect; redirect == nil {
+				findings = append(findings, model.Warn(member.Ref, model.RouteShadowed, route.Field,
+					"it is never reached: it listens only on plain HTTP, which is redirected to port %d; listen on that port too", redirectPort(route, settings)))
+			} else if !slices.ContainsFunc(route.Ports, func(port model.Port) bool { return !redirect.Loops(port) }) {
+				findings = append(findings, model.Warn(member.Ref, model.RouteShadowed, route.Field,
+					"its redirect would loop on every port, so it is left out; change the protocol, host, port or path that it leads to"))
+			}
+		}
+	}
+	return members, findings
+}
+
+func placed(member model.Member, settings model.Settings) model.Member {
+	routes := make([]model.Route, 0, len(member.Routes))
+	for _, route := range member.Routes {
+		served, redirected := route, route
+		served.Ports, redirected.Ports = nil, nil
+		for _, port := range route.Ports {
+			if servesOn(route, port, settings) {
+				served.Ports = append(served.Ports, port)
+			} else if port.Protocol == model.HTTP && settings.RedirectPort == 0 && route.RedirectPort != 0 {
+				redirected.Ports = append(redirected.Ports, port)
+			}
+		}
+		if len(served.Ports) > 0 {
+			routes = append(routes, served)
+		}
+		if len(redirected.Ports) > 0 {
+			redirected.Action = toHTTPS(route.RedirectPort)
+			routes = append(routes, redirected)
+		}
+	}
+	member.Routes = routes
+	return withUsedBackends(member)
+}
+
+// servesOn reports whether a route's own action answers on a port.
+func servesOn(route model.Route, port model.Port, settings model.Settings) bool {
+	if port.Protocol == model.HTTP && redirectPort(route, settings) != 0 {
+		return false
+	}
+	return route.Action.Redirect == nil || !route.Action.Redirect.Loops(port)
+}
+
+func redirectPort(route model.Route, settings model.Settings) int32 {
+	if settings.RedirectPort != 0 {
+		return settings.RedirectPort
+	}
+	return route.RedirectPort
+}
+
+func toHTTPS(port int32) model.Action {
+	return model.Action{Redirect: &model.Redirect{Status: 301, Protocol: model.HTTPS, Port: port}}
+}
+
+// withUsedBackends drops the backends that no route forwards to, so that a lost route leaves nothing behind.
+func withUsedBackends(member model.Member) model.Member {
+	used := map[model.BackendKey]bool{}
+	for _, route := range member.Routes {
+		if route.Action.Forward != nil {
+			for _, to := range route.Action.Forward.To {
+				used[to.Backend] = true
+			}
+		}
+	}
+	unused := func(backend model.Backend) bool { return !used[backend.Key] }
+	if slices.ContainsFunc(member.Backends, unused) {
+		member.Backends = slices.DeleteFunc(slices.Clone(member.Backends), unused)
+	}
+	return member
+}
+
+// buildListeners takes the members in listed order.
+func buildListeners(members []model.Member, settings model.Settings, in Input) (listeners []model.Listener, findings []model.Finding) {
+	byPort := map[model.Port]*model.Listener{}
+	listed := map[model.Port][]entry{}
+	for i := range members {
+		member := &members[i]
+		for _, port := range member.Ports {
+			if byPort[port] == nil {
+				byPort[port] = &model.Listener{Port: port}
+			}
+			listener := byPort[port]
+			listener.Members = append(listener.Members, member.Ref)
+			if port.Protocol == model.HTTPS {
+				listener.Certificates = append(listener.Certificates, member.Certificates...)
+			}
+		}
+		for j := range member.Routes {
+			route := &member.Routes[j]
+			for _, port := range route.Ports {
+				if route.Default {
+					byPort[port].Default = route
+				} else {
+					listed[port] = append(listed[port], newEntry(route, member, len(listed[port]), in.Capabilities))
+				}
+			}
+		}
+	}
+	for _, port := range slices.SortedFunc(maps.Keys(byPort), model.Port.Compare) {
+		listener := byPort[port]
+		if port.Protocol == model.HTTP && settings.RedirectPort != 0 {
+			listener.Default = &model.Route{Paths: []model.Path{model.AnyPath()}, Ports: []model.Port{port}, Default: true, Action: toHTTPS(settings.RedirectPort)}
+		}
+		ordered := listed[port]
+		if in.RouteOrder != Listed {
+			ordered = mostSpecificFirst(listed[port])
+			findings = append(findings, orderDifferences(listed[port], ordered)...)
+		}
+		findings = append(findings, shadowed(ordered)...)
+		for _, entry := range ordered {
+			listener.Routes = append(listener.Routes, *entry.Route)
+		}
+		listeners = append(listeners, *listener)
+	}
+	return listeners, findings
+}

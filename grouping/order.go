@@ -1,0 +1,137 @@
+package grouping
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// entry is a route on one listener, with what ordering needs to know about it.
+type entry struct {
+	*model.Route
+	member *model.Member
+	listed int
+	// pinned routes stay ahead of those listed after them.
+	pinned bool
+	// length is that of the path's text before any pattern.
+	length int
+	// stems describe the paths as the provider compares them.
+	stems []stem
+}
+
+// stem is what is certain about a path: a request's path starts with the text.
+type stem struct {
+	text string
+	kind model.PathType
+}
+
+func newEntry(route *model.Route, member *model.Member, listed int, capabilities model.Capabilities) entry {
+	own := literalText(route.Paths[0], capabilities)
+	e := entry{Route: route, member: member, listed: listed, length: len(own), pinned: route.KeepsPlace || own != route.Paths[0].Value}
+	for _, path := range route.Paths {
+		path = capabilities.CanonicalPath(path)
+		e.stems = append(e.stems, stem{literalText(path, capabilities), path.Type})
+	}
+	return e
+}
+
+func literalText(path model.Path, capabilities model.Capabilities) string {
+	if path.Type == model.RegexPath {
+		return ""
+	}
+	if i := strings.IndexAny(path.Value, capabilities.PatternCharacters); i >= 0 && path.Type == model.PatternPath {
+		return path.Value[:i]
+	}
+	return path.Value
+}
+
+// mostSpecificFirst sorts as the Ingress specification does, and then lets each pinned
+// route, from the last listed to the first, overtake those that were listed after it.
+func mostSpecificFirst(listed []entry) []entry {
+	ordered := slices.Clone(listed)
+	slices.SortStableFunc(ordered, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.member.Order, b.member.Order), cmp.Compare(a.hostRank(), b.hostRank()),
+			cmp.Compare(b.length, a.length), cmp.Compare(a.typeRank(), b.typeRank()))
+	})
+	for _, e := range slices.Backward(listed) {
+		if e.pinned {
+			overtake(ordered[:1+slices.IndexFunc(ordered, func(other entry) bool { return other.listed == e.listed })])
+		}
+	}
+	return ordered
+}
+
+// overtake moves the last entry ahead of every entry listed after it. It passes only the routes that
+// could take its requests, and those queued behind them, so that a route on one host is never
+// overtaken merely because a route on another host happened to sort before it.
+func overtake(entries []entry) {
+	last := len(entries) - 1
+	mover := entries[last]
+	var behind []entry
+	ahead := entries[:0]
+	for _, e := range entries[:last] {
+		if e.listed > mover.listed && e.mayOverlap(mover) || slices.ContainsFunc(behind, e.mayOverlap) {
+			behind = append(behind, e)
+		} else {
+			ahead = append(ahead, e)
+		}
+	}
+	entries[len(ahead)] = mover
+	copy(entries[len(ahead)+1:], behind)
+}
+
+func (e entry) hostRank() int {
+	switch {
+	case len(e.Hosts) == 0:
+		return 2
+	case e.Hosts[0].Type == model.ExactHost:
+		return 0
+	}
+	return 1
+}
+
+func (e entry) typeRank() int {
+	return slices.Index([]model.PathType{model.ExactPath, model.PatternPath, model.RegexPath, model.PrefixPath}, e.Paths[0].Type)
+}
+
+// mayOverlap is false only if no request can match both routes.
+func (e entry) mayOverlap(other entry) bool {
+	return (len(e.Hosts) == 0 || len(other.Hosts) == 0 || anyPair(e.Hosts, other.Hosts, hostsMayOverlap)) &&
+		anyPair(e.stems, other.stems, func(a, b stem) bool { return a.admits(b) || b.admits(a) })
+}
+
+func hostsMayOverlap(a, b model.Host) bool {
+	switch {
+	case a.Type == model.ExactHost:
+		return b.Matches(a.Value)
+	case b.Type == model.ExactHost:
+		return a.Matches(b.Value)
+	case a.Type == model.RegexHost || b.Type == model.RegexHost:
+		return true
+	case a.Type == model.WildcardHost && b.Type == model.WildcardHost:
+		return a == b
+	}
+	endA, endB := a.Value[strings.LastIndexAny(a.Value, "*?")+1:], b.Value[strings.LastIndexAny(b.Value, "*?")+1:]
+	return strings.HasSuffix(endA, endB) || strings.HasSuffix(endB, endA)
+}
+
+// admits reports whether this path may match something that starts with the other's text.
+func (s stem) admits(other stem) bool {
+	if s.kind == model.ExactPath || s.kind == model.PrefixPath {
+		return model.Path{Type: s.kind, Value: s.text}.Matches(other.text)
+	}
+	return strings.HasPrefix(other.text, s.text)
+}
+
+func anyPair[T any](as, bs []T, holds func(a, b T) bool) bool {
+	for _, a := range as {
+		for _, b := range bs {
+			if holds(a, b) {
+				return true
+			}
+		}
+	}
+	return false
+}

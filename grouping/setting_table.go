@@ -1,0 +1,169 @@
+package grouping
+
+import (
+	"encoding/json"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// settingKind is one row of the table that lets every setting be settled, and stored, as text.
+// The empty text means that the setting is not set.
+type settingKind struct {
+	name model.SettingName
+	// exposure settings refuse a dissenter, and outlast the member that they came from.
+	exposure bool
+	// lasting settings also outlast it.
+	lasting bool
+	// replaces settings cannot change without a new balancer, and fixed ones cannot at all.
+	replaces, fixed bool
+	// free settings have no default in force, so any member may add one.
+	free    bool
+	perPort bool
+	// widens reports whether going from one value to another certainly lets more through.
+	widens func(from, to string) bool
+
+	read  func(*model.Settings, func(key, value string))
+	write func(s *model.Settings, key, value string)
+}
+
+var settingKinds = []settingKind{
+	single(settingKind{name: model.SchemeSetting, exposure: true, replaces: true, widens: toInternet},
+		func(s *model.Settings) *model.Scheme { return &s.Scheme }),
+	single(settingKind{name: model.NameSetting, lasting: true, fixed: true},
+		func(s *model.Settings) *string { return &s.Name }),
+	single(settingKind{name: model.IPFamilySetting, lasting: true},
+		func(s *model.Settings) *model.IPFamily { return &s.IPFamily }),
+	single(settingKind{name: model.RedirectSetting, lasting: true},
+		func(s *model.Settings) *int32 { return &s.RedirectPort }),
+	single(settingKind{name: model.IdleTimeoutSetting},
+		func(s *model.Settings) *int32 { return &s.IdleTimeoutSeconds }),
+	// The protocol stands before the other settings of a port, which depend on who opened it.
+	perPort(settingKind{name: model.ProtocolSetting, exposure: true, free: true},
+		func(p *model.PortSettings) *model.Protocol { return &p.Protocol }),
+	perPort(settingKind{name: model.SourceRangesSetting, exposure: true, widens: widerRanges},
+		func(p *model.PortSettings) *[]netip.Prefix { return &p.SourceRanges }),
+	perPort(settingKind{name: model.TLSPolicySetting, exposure: true},
+		func(p *model.PortSettings) *string { return &p.TLSPolicy }),
+	single(settingKind{name: model.SubnetsSetting, lasting: true},
+		func(s *model.Settings) *[]string { return &s.AWS.Subnets }),
+	single(settingKind{name: model.SubnetTagsSetting, lasting: true},
+		func(s *model.Settings) *map[string][]string { return &s.AWS.SubnetTags }),
+	single(settingKind{name: model.SecurityGroupsSetting, exposure: true, widens: moreGroups},
+		func(s *model.Settings) *[]string { return &s.AWS.SecurityGroups }),
+	single(settingKind{name: model.ManageBackendRulesSetting, lasting: true},
+		func(s *model.Settings) **bool { return &s.AWS.ManageBackendRules }),
+	single(settingKind{name: model.WebACLSetting, exposure: true, widens: dropsWebACL},
+		func(s *model.Settings) *string { return &s.AWS.WebACL }),
+	single(settingKind{name: model.ShieldSetting},
+		func(s *model.Settings) **bool { return &s.AWS.Shield }),
+	keyed(settingKind{name: model.TagSetting, free: true},
+		func(s *model.Settings) *map[string]string { return &s.AWS.Tags }),
+	keyed(settingKind{name: model.AttributeSetting},
+		func(s *model.Settings) *map[string]string { return &s.AWS.Attributes }),
+}
+
+func single[T any](kind settingKind, field func(*model.Settings) *T) settingKind {
+	kind.read = func(s *model.Settings, emit func(key, value string)) {
+		if value := encode(*field(s)); value != "" {
+			emit("", value)
+		}
+	}
+	kind.write = func(s *model.Settings, _, value string) { *field(s) = decode[T](value) }
+	return kind
+}
+
+func perPort[T any](kind settingKind, field func(*model.PortSettings) *T) settingKind {
+	kind.perPort = true
+	kind.read = func(s *model.Settings, emit func(key, value string)) {
+		for number, port := range s.Ports {
+			if value := encode(*field(&port)); value != "" {
+				emit(strconv.Itoa(int(number)), value)
+			}
+		}
+	}
+	kind.write = func(s *model.Settings, key, value string) {
+		if s.Ports == nil {
+			s.Ports = map[int32]model.PortSettings{}
+		}
+		number := decode[int32](key)
+		port := s.Ports[number]
+		*field(&port) = decode[T](value)
+		s.Ports[number] = port
+	}
+	return kind
+}
+
+func keyed(kind settingKind, field func(*model.Settings) *map[string]string) settingKind {
+	kind.read = func(s *model.Settings, emit func(key, value string)) {
+		for key, value := range *field(s) {
+			emit(key, strconv.Quote(value)) // quoted, because an empty tag is still a tag
+		}
+	}
+	kind.write = func(s *model.Settings, key, value string) {
+		if *field(s) == nil {
+			*field(s) = map[string]string{}
+		}
+		(*field(s))[key], _ = strconv.Unquote(value)
+	}
+	return kind
+}
+
+// encode gives JSON, except that a zero value gives nothing and a plain string loses its quotes.
+func encode[T any](value T) string {
+	data, _ := json.Marshal(value) // settings are plain data
+	switch text := string(data); {
+	case text == `""` || text == "0" || text == "null" || text == "[]" || text == "{}":
+		return ""
+	case text[0] == '"':
+		return text[1 : len(text)-1]
+	default:
+		return text
+	}
+}
+
+func decode[T any](text string) T {
+	var value T
+	if json.Unmarshal([]byte(`"`+text+`"`), &value) != nil {
+		_ = json.Unmarshal([]byte(text), &value) // what encode did not write reads as not set
+	}
+	return value
+}
+
+func toInternet(from, to string) bool { return from != to && to == string(model.InternetFacing) }
+
+func dropsWebACL(from, to string) bool {
+	return from != "" && from != model.NoWebACL && (to == "" || to == model.NoWebACL)
+}
+
+func moreGroups(from, to string) bool {
+	had := decode[[]string](from)
+	return from != "" && (to == "" || slices.ContainsFunc(decode[[]string](to), func(group string) bool { return !slices.Contains(had, group) }))
+}
+
+func widerRanges(from, to string) bool {
+	had := decode[[]netip.Prefix](from)
+	return from != "" && (to == "" || slices.ContainsFunc(decode[[]netip.Prefix](to), func(added netip.Prefix) bool {
+		return !slices.ContainsFunc(had, func(old netip.Prefix) bool { return old.Bits() <= added.Bits() && old.Contains(added.Addr()) })
+	}))
+}
+
+// spellsDefault reports whether a value only writes out what leaving the setting unset means.
+func spellsDefault(name model.SettingName, value string) bool {
+	switch name {
+	case model.SourceRangesSetting:
+		return slices.Contains(decode[[]netip.Prefix](value), netip.MustParsePrefix("0.0.0.0/0"))
+	case model.WebACLSetting:
+		return value == model.NoWebACL
+	case model.ShieldSetting, model.ManageBackendRulesSetting:
+		return value == "false"
+	case model.IPFamilySetting:
+		return value == string(model.IPv4)
+	case model.SchemeSetting:
+		return value == string(model.Internal)
+	default:
+		return false
+	}
+}

@@ -1,0 +1,294 @@
+package grouping
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// ask is one candidate's value for one setting.
+type ask struct {
+	by    *Candidate
+	value string
+}
+
+type settlement struct {
+	in Input
+	// serving means that the balancer is in use, so that its defaults are in force.
+	serving bool
+	present map[model.Ref]*Candidate
+	before  map[model.SettingKey]model.Setting
+	decided map[model.SettingKey]model.Setting
+
+	settings model.Settings
+	origins  map[model.SettingKey][]model.Origin
+	inForce  InForce
+	replace  bool
+	findings []model.Finding
+}
+
+// settle decides each balancer-wide setting. The candidates are sorted oldest first.
+func settle(in Input) *settlement {
+	s := &settlement{
+		in: in, serving: len(in.Frozen) > 0, present: map[model.Ref]*Candidate{},
+		before: map[model.SettingKey]model.Setting{}, decided: map[model.SettingKey]model.Setting{},
+		origins: map[model.SettingKey][]model.Origin{},
+	}
+	for i, candidate := range in.Candidates {
+		s.present[candidate.Ref] = &in.Candidates[i]
+		s.serving = s.serving || candidate.Serving
+	}
+	for _, setting := range in.InForce.Settings {
+		s.before[setting.SettingKey] = setting
+	}
+	s.inForce.Founder = s.founder()
+	for i := range settingKinds {
+		s.settleKind(&settingKinds[i])
+	}
+	s.checkRedirectPort()
+	s.checkSourceRangesApply()
+	s.warnOfInheritedScheme()
+	return s
+}
+
+// founder stays as recorded while it has a member here, and then passes to the oldest that serves.
+func (s *settlement) founder() string {
+	recorded := s.in.InForce.Founder
+	if slices.ContainsFunc(s.in.Candidates, func(c Candidate) bool { return c.Ref.Namespace == recorded }) ||
+		slices.ContainsFunc(s.in.Frozen, func(ref model.Ref) bool { return ref.Namespace == recorded }) {
+		return recorded
+	}
+	for _, candidate := range s.in.Candidates {
+		if candidate.Serving || !s.serving {
+			return candidate.Ref.Namespace
+		}
+	}
+	return recorded
+}
+
+func (s *settlement) settleKind(kind *settingKind) {
+	asks := map[string][]ask{}
+	for i := range s.in.Candidates {
+		by := &s.in.Candidates[i]
+		kind.read(&by.Settings, func(key, value string) { asks[key] = append(asks[key], ask{by, value}) })
+	}
+	defaults := s.defaults(kind)
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(asks)), maps.Keys(defaults))
+	for key := range s.before {
+		if key.Name == kind.name {
+			keys = append(keys, key.Key)
+		}
+	}
+	slices.Sort(keys)
+	for _, text := range slices.Compact(keys) {
+		key := model.SettingKey{Name: kind.name, Key: text}
+		if s.closed(kind, key, asks[text]) {
+			continue
+		}
+		setting, blocked := s.decide(kind, key, asks[text], defaults[text])
+		if setting.Value != "" {
+			s.decided[key] = setting
+			s.inForce.Settings = append(s.inForce.Settings, setting)
+			kind.write(&s.settings, text, setting.Value)
+		}
+		for _, ask := range asks[text] {
+			s.judge(kind, setting, ask, blocked)
+		}
+	}
+}
+
+func (s *settlement) defaults(kind *settingKind) map[string]string {
+	values := map[string]string{}
+	defaults := s.in.Capabilities.Defaults
+	kind.read(&defaults, func(key, value string) { values[key] = value })
+	if kind.name == model.TLSPolicySetting {
+		for number, port := range s.settings.Ports {
+			if port.Protocol == model.HTTPS {
+				values[strconv.Itoa(int(number))] = s.in.Capabilities.DefaultTLSPolicy
+			}
+		}
+	}
+	return values
+}
+
+// closed reports whether a setting belongs to a port that nobody listens on.
+func (s *settlement) closed(kind *settingKind, key model.SettingKey, asks []ask) bool {
+	if kind.name == model.ProtocolSetting {
+		return len(asks) == 0 && len(s.in.Frozen) == 0
+	}
+	_, open := s.decided[protocolOf(key)]
+	return kind.perPort && !open
+}
+
+func protocolOf(key model.SettingKey) model.SettingKey {
+	return model.SettingKey{Name: model.ProtocolSetting, Key: key.Key}
+}
+
+// current returns the value in force, defaults included, and the namespace that may change it.
+func (s *settlement) current(kind *settingKind, key model.SettingKey) (setting model.Setting, owner string, inForce bool) {
+	setting, recorded := s.before[key]
+	if recorded && !setting.Default {
+		return setting, cmp.Or(setting.From.Namespace, s.inForce.Founder), true
+	}
+	setting.SettingKey, setting.Default, owner = key, true, s.inForce.Founder
+	// With no record at all, nothing says that a default was ever in force.
+	inForce = s.serving && !kind.free && len(s.before) > 0
+	if kind.perPort {
+		_, wasOpen := s.before[protocolOf(key)]
+		inForce, owner = inForce && wasOpen, cmp.Or(s.decided[protocolOf(key)].From.Namespace, owner)
+	}
+	return setting, owner, inForce
+}
+
+// decide returns a setting's value and, if its owner asked for a change in vain, the reason.
+func (s *settlement) decide(kind *settingKind, key model.SettingKey, asks []ask, fallback string) (model.Setting, *model.Finding) {
+	unset := model.Setting{SettingKey: key, Value: fallback, Default: true}
+	now, owner, inForce := s.current(kind, key)
+	if !inForce {
+		if len(asks) == 0 {
+			return unset, nil
+		}
+		return asks[0].setting(key), nil
+	}
+
+	next, by := s.wanted(kind, now, owner, asks, unset)
+	if same(key.Name, next.Value, now.Value) {
+		return next, nil
+	}
+	if kind.fixed {
+		return now, nil
+	}
+	if blocked := s.objection(kind, now, next, by, asks); blocked != nil {
+		// An owner that merely stopped asking has no value for judge to find fault with.
+		if next.Default && !by.Fallback {
+			s.findings = append(s.findings, *blocked)
+		}
+		return now, blocked
+	}
+	s.replace = s.replace || kind.replaces && s.serving
+	return next, nil
+}
+
+// wanted returns the value that the setting's owner wants now, and the member that says so, if any.
+func (s *settlement) wanted(kind *settingKind, now model.Setting, owner string, asks []ask, unset model.Setting) (model.Setting, *Candidate) {
+	source := s.present[now.From]
+	for _, speaks := range []func(ask) bool{
+		func(a ask) bool { return a.by == source },
+		func(a ask) bool { return !now.Default && a.value == now.Value && !slices.Contains(s.in.Frozen, now.From) },
+		func(a ask) bool {
+			// Widening takes a deliberate edit. It must not follow from another member's leaving.
+			deliberate := source != nil || a.by.Serving && !a.by.Unchanged || !kind.widensTo(now.Value, a.value)
+			return a.by.Ref.Namespace == owner && !a.by.Fallback && deliberate && !slices.Contains(s.in.Frozen, now.From)
+		},
+	} {
+		if i := slices.IndexFunc(asks, speaks); i >= 0 {
+			return asks[i].setting(now.SettingKey), asks[i].by
+		}
+	}
+	switch {
+	case now.Default || slices.Contains(s.in.Frozen, now.From):
+		return now, nil
+	case kind.name == model.ProtocolSetting && len(asks) > 0 && len(s.in.Frozen) == 0:
+		return asks[0].setting(now.SettingKey), asks[0].by // the port's last user has left it
+	case source != nil && !source.Unchanged && source.listensOn(kind, now.Key):
+		return unset, source
+	case kind.exposure || kind.lasting:
+		return now, nil
+	case len(asks) > 0:
+		return asks[0].setting(now.SettingKey), asks[0].by
+	}
+	return unset, nil
+}
+
+// listensOn is false for a member that has left the port which a setting belongs to.
+func (c *Candidate) listensOn(kind *settingKind, key string) bool {
+	_, listens := c.Settings.Ports[decode[int32](key)]
+	return listens || !kind.perPort
+}
+
+func (kind *settingKind) widensTo(from, to string) bool {
+	return kind.widens != nil && kind.widens(from, to)
+}
+
+// objection says why a member may not make a change that is otherwise its to make.
+func (s *settlement) objection(kind *settingKind, now, next model.Setting, by *Candidate, asks []ask) *model.Finding {
+	if by == nil {
+		return nil
+	}
+	field := by.SettingFields[kind.name]
+	for _, other := range asks {
+		if other.by == by || !other.by.Serving || other.value != now.Value {
+			continue
+		}
+		if kind.name == model.ProtocolSetting || kind.widensTo(now.Value, next.Value) && other.by.Ref.Namespace != by.Ref.Namespace {
+			return new(model.Refuse(by.Ref, model.GroupConflict, field, "%s cannot change from %s to %s while %s relies on it; change it there too, or use another group",
+				now.SettingKey, show(now.Value), show(next.Value), other.by.Ref))
+		}
+	}
+	if kind.replaces && s.serving && by.AllowReplace != s.in.Name {
+		return new(model.Refuse(by.Ref, model.ReplacementBlocked, field,
+			"changing %s from %s to %s replaces the balancer, and so its address; to consent, add the annotation loadline.io/allow-replace: %s",
+			now.SettingKey, show(now.Value), show(next.Value), s.in.Name))
+	}
+	return nil
+}
+
+// judge records who agrees with a setting, and tells those who do not.
+func (s *settlement) judge(kind *settingKind, setting model.Setting, a ask, blocked *model.Finding) {
+	key, field := setting.SettingKey, a.by.SettingFields[kind.name]
+	switch {
+	case same(kind.name, a.value, setting.Value):
+		s.origins[key] = append(s.origins[key], model.Origin{Object: a.by.Ref, Field: field})
+	case a.by.Fallback && kind.name != model.ProtocolSetting:
+	case blocked != nil && blocked.Object == a.by.Ref:
+		s.findings = append(s.findings, *blocked)
+	case kind.fixed:
+		s.findings = append(s.findings, model.Warn(a.by.Ref, model.GroupConflict, field,
+			"%s is %s, and cannot change once the balancer is made; use that value, or another group", key, show(setting.Value)))
+	default:
+		source := "set by " + setting.From.String()
+		if setting.From.IsZero() {
+			_, owner, _ := s.current(kind, key)
+			source = "which an Ingress that it serves in namespace " + owner + " may change"
+		}
+		finding := model.Warn
+		if kind.exposure {
+			finding = model.Refuse
+		}
+		s.findings = append(s.findings, finding(a.by.Ref, model.GroupConflict, field,
+			"asks for %s %s, but the balancer has %s (%s); use that value, or another group", key, show(a.value), show(setting.Value), source))
+	}
+}
+
+func (a ask) setting(key model.SettingKey) model.Setting {
+	return model.Setting{SettingKey: key, Value: a.value, From: a.by.Ref}
+}
+
+func same(name model.SettingName, a, b string) bool {
+	return a == b || a == "" && spellsDefault(name, b) || b == "" && spellsDefault(name, a)
+}
+
+func show(value string) string {
+	const most = 120
+	if len(value) > most {
+		return fmt.Sprintf("%.*s…", most, value)
+	}
+	return cmp.Or(value, "none")
+}
+
+// Recover turns the settings of a live balancer into settings in force, for when its record is lost.
+// Each passes to the first member that asks for the same value.
+func Recover(live model.Settings) InForce {
+	var inForce InForce
+	for _, kind := range settingKinds {
+		kind.read(&live, func(key, value string) {
+			inForce.Settings = append(inForce.Settings, model.Setting{SettingKey: model.SettingKey{Name: kind.name, Key: key}, Value: value})
+		})
+	}
+	slices.SortFunc(inForce.Settings, func(a, b model.Setting) int { return cmp.Compare(a.String(), b.String()) })
+	return inForce
+}

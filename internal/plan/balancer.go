@@ -1,0 +1,233 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/grouping"
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Balancer is a planned balancer.
+type Balancer struct {
+	model.Balancer
+	// Config is nil when there is nothing to serve and nothing to release.
+	Config providers.Config
+	// Served says which version of each member is served.
+	Served map[model.Ref]Served
+	// Frozen members have no usable version, so their resources stay as they are.
+	Frozen []model.Ref
+	// Followed are the backends whose targets must be kept current, frozen members' included.
+	Followed []model.Backend
+	// InForce holds once the balancer serves this plan.
+	InForce grouping.InForce
+	// Inherited is what a new balancer takes over from the one that it replaces.
+	Inherited grouping.InForce
+	Replaced  bool
+}
+
+// Served is the version of a member that a balancer serves.
+type Served struct {
+	Version *ingest.Version
+	Member  *model.Member
+	// Current is false for a last good version.
+	Current bool
+	Lost    []string
+}
+
+type builder struct {
+	*Group
+	facts        providers.Facts
+	refusals     Refusals
+	capabilities model.Capabilities
+	checked      map[*reading][]model.Finding
+}
+
+// offer is one version of a member that a balancer might serve.
+type offer struct {
+	*reading
+	fallback bool
+	// objections are why it is out. Provisional ones hold only while the other offers stand.
+	objections  []model.Finding
+	provisional bool
+}
+
+// balancer serves each member's present version if it can, else its last good one.
+// Only the active balancer of a group takes present versions.
+func (b builder) balancer(record Record, held map[model.Ref]*reading, active bool) (Balancer, []model.Finding) {
+	offers := b.offers(record, held, active)
+	refs := sortedRefs(offers)
+	for {
+		in, chosen := b.choose(record, held, refs, offers)
+		composed := grouping.Compose(in)
+		if model.AnyRefuses(composed.Findings) {
+			strike(offers, chosen, composed.Findings)
+			continue
+		}
+		balancer := b.assemble(record, in, composed, chosen)
+		findings := composed.Findings
+		if len(balancer.Members)+len(balancer.Released) > 0 {
+			var rendered []model.Finding
+			balancer.Config, rendered = b.Renderer.Render(balancer.Balancer, b.facts)
+			if strike(offers, chosen, rendered) {
+				continue
+			}
+			findings = append(findings, rendered...)
+		}
+		for _, ref := range balancer.Frozen {
+			if len(offers[ref]) > 0 {
+				balancer.Followed = append(balancer.Followed, offers[ref][len(offers[ref])-1].member.Backends...)
+			}
+		}
+		return balancer, b.report(balancer, offers, findings)
+	}
+}
+
+// offers lists each member's versions, the preferred one first.
+func (b builder) offers(record Record, held map[model.Ref]*reading, active bool) map[model.Ref][]*offer {
+	offers := map[model.Ref][]*offer{}
+	if active {
+		for ref, now := range b.current {
+			offers[ref] = []*offer{{reading: now, objections: refusing(b.check(now))}}
+		}
+	}
+	for ref, seat := range record.Seats {
+		switch last := held[ref]; {
+		case last != nil && seat.State != v1alpha1.Frozen || last != nil && offers[ref] != nil:
+			offers[ref] = append(offers[ref], &offer{reading: last, fallback: true, objections: refusing(b.check(last))})
+		case last != nil:
+			// Its Ingress is out of sight, so even its last version is not applied again.
+			offers[ref] = []*offer{{reading: last, fallback: true, objections: []model.Finding{{}}}}
+		case seat.HasRoutes() && offers[ref] == nil:
+			offers[ref] = nil
+		}
+	}
+	return offers
+}
+
+// check adds the provider's word to what reading the Ingress found.
+func (b builder) check(r *reading) []model.Finding {
+	findings, done := b.checked[r]
+	if done {
+		return findings
+	}
+	if findings = r.findings; !model.AnyRefuses(findings) {
+		findings = slices.Concat(findings, b.Renderer.Check(r.member, b.facts))
+		if refused := b.refusals[r.member.Ref]; len(refused) > 0 {
+			if finding, found := refused[FingerprintOf(r.member)]; found {
+				findings = append(findings, finding)
+			}
+		}
+	}
+	b.checked[r] = findings
+	return findings
+}
+
+// choose takes the first offer of each member that is still standing.
+func (b builder) choose(record Record, held map[model.Ref]*reading, refs []model.Ref, offers map[model.Ref][]*offer) (grouping.Input, map[model.Ref]*offer) {
+	in := grouping.Input{
+		Name: naming.Balancer(b.Options.Install, b.Provider, record.ID), InForce: record.InForce,
+		Capabilities: b.capabilities, RouteOrder: b.Options.RouteOrder, ConflictPolicy: b.Options.ConflictPolicy,
+	}
+	chosen := make(map[model.Ref]*offer, len(refs))
+	for _, ref := range refs {
+		seat := record.Seats[ref]
+		i := slices.IndexFunc(offers[ref], func(o *offer) bool { return len(o.objections) == 0 })
+		if i < 0 {
+			if seat.HasRoutes() {
+				in.Frozen = append(in.Frozen, ref)
+			}
+			continue
+		}
+		o := offers[ref][i]
+		chosen[ref] = o
+		candidate := grouping.Candidate{Member: o.member, Serving: seat.HasRoutes(), Fallback: o.fallback, Lost: seat.LostRoutes}
+		if last := held[ref]; last != nil {
+			candidate.Held, candidate.Unchanged = &last.member, last == o.reading
+		}
+		in.Candidates = append(in.Candidates, candidate)
+	}
+	return in, chosen
+}
+
+// strike takes the refused versions out, and reports whether there were any. A version that lost
+// only to another's setting comes back when a version is struck for good, since that may be the one.
+func strike(offers map[model.Ref][]*offer, chosen map[model.Ref]*offer, findings []model.Finding) bool {
+	struck := map[*offer][]model.Finding{}
+	forGood := false
+	for _, finding := range refusing(findings) {
+		if o := chosen[finding.Object]; o != nil {
+			struck[o] = append(struck[o], finding)
+			forGood = forGood || !isDissent(finding)
+		}
+	}
+	if forGood {
+		for versions := range maps.Values(offers) {
+			for _, o := range versions {
+				if o.provisional {
+					o.objections, o.provisional = nil, false
+				}
+			}
+		}
+	}
+	for o, objections := range struck {
+		if provisional := !slices.ContainsFunc(objections, func(f model.Finding) bool { return !isDissent(f) }); !provisional || !forGood {
+			o.objections, o.provisional = objections, provisional
+		}
+	}
+	return len(struck) > 0
+}
+
+func isDissent(finding model.Finding) bool { return finding.Reason == model.GroupConflict }
+
+func (b builder) assemble(record Record, in grouping.Input, composed grouping.Result, chosen map[model.Ref]*offer) Balancer {
+	balancer := Balancer{
+		Balancer: composed.Balancer, Frozen: in.Frozen, InForce: composed.InForce,
+		Replaced: record.Replaced || composed.Replace, Served: make(map[model.Ref]Served, len(chosen)),
+		Followed: slices.Clip(composed.Balancer.Backends),
+	}
+	balancer.ID, balancer.Name, balancer.Provider = record.ID, in.Name, b.Provider
+	for ref, o := range chosen {
+		balancer.Served[ref] = Served{Version: o.version, Member: &o.member, Current: !o.fallback, Lost: composed.Lost[ref]}
+	}
+	for _, ref := range sortedRefs(record.Seats) {
+		if record.Seats[ref].released() && chosen[ref] == nil {
+			balancer.Released = append(balancer.Released, ref)
+		}
+	}
+	return balancer
+}
+
+// report keeps the findings about present versions. Those about a last good
+// version would point at fields that the Ingress no longer has.
+func (b builder) report(balancer Balancer, offers map[model.Ref][]*offer, composed []model.Finding) []model.Finding {
+	findings := slices.DeleteFunc(composed, func(f model.Finding) bool { return !balancer.Served[f.Object].Current })
+	for ref, versions := range offers {
+		if len(versions) == 0 || versions[0].fallback {
+			continue
+		}
+		findings = append(append(findings, b.check(versions[0].reading)...), versions[0].objections...)
+		if served, found := balancer.Served[ref]; found && !served.Current {
+			findings = append(findings, model.Warn(ref, model.LastGoodRoutes, "",
+				"balancer %s goes on serving its last good routes until its errors are mended", balancer.Name))
+		} else if slices.Contains(balancer.Frozen, ref) {
+			findings = append(findings, model.Warn(ref, model.Frozen, "",
+				"its resources on balancer %s stay as they are until its errors are mended", balancer.Name))
+		}
+	}
+	return findings
+}
+
+func refusing(findings []model.Finding) []model.Finding {
+	var refusals []model.Finding
+	for _, finding := range findings {
+		if finding.Refuses {
+			refusals = append(refusals, finding)
+		}
+	}
+	return refusals
+}

@@ -1,0 +1,173 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/grouping"
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Planner plans the groups of one provider.
+type Planner struct {
+	Options  Options
+	Provider model.Provider
+	Renderer providers.Renderer
+}
+
+// Claimant is an Ingress that asks to be in a group.
+type Claimant struct {
+	Ingress *networkingv1.Ingress
+	Claim   ingest.Claim
+}
+
+// Ref identifies the Ingress.
+func (c Claimant) Ref() model.Ref { return model.IngressRef(c.Ingress.Namespace, c.Ingress.Name) }
+
+// reading is one version of an Ingress, read against the Services and Secrets of this moment.
+type reading struct {
+	version  *ingest.Version
+	member   model.Member
+	findings []model.Finding
+}
+
+// Group is a group whose Ingresses have been read, and which is ready to build once the facts are in.
+type Group struct {
+	Planner
+	group   model.Group
+	records []Record
+	current map[model.Ref]*reading
+	// held[i] belongs to records[i]. A version that has not changed shares its reading with current.
+	held []map[model.Ref]*reading
+}
+
+// Read reads the claimants, and the versions that the group's balancers hold.
+// A seat that is Serving or Pending must belong to a claimant, or to a balancer that is replaced.
+func (p Planner) Read(group model.Group, claimants []Claimant, records []Record, objects ingest.Objects) *Group {
+	reader := ingest.Reader{
+		Objects: objects, Provider: p.Provider, DefaultTargetType: p.Options.DefaultTargetType,
+		ReadsSecrets: p.Renderer.Capabilities(nil).ReadsSecrets,
+	}
+	g := &Group{Planner: p, group: group, current: make(map[model.Ref]*reading, len(claimants))}
+	for _, claimant := range claimants {
+		version := ingest.VersionOf(claimant.Ingress, claimant.Claim.Class)
+		member, findings := reader.Read(claimant.Ref(), claimant.Ingress.CreationTimestamp.Time, version)
+		g.current[member.Ref] = &reading{&version, member, append(findings, claimant.Claim.Findings...)}
+	}
+	g.records = slices.SortedFunc(slices.Values(records), func(a, b Record) int { return a.ID.Compare(b.ID) })
+	for _, record := range g.records {
+		held := map[model.Ref]*reading{}
+		for ref, seat := range record.Seats {
+			if seat.Held == nil || !seat.HasRoutes() {
+				continue
+			}
+			var created time.Time
+			if now := g.current[ref]; now != nil {
+				if created = now.member.Created; equality.Semantic.DeepEqual(now.version, seat.Held) {
+					held[ref] = now
+					continue
+				}
+			}
+			member, findings := reader.Read(ref, created, *seat.Held)
+			held[ref] = &reading{seat.Held, member, findings}
+		}
+		g.held = append(g.held, held)
+	}
+	return g
+}
+
+// Members returns every version that might be served, so that a driver can resolve what they refer to.
+func (g *Group) Members() []model.Member {
+	var members []model.Member
+	seen := map[*reading]bool{}
+	for _, readings := range append([]map[model.Ref]*reading{g.current}, g.held...) {
+		for _, ref := range sortedRefs(readings) {
+			if r := readings[ref]; !seen[r] && !model.AnyRefuses(r.findings) {
+				seen[r] = true
+				members = append(members, r.member)
+			}
+		}
+	}
+	return members
+}
+
+// Fingerprint identifies what one version of a member asks of the provider, apart from its targets.
+type Fingerprint [sha256.Size]byte
+
+// FingerprintOf changes whenever the Ingress, or a Service or Secret that it uses, changes in a way that matters.
+func FingerprintOf(member model.Member) Fingerprint {
+	member.Backends = slices.Clone(member.Backends)
+	for i := range member.Backends {
+		member.Backends[i].Targets = nil
+	}
+	data, _ := json.Marshal(member) // a member is plain data
+	return sha256.Sum256(data)
+}
+
+// Refusals holds what the provider itself has refused, by member and version.
+type Refusals map[model.Ref]map[Fingerprint]model.Finding
+
+// Result is a planned group.
+type Result struct {
+	// Balancers has one entry for each record, and one more if the group needs a new balancer.
+	Balancers []Balancer
+	Findings  []model.Finding
+	// Unserved holds the claimants whose present version is on no balancer.
+	Unserved []model.Member
+}
+
+// Build settles and renders the group's balancers.
+func (g *Group) Build(facts providers.Facts, refusals Refusals) Result {
+	b := builder{Group: g, facts: facts, refusals: refusals, capabilities: g.Renderer.Capabilities(facts), checked: map[*reading][]model.Finding{}}
+	var result Result
+	// The newest balancer takes the claimants, unless it is being replaced.
+	next := Record{ID: model.ID{Group: g.group}}
+	needsNew := len(g.current) > 0
+	for i, record := range g.records {
+		active := i == len(g.records)-1 && !record.Replaced
+		balancer, findings := b.balancer(record, g.held[i], active)
+		next = Record{ID: model.ID{Group: g.group, Ordinal: record.ID.Ordinal + 1}, InForce: inherited(balancer.InForce)}
+		if active && balancer.Replaced {
+			record.Replaced = true
+			balancer, findings = b.balancer(record, g.held[i], false)
+		} else if active {
+			needsNew = false
+		}
+		result.Balancers, result.Findings = append(result.Balancers, balancer), append(result.Findings, findings...)
+	}
+	if needsNew {
+		balancer, findings := b.balancer(next, nil, true)
+		balancer.Inherited = next.InForce
+		if result.Findings = append(result.Findings, findings...); len(balancer.Members) > 0 {
+			result.Balancers = append(result.Balancers, balancer)
+		}
+	}
+	for _, ref := range sortedRefs(g.current) {
+		if !slices.ContainsFunc(result.Balancers, func(balancer Balancer) bool { return balancer.Served[ref].Current }) {
+			result.Unserved = append(result.Unserved, g.current[ref].member)
+		}
+	}
+	result.Findings = model.SortFindings(result.Findings)
+	return result
+}
+
+// inherited is what a replacement starts from: all that is in force, but for the name, which is taken.
+func inherited(inForce grouping.InForce) grouping.InForce {
+	inForce.Settings = slices.DeleteFunc(slices.Clone(inForce.Settings), func(s model.Setting) bool { return s.Name == model.NameSetting })
+	return inForce
+}
+
+func (s Seat) released() bool { return s.State == v1alpha1.Removing || s.State == v1alpha1.Pending }
+
+func sortedRefs[T any](byRef map[model.Ref]T) []model.Ref {
+	return slices.SortedFunc(maps.Keys(byRef), model.Ref.Compare)
+}

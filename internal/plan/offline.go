@@ -1,0 +1,131 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Plan is what a set of manifests would provision.
+type Plan struct {
+	// Balancers are sorted by name, and each has a Config.
+	Balancers []Balancer
+	Findings  []model.Finding
+	// Claimed counts the Ingresses that are ours.
+	Claimed int
+	// Classes lists the class of every Ingress seen, claimed or not. "" stands for none.
+	Classes []string
+	// Unserved holds what refused Ingresses ask for, as far as it could be read.
+	Unserved []model.Member
+}
+
+type providerGroup struct {
+	provider model.Provider
+	group    model.Group
+}
+
+// Offline plans from files alone. Balancer objects among them count as what is serving now.
+func Offline(objects []runtime.Object, options Options, renderers map[model.Provider]providers.Renderer) Plan {
+	files := index(objects)
+	var plan Plan
+	claimants := plan.claim(files, options, renderers)
+	records := plan.readRecords(files.balancers, options, claimants)
+	for key, members := range claimants {
+		planner := Planner{Options: options, Provider: key.provider, Renderer: renderers[key.provider]}
+		result := planner.Read(key.group, members, records[key], files).Build(nil, nil)
+		for _, balancer := range result.Balancers {
+			if len(balancer.Members) > 0 {
+				plan.Balancers = append(plan.Balancers, balancer)
+			}
+		}
+		plan.Findings, plan.Unserved = append(plan.Findings, result.Findings...), append(plan.Unserved, result.Unserved...)
+	}
+	slices.SortFunc(plan.Balancers, func(a, b Balancer) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(plan.Unserved, func(a, b model.Member) int { return a.Ref.Compare(b.Ref) })
+	plan.checkNames()
+	plan.Findings = model.SortFindings(plan.Findings)
+	return plan
+}
+
+func (p *Plan) claim(files *files, options Options, renderers map[model.Provider]providers.Renderer) map[providerGroup][]Claimant {
+	claimants := map[providerGroup][]Claimant{}
+	classes := map[string]bool{}
+	for _, ingress := range files.ingresses {
+		if !options.Watches(ingress.Namespace) || ingress.DeletionTimestamp != nil {
+			continue
+		}
+		classes[ingest.ClassName(ingress, files)] = true
+		claim, ours := ingest.Classify(ingress, files, options.Claiming())
+		if !ours {
+			continue
+		}
+		p.Claimed++
+		claimant := Claimant{Ingress: ingress, Claim: claim}
+		if renderers[claim.Provider] == nil {
+			p.Findings = append(p.Findings, model.Refuse(claimant.Ref(), model.InvalidClass, "spec.ingressClassName",
+				"class %q is for %s, and Loadline has no such driver; use another class", claim.Class.Name, claim.Provider))
+			continue
+		}
+		key := providerGroup{claim.Provider, claim.Group}
+		claimants[key] = append(claimants[key], claimant)
+	}
+	p.Classes = slices.Sorted(maps.Keys(classes))
+	return claimants
+}
+
+// readRecords keeps the seats of the Ingresses in the files, since the plan shows only those.
+func (p *Plan) readRecords(objects []*v1alpha1.Balancer, options Options, claimants map[providerGroup][]Claimant) map[providerGroup][]Record {
+	records := map[providerGroup][]Record{}
+	for _, object := range objects {
+		ref := model.Ref{Kind: "Balancer", Namespace: object.Namespace, Name: object.Name}
+		record, err := RecordOf(object)
+		if err != nil {
+			p.Findings = append(p.Findings, model.Fault(ref, model.InvalidSpec, "", "%v; export the Balancer again", err))
+			continue
+		}
+		key := providerGroup{model.Provider(object.Spec.Provider), record.ID.Group}
+		if object.Name != naming.Balancer(options.Install, key.provider, record.ID) {
+			p.Findings = append(p.Findings, model.Warn(ref, model.IgnoredSetting, "metadata.name",
+				"it belongs to an install other than %q, so it is passed over; set --install-name to count it", options.Install.Name))
+			continue
+		}
+		seats := map[model.Ref]Seat{}
+		for _, claimant := range claimants[key] {
+			if seat, seated := record.Seats[claimant.Ref()]; seated {
+				seats[claimant.Ref()] = seat
+			}
+		}
+		record.Seats = seats
+		records[key] = append(records[key], record)
+	}
+	return records
+}
+
+// checkNames finds two balancers that ask for one name, which only the provider would otherwise tell.
+func (p *Plan) checkNames() {
+	type named struct {
+		provider model.Provider
+		name     string
+	}
+	first := map[named]string{}
+	for _, balancer := range p.Balancers {
+		key := named{balancer.Provider, strings.ToLower(balancer.Settings.Name)}
+		other := first[key]
+		if first[key] = cmp.Or(other, balancer.Name); other == "" || key.name == "" {
+			continue
+		}
+		for _, origin := range balancer.Origins[model.SettingKey{Name: model.NameSetting}] {
+			p.Findings = append(p.Findings, model.Fault(origin.Object, model.GroupConflict, origin.Field,
+				"balancer %s asks for the name %q too, and only the first to be made can have it; share a group, or use another name", other, balancer.Settings.Name))
+		}
+	}
+}

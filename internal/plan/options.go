@@ -1,0 +1,72 @@
+// Package plan is the pure pipeline from Kubernetes objects to rendered balancers.
+// The offline commands and the controller both run it.
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/loadline-io/loadline/grouping"
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/model"
+)
+
+// Options are the flags that shape the result. An empty choice means its default.
+type Options struct {
+	Install      model.Install
+	Provider     model.Provider
+	IngressClass string
+	// Namespaces limits which Ingresses are seen. None means all.
+	Namespaces        []string
+	DefaultMode       model.Mode
+	DefaultTargetType model.TargetType
+	RouteOrder        grouping.RouteOrder
+	ConflictPolicy    grouping.ConflictPolicy
+}
+
+// Validate names each flag whose value is not allowed.
+func (o Options) Validate() error {
+	problems := []error{
+		checkChoice("default-mode", o.DefaultMode, model.Shared, model.Dedicated),
+		checkChoice("default-target-type", o.DefaultTargetType, model.IPTargets, model.InstanceTargets),
+		checkChoice("route-order", o.RouteOrder, grouping.SpecificFirst, grouping.Listed),
+		checkChoice("conflict-policy", o.ConflictPolicy, grouping.Oldest, grouping.Alphabetical),
+	}
+	for _, namespace := range o.Namespaces {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			problems = append(problems, fmt.Errorf("--watch-namespace: %q is not a namespace's name; use lower-case letters, digits and hyphens", namespace))
+		}
+	}
+	// These two go into cloud tags, which have a small alphabet.
+	for _, name := range [][2]string{{"cluster-name", o.Install.Cluster}, {"install-name", o.Install.Name}} {
+		if len(name[1]) > 100 || strings.ContainsFunc(name[1], illegalInName) {
+			problems = append(problems, fmt.Errorf("--%s: %q is not allowed; use up to 100 letters, digits, dots, hyphens and underscores", name[0], name[1]))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func illegalInName(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("._-", r)
+}
+
+func checkChoice[T ~string](flag string, value, first, second T) error {
+	if value != "" && value != first && value != second {
+		return fmt.Errorf("--%s: %q is not allowed; use %s or %s", flag, value, first, second)
+	}
+	return nil
+}
+
+// Watches reports whether a namespace's Ingresses are seen.
+func (o Options) Watches(namespace string) bool {
+	return len(o.Namespaces) == 0 || slices.Contains(o.Namespaces, namespace)
+}
+
+// Claiming returns the options that decide which Ingresses are ours.
+func (o Options) Claiming() ingest.Options {
+	return ingest.Options{Provider: o.Provider, IngressClass: o.IngressClass, DefaultMode: o.DefaultMode}
+}

@@ -1,0 +1,61 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/grouping"
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/model"
+)
+
+// Record is what is known of a balancer that exists.
+type Record struct {
+	ID      model.ID
+	InForce grouping.InForce
+	// Replaced means that its members are moving to a newer balancer of the group.
+	Replaced bool
+	Seats    map[model.Ref]Seat
+}
+
+// Seat is a member's place on a balancer.
+type Seat struct {
+	v1alpha1.Member
+	// Held is the version that the balancer serves, if it is known.
+	Held *ingest.Version
+}
+
+// HasRoutes reports whether the balancer serves some version of the member, and must go on doing so.
+func (s Seat) HasRoutes() bool {
+	return s.State == v1alpha1.Serving || s.State == v1alpha1.Draining || s.State == v1alpha1.Frozen
+}
+
+// RecordOf reads a Balancer object. The versions that it holds are stored apart from it.
+func RecordOf(object *v1alpha1.Balancer) (Record, error) {
+	group, err := model.ParseGroup(object.Spec.Group)
+	if err != nil {
+		return Record{}, fmt.Errorf("spec.group: %w", err)
+	}
+	status := object.Status
+	record := Record{
+		ID:       model.ID{Group: group, Ordinal: object.Spec.Ordinal},
+		InForce:  grouping.InForce{Founder: status.Founder},
+		Replaced: status.Replaced,
+		Seats:    make(map[model.Ref]Seat, len(status.Members)),
+	}
+	for i, member := range status.Members {
+		ref, err := model.ParseRef(member.Object)
+		if err != nil {
+			return Record{}, fmt.Errorf("status.members[%d].object: %w", i, err)
+		}
+		record.Seats[ref] = Seat{Member: member}
+	}
+	for _, setting := range status.Settings {
+		from, _ := model.ParseRef(setting.From) // a default comes from nobody
+		record.InForce.Settings = append(record.InForce.Settings, model.Setting{
+			SettingKey: model.SettingKey{Name: model.SettingName(setting.Name), Key: setting.Key},
+			Value:      setting.Value, From: from, Default: setting.Default,
+		})
+	}
+	return record, nil
+}
