@@ -1,0 +1,113 @@
+package dataplane
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Network stands in for the pods' network. It maps target addresses to
+// listeners that it runs on loopback, and refuses to dial anything else.
+type Network struct {
+	transport *http.Transport
+
+	mu          sync.Mutex
+	closed      bool
+	listeners   map[netip.AddrPort]listener
+	standIns    map[destination]netip.AddrPort
+	lastStandIn netip.Addr
+}
+
+// NewNetwork returns a network with no targets.
+func NewNetwork() *Network {
+	n := &Network{
+		listeners: map[netip.AddrPort]listener{}, standIns: map[destination]netip.AddrPort{},
+		lastStandIn: netip.AddrFrom4([4]byte{198, 18, 0, 0}), // reserved for tests by RFC 2544
+	}
+	n.transport = &http.Transport{DialContext: n.DialContext, DisableCompression: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}
+	return n
+}
+
+// Serve makes a handler answer for a target, in plain HTTP, in place of any that did before.
+func (n *Network) Serve(target netip.AddrPort, handler http.Handler) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.serve(target, handler)
+}
+
+func (n *Network) serve(target netip.AddrPort, handler http.Handler) error {
+	if n.closed {
+		return net.ErrClosed
+	}
+	socket, err := bind(netip.AddrPortFrom(localhost, 0))
+	if err != nil {
+		return fmt.Errorf("listen for target %s: %w", target, err)
+	}
+	n.stop(target)
+	n.listeners[target] = serve(socket, handler, nil)
+	return nil
+}
+
+// Stop takes a target off the network.
+func (n *Network) Stop(target netip.AddrPort) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.stop(target)
+}
+
+func (n *Network) stop(target netip.AddrPort) {
+	if listener, found := n.listeners[target]; found {
+		listener.close()
+		delete(n.listeners, target)
+	}
+}
+
+// StandIn returns the target of an Echo that names the share's Service. It starts one on first use.
+func (n *Network) StandIn(share providers.Share) (netip.AddrPort, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	key := destinationOf(share)
+	if target, found := n.standIns[key]; found {
+		return target, nil
+	}
+	n.lastStandIn = n.lastStandIn.Next()
+	target := netip.AddrPortFrom(n.lastStandIn, 80)
+	echo := Echo{Namespace: share.Backend.Owner.Namespace, Ingress: share.Backend.Owner.Name, Service: share.Backend.Service, Port: share.Backend.Port}
+	if share.External != "" {
+		echo = Echo{Service: share.External}
+	}
+	if err := n.serve(target, echo); err != nil {
+		return netip.AddrPort{}, err
+	}
+	n.standIns[key] = target
+	return target, nil
+}
+
+// DialContext connects to the loopback listener that serves a target.
+func (n *Network) DialContext(ctx context.Context, _, address string) (net.Conn, error) {
+	target, _ := netip.ParseAddrPort(address) // a name is no target
+	n.mu.Lock()
+	listener, found := n.listeners[target]
+	n.mu.Unlock()
+	if !found {
+		return nil, fmt.Errorf("nothing on loopback stands in for target %s", address)
+	}
+	return new(net.Dialer).DialContext(ctx, "tcp", listener.endpoint.String())
+}
+
+// Close stops every target.
+func (n *Network) Close() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.closed = true
+	for target := range n.listeners {
+		n.stop(target)
+	}
+	n.transport.CloseIdleConnections()
+}

@@ -1,0 +1,136 @@
+package dataplane
+
+import (
+	"cmp"
+	"io"
+	"math/bits"
+	"net/http"
+	"net/http/httputil"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+const serverName = "loadline"
+
+// proxy answers the requests of one listener.
+type proxy struct {
+	frontend *Frontend
+	port     model.Port
+}
+
+func (p proxy) ServeHTTP(out http.ResponseWriter, in *http.Request) {
+	switch answer := p.frontend.site.Route(p.describe(in)); {
+	case answer.Refused:
+		panic(http.ErrAbortHandler) // net/http's way to drop a connection
+	case len(answer.Backends) > 0:
+		p.forward(out, in, answer)
+	default:
+		reply(out, answer)
+	}
+}
+
+func (p proxy) describe(in *http.Request) model.Request {
+	client, _ := netip.ParseAddrPort(in.RemoteAddr)
+	return model.Request{
+		Protocol: p.port.Protocol, Port: p.port.Number, Private: p.port.Private,
+		Host: strings.ToLower((&url.URL{Host: in.Host}).Hostname()), Path: cmp.Or(in.URL.EscapedPath(), "/"), Query: in.URL.RawQuery,
+		Method: in.Method, Header: in.Header, Source: client.Addr().Unmap(),
+	}
+}
+
+func (p proxy) forward(out http.ResponseWriter, in *http.Request, answer providers.Answer) {
+	target, found := p.frontend.turns.pick(answer)
+	if !found {
+		reply(out, providers.Answer{Status: http.StatusServiceUnavailable, Body: "The backend has no targets\n"})
+		return
+	}
+	upstream := httputil.ReverseProxy{
+		Transport: p.frontend.plane.network.transport,
+		ErrorLog:  quiet,
+		Rewrite: func(request *httputil.ProxyRequest) {
+			request.Out.URL.Scheme, request.Out.URL.Host = "http", target.String()
+			// ReverseProxy drops the parameters that it cannot parse.
+			request.Out.URL.RawQuery = in.URL.RawQuery
+			request.Out.Header["X-Forwarded-For"] = in.Header["X-Forwarded-For"]
+			request.SetXForwarded()
+		},
+		ModifyResponse: func(response *http.Response) error {
+			response.Header.Set("Server", cmp.Or(response.Header.Get("Server"), serverName))
+			return nil
+		},
+		ErrorHandler: func(out http.ResponseWriter, _ *http.Request, err error) {
+			reply(out, providers.Answer{Status: http.StatusBadGateway, Body: err.Error() + "\n"})
+		},
+	}
+	upstream.ServeHTTP(out, in)
+}
+
+func reply(out http.ResponseWriter, answer providers.Answer) {
+	out.Header().Set("Server", serverName)
+	out.Header().Set("Content-Type", cmp.Or(answer.ContentType, "text/plain; charset=utf-8"))
+	if answer.Location != "" {
+		out.Header().Set("Location", answer.Location)
+	}
+	if answer.Status < 200 || answer.Status > 599 {
+		answer.Status = http.StatusInternalServerError
+	}
+	out.WriteHeader(answer.Status)
+	_, _ = io.WriteString(out, answer.Body) // the client may have gone
+}
+
+// turns counts the requests of each rule and backend, to share them out.
+type turns struct {
+	mu       sync.Mutex
+	rules    map[string]uint64
+	backends map[destination]int
+}
+
+type destination struct {
+	backend  model.BackendKey
+	external string
+}
+
+// pick chooses a backend by weight, and then its next target.
+func (t *turns) pick(answer providers.Answer) (netip.AddrPort, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.rules == nil {
+		t.rules, t.backends = map[string]uint64{}, map[destination]int{}
+	}
+	share := byWeight(answer.Backends, t.rules[answer.Rule])
+	t.rules[answer.Rule]++
+	if len(share.Targets) == 0 {
+		return netip.AddrPort{}, false
+	}
+	key := destinationOf(share)
+	turn := t.backends[key] % len(share.Targets)
+	t.backends[key] = turn + 1
+	return share.Targets[turn], true
+}
+
+func destinationOf(share providers.Share) destination {
+	return destination{backend: share.Backend, external: share.External}
+}
+
+// byWeight steps round the weights by the golden ratio, so that even a few requests show the split.
+func byWeight(shares []providers.Share, turn uint64) providers.Share {
+	const goldenRatio = 0x9E3779B97F4A7C15 // of 2^64
+	var total uint64
+	for _, share := range shares {
+		total += uint64(max(share.Weight, 0))
+	}
+	point, _ := bits.Mul64(turn*goldenRatio, total)
+	for _, share := range shares {
+		weight := uint64(max(share.Weight, 0))
+		if point < weight {
+			return share
+		}
+		point -= weight
+	}
+	return providers.Share{}
+}

@@ -1,0 +1,55 @@
+package local
+
+import (
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Check only warns. The provider stands in for any other, and nothing but loopback can reach it.
+func (renderer) Check(member model.Member, _ providers.Facts) []model.Finding {
+	var findings []model.Finding
+	ignored := func(set bool, field, what string) {
+		if set {
+			findings = append(findings, model.Warn(member.Ref, model.IgnoredSetting, field, "the local provider has no %s, so this has no effect; it applies with --provider aws", what))
+		}
+	}
+	inexact := func(field, format string, args ...any) {
+		findings = append(findings, model.Warn(member.Ref, model.Inexpressible, field, format, args...))
+	}
+
+	aws, fields := member.Settings.AWS, member.SettingFields
+	ignored(len(aws.Subnets) > 0, fields[model.SubnetsSetting], "subnets")
+	ignored(len(aws.SubnetTags) > 0, fields[model.SubnetTagsSetting], "subnets")
+	ignored(len(aws.SecurityGroups) > 0, fields[model.SecurityGroupsSetting], "security groups")
+	ignored(aws.ManageBackendRules != nil, fields[model.ManageBackendRulesSetting], "security groups")
+	ignored(aws.WebACL != "", fields[model.WebACLSetting], "web ACLs")
+	ignored(aws.Shield != nil, fields[model.ShieldSetting], "Shield protection")
+	ignored(len(aws.Tags) > 0, fields[model.TagSetting], "tags")
+	ignored(len(aws.Attributes) > 0, fields[model.AttributeSetting], "load balancer attributes")
+	for _, port := range member.Settings.Ports {
+		ignored(port.TLSPolicy != "", fields[model.TLSPolicySetting], "TLS policies")
+	}
+	for _, certificate := range member.Certificates {
+		ignored(certificate.ID != "", certificate.Field, "certificate store")
+	}
+	for _, backend := range member.Backends {
+		ignored(len(backend.AWS.Tags) > 0, backend.Field(model.BackendTags), "tags")
+		ignored(len(backend.AWS.Attributes) > 0, backend.Field(model.BackendAttributes), "target group attributes")
+		if backend.Protocol == model.HTTPS || backend.Version == model.HTTP2 || backend.Version == model.GRPC {
+			inexact(backend.Field(model.BackendProtocol), "the local provider speaks plain HTTP/1.1 to every target, whatever the backend's protocol")
+		}
+	}
+	for _, route := range member.Routes {
+		forward := route.Action.Forward
+		if forward == nil {
+			continue
+		}
+		ignored(forward.StickySeconds > 0, route.Field, "stickiness")
+		for _, to := range forward.To {
+			if to.AWSTargetGroup != "" {
+				inexact(route.Field, "the local provider cannot reach target group %s, so its share of requests gets 503", to.AWSTargetGroup)
+			}
+		}
+	}
+	return model.SortFindings(findings)
+}

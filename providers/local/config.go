@@ -1,0 +1,143 @@
+package local
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// The kinds of resource, as Resource.Kind and Summary.Kind spell them.
+const (
+	BalancerKind    = "Balancer"
+	ListenerKind    = "Listener"
+	RuleKind        = "Rule"
+	BackendKind     = "Backend"
+	CertificateKind = "Certificate"
+	TargetsKind     = "Targets" // only in calls of SetTargets
+)
+
+type balancerSpec struct {
+	Name               string         `json:"name,omitempty"`
+	Scheme             model.Scheme   `json:"scheme,omitempty"`
+	IPFamily           model.IPFamily `json:"ipFamily,omitempty"`
+	IdleTimeoutSeconds int32          `json:"idleTimeoutSeconds,omitempty"`
+}
+
+// listenerSpec holds the order of its rules, so that adding one rewrites no other.
+// A rule that no listener names has no effect.
+type listenerSpec struct {
+	Port         model.Port     `json:"port"`
+	SourceRanges []netip.Prefix `json:"sourceRanges,omitempty"`
+	Certificates []string       `json:"certificates,omitempty"`
+	Rules        []string       `json:"rules,omitempty"`
+	Default      string         `json:"default,omitempty"`
+}
+
+type ruleSpec struct {
+	Hosts      []model.Host     `json:"hosts,omitempty"`
+	Paths      []model.Path     `json:"paths"`
+	Conditions model.Conditions `json:"conditions,omitzero"`
+	Forward    *model.Forward   `json:"forward,omitempty"`
+	Redirect   *model.Redirect  `json:"redirect,omitempty"`
+	Respond    *model.Response  `json:"respond,omitempty"`
+}
+
+type backendSpec struct {
+	TargetType model.TargetType `json:"targetType"`
+	Probe      model.Probe      `json:"probe,omitzero"`
+	Targets    []netip.AddrPort `json:"targets,omitempty"`
+	// Unresolved is a placeholder for targets that only a cluster could tell.
+	Unresolved string `json:"unresolved,omitempty"`
+}
+
+type certificateSpec struct {
+	Hosts  []string `json:"hosts,omitempty"`
+	Secret string   `json:"secret,omitempty"`
+	// Fingerprint is the chain's SHA-256. It is empty for a self-signed certificate.
+	Fingerprint string `json:"fingerprint,omitempty"`
+}
+
+// part is a resource, with where its owner asked for it. The origin is zero for what members share.
+type part[Spec any] struct {
+	origin model.Origin
+	spec   Spec
+}
+
+// table holds the resources of one kind by name.
+type table[Spec any] map[string]part[Spec]
+
+func (t table[Spec]) names() []string { return slices.Sorted(maps.Keys(t)) }
+
+func (t table[Spec]) resources(kind string) []providers.Resource {
+	var resources []providers.Resource
+	for _, name := range t.names() {
+		resources = append(resources, providers.Resource{Kind: kind, Name: name, Owner: t[name].origin.Object, Spec: t[name].spec})
+	}
+	return resources
+}
+
+// with and without copy the table, since a config that was handed out never changes.
+func (t table[Spec]) with(name string, p part[Spec]) table[Spec] {
+	changed := maps.Clone(t)
+	if changed == nil {
+		changed = table[Spec]{}
+	}
+	changed[name] = p
+	return changed
+}
+
+func (t table[Spec]) without(name string) table[Spec] {
+	changed := maps.Clone(t)
+	delete(changed, name)
+	return changed
+}
+
+// config is a balancer, rendered or live.
+type config struct {
+	id           model.ID
+	balancers    table[balancerSpec] // at most one
+	listeners    table[listenerSpec]
+	rules        table[ruleSpec]
+	backends     table[backendSpec]
+	certificates table[certificateSpec]
+
+	// address is set only when live.
+	address netip.Addr
+	// These are set only when rendered. The model says what may change and who asked for it.
+	source  model.Balancer
+	secrets map[string]*model.TLSSecret // by certificate
+}
+
+func (c *config) Resources() []providers.Resource {
+	return slices.Concat(c.balancers.resources(BalancerKind), c.listeners.resources(ListenerKind), c.rules.resources(RuleKind),
+		c.backends.resources(BackendKind), c.certificates.resources(CertificateKind))
+}
+
+func (c *config) exists() bool {
+	return len(c.balancers)+len(c.listeners)+len(c.rules)+len(c.backends)+len(c.certificates) > 0
+}
+
+func (c *config) Status() providers.Status {
+	status := providers.Status{Exists: c.exists()}
+	if c.address.IsValid() && len(c.listeners) > 0 {
+		status.Addresses = []providers.Address{{IP: c.address}}
+	}
+	owners := map[model.Ref]bool{}
+	for _, resource := range c.Resources() {
+		owners[resource.Owner] = true
+	}
+	delete(owners, model.Ref{})
+	status.Owners = slices.SortedFunc(maps.Keys(owners), model.Ref.Compare)
+	return status
+}
+
+func (c *config) ports() []model.Port {
+	var ports []model.Port
+	for _, name := range c.listeners.names() {
+		ports = append(ports, c.listeners[name].spec.Port)
+	}
+	return ports
+}

@@ -1,0 +1,242 @@
+package local
+
+import (
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+type step struct {
+	id      model.ID
+	summary providers.Summary
+	// change edits a copy of the live config.
+	change func(*config)
+	// secret comes with a certificate.
+	secret *model.TLSSecret
+}
+
+func (s step) Summary() providers.Summary { return s.summary }
+
+// difference collects the steps from live to want.
+type difference struct {
+	live, want *config
+	// deleting means that the whole balancer goes, frozen members included.
+	deleting bool
+	steps    []providers.Step
+}
+
+// Diff builds from the backends up, switches each listener in one step, and then clears away.
+func (renderer) Diff(live, want providers.Config) []providers.Step {
+	d := &difference{live: asConfig(live), want: asConfig(want), deleting: want == nil}
+	d.putBalancer()
+	d.putBackends()
+	d.putCertificates()
+	d.putRules()
+	unused := d.putListeners()
+	for _, name := range unused {
+		d.remove(ListenerKind, name, model.Origin{}, func(c *config) { c.listeners = c.listeners.without(name) })
+	}
+	prune(d, RuleKind, func(c *config) *table[ruleSpec] { return &c.rules })
+	prune(d, CertificateKind, func(c *config) *table[certificateSpec] { return &c.certificates })
+	prune(d, BackendKind, func(c *config) *table[backendSpec] { return &c.backends })
+	prune(d, BalancerKind, func(c *config) *table[balancerSpec] { return &c.balancers })
+	return d.steps
+}
+
+func asConfig(c providers.Config) *config {
+	if c == nil {
+		return &config{}
+	}
+	return c.(*config)
+}
+
+func (d *difference) frozen(origin model.Origin) bool {
+	return !d.deleting && !d.want.source.MayChange(origin.Object)
+}
+
+func (d *difference) put(kind, name string, exists bool, origins []model.Origin, change func(*config)) {
+	summary := providers.Summary{Verb: providers.Create, Kind: kind, Name: name, For: owned(origins...)}
+	if exists {
+		summary.Verb = providers.Update
+	}
+	d.steps = append(d.steps, step{id: d.want.id, summary: summary, change: change, secret: d.want.secrets[name]})
+}
+
+func (d *difference) remove(kind, name string, origin model.Origin, change func(*config)) {
+	// A listener that stays needs its rules, and a balancer must outlast its parts.
+	summary := providers.Summary{Verb: providers.Delete, Kind: kind, Name: name, For: owned(origin), Cleanup: true, Barrier: d.deleting || kind == ListenerKind}
+	d.steps = append(d.steps, step{id: d.live.id, summary: summary, change: change})
+}
+
+// owned keeps the first origin of each member.
+func owned(origins ...model.Origin) []model.Origin {
+	var result []model.Origin
+	seen := map[model.Ref]bool{{}: true}
+	for _, origin := range origins {
+		if !seen[origin.Object] {
+			seen[origin.Object] = true
+			result = append(result, origin)
+		}
+	}
+	return result
+}
+
+func (d *difference) putBalancer() {
+	for name, want := range d.want.balancers {
+		live, exists := d.live.balancers[name]
+		if exists && live.spec == want.spec {
+			continue
+		}
+		origins := slices.Concat(
+			d.askers(live.spec.Name != want.spec.Name, model.SettingKey{Name: model.NameSetting}),
+			d.askers(live.spec.Scheme != want.spec.Scheme, model.SettingKey{Name: model.SchemeSetting}),
+			d.askers(live.spec.IPFamily != want.spec.IPFamily, model.SettingKey{Name: model.IPFamilySetting}),
+			d.askers(live.spec.IdleTimeoutSeconds != want.spec.IdleTimeoutSeconds, model.SettingKey{Name: model.IdleTimeoutSetting}))
+		if !exists {
+			for _, member := range d.want.source.Members {
+				origins = append(origins, model.Origin{Object: member})
+			}
+		}
+		d.put(BalancerKind, name, exists, origins, func(c *config) { c.balancers = c.balancers.with(name, want) })
+	}
+}
+
+// askers returns the members that ask for a setting, if it changed.
+func (d *difference) askers(changed bool, key model.SettingKey) []model.Origin {
+	if !changed {
+		return nil
+	}
+	return d.want.source.Origins[key]
+}
+
+// putBackends gives a new backend its first targets. From then on they belong to SetTargets.
+func (d *difference) putBackends() {
+	for _, name := range d.want.backends.names() {
+		want := d.want.backends[name]
+		want.spec.Unresolved = ""
+		live, exists := d.live.backends[name]
+		if exists && live.spec.TargetType == want.spec.TargetType && reflect.DeepEqual(live.spec.Probe, want.spec.Probe) {
+			continue
+		}
+		d.put(BackendKind, name, exists, []model.Origin{want.origin}, func(c *config) {
+			next := want
+			if current, found := c.backends[name]; found {
+				next.spec.Targets = current.spec.Targets
+			}
+			c.backends = c.backends.with(name, next)
+		})
+	}
+}
+
+func (d *difference) putCertificates() {
+	putChanged(d, CertificateKind, func(c *config) *table[certificateSpec] { return &c.certificates })
+}
+
+func (d *difference) putRules() {
+	putChanged(d, RuleKind, func(c *config) *table[ruleSpec] { return &c.rules })
+}
+
+func putChanged[Spec any](d *difference, kind string, of func(*config) *table[Spec]) {
+	for _, name := range of(d.want).names() {
+		want := (*of(d.want))[name]
+		if live, exists := (*of(d.live))[name]; !exists || !reflect.DeepEqual(live.spec, want.spec) {
+			d.put(kind, name, exists, []model.Origin{want.origin}, func(c *config) { *of(c) = of(c).with(name, want) })
+		}
+	}
+}
+
+func prune[Spec any](d *difference, kind string, of func(*config) *table[Spec]) {
+	for _, name := range of(d.live).names() {
+		origin := (*of(d.live))[name].origin
+		if _, wanted := (*of(d.want))[name]; !wanted && !d.frozen(origin) {
+			d.remove(kind, name, origin, func(c *config) { *of(c) = of(c).without(name) })
+		}
+	}
+}
+
+// putListeners returns the names of the live listeners that no member needs.
+func (d *difference) putListeners() (unused []string) {
+	for _, name := range d.want.listeners.names() {
+		d.putListener(name, d.withFrozen(d.live.listeners[name].spec, d.want.listeners[name].spec))
+	}
+	for _, name := range d.live.listeners.names() {
+		if _, wanted := d.want.listeners[name]; wanted {
+			continue
+		}
+		live := d.live.listeners[name].spec
+		if kept := d.withFrozen(live, listenerSpec{Port: live.Port, SourceRanges: live.SourceRanges}); len(kept.Rules) > 0 || kept.Default != "" {
+			d.putListener(name, kept)
+		} else {
+			unused = append(unused, name)
+		}
+	}
+	return unused
+}
+
+func (d *difference) putListener(name string, want listenerSpec) {
+	current, exists := d.live.listeners[name]
+	live := current.spec
+	sameSources := slices.Equal(live.SourceRanges, want.SourceRanges)
+	if live.Port == want.Port && sameSources && live.Default == want.Default &&
+		slices.Equal(live.Rules, want.Rules) && slices.Equal(live.Certificates, want.Certificates) {
+		return
+	}
+	origins := slices.Concat(
+		entering(d.want.rules, live.Rules, want.Rules),
+		entering(d.want.rules, []string{live.Default}, []string{want.Default}),
+		entering(d.want.certificates, live.Certificates, want.Certificates),
+		d.askers(!sameSources, model.SettingKey{Name: model.SourceRangesSetting, Key: strconv.Itoa(int(want.Port.Number))}))
+	d.put(ListenerKind, name, exists, origins, func(c *config) { c.listeners = c.listeners.with(name, part[listenerSpec]{spec: want}) })
+}
+
+// entering returns the origins of the parts that a listener does not name yet.
+func entering[Spec any](parts table[Spec], live, want []string) []model.Origin {
+	listed := setOf(live)
+	var origins []model.Origin
+	for _, name := range want {
+		if !listed[name] {
+			origins = append(origins, parts[name].origin)
+		}
+	}
+	return origins
+}
+
+// withFrozen adds to a wanted listener what frozen members have on the live one.
+func (d *difference) withFrozen(live, want listenerSpec) listenerSpec {
+	want.Rules = keepFrozen(live.Rules, want.Rules, func(name string) bool { return d.frozen(d.live.rules[name].origin) })
+	want.Certificates = keepFrozen(live.Certificates, want.Certificates, func(name string) bool { return d.frozen(d.live.certificates[name].origin) })
+	if d.frozen(d.live.rules[live.Default].origin) {
+		want.Default = live.Default
+	}
+	return want
+}
+
+// keepFrozen puts each frozen name straight after the wanted one that it follows now.
+func keepFrozen(live, want []string, frozen func(string) bool) []string {
+	wanted := setOf(want)
+	followers := map[string][]string{}
+	leader := ""
+	for _, name := range live {
+		if wanted[name] {
+			leader = name
+		} else if frozen(name) {
+			followers[leader] = append(followers[leader], name)
+		}
+	}
+	merged := followers[""]
+	for _, name := range want {
+		merged = append(append(merged, name), followers[name]...)
+	}
+	return merged
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}

@@ -1,0 +1,152 @@
+// Package local is a provider that lives in memory, for tests and trials. It serves real HTTP and
+// HTTPS on loopback, records its calls and can be told to fail. It probes no target.
+package local
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/netip"
+	"strconv"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+const (
+	routeQuota   = "routes"
+	backendQuota = "backends"
+	quotaLimit   = 1000
+)
+
+type renderer struct{}
+
+// NewRenderer returns the pure half of the provider.
+func NewRenderer() providers.Renderer { return renderer{} }
+
+func (renderer) Capabilities(providers.Facts) model.Capabilities {
+	return model.Capabilities{
+		PatternCharacters: "*?",
+		CanonicalPath:     model.CanonicalGlobPath,
+		ReadsSecrets:      true,
+		Defaults:          model.Settings{Scheme: model.Internal},
+		Quotas:            []model.Quota{{Name: routeQuota, Limit: quotaLimit}, {Name: backendQuota, Limit: quotaLimit}},
+		Cost:              cost,
+	}
+}
+
+// cost counts a route once, whatever its ports.
+func cost(member model.Member) []model.Claim {
+	routes := map[string]bool{}
+	for _, route := range member.Routes {
+		routes[route.Field] = true
+	}
+	return []model.Claim{{Quota: routeQuota, Count: len(routes)}, {Quota: backendQuota, Count: len(member.Backends)}}
+}
+
+func (renderer) Render(balancer model.Balancer, _ providers.Facts) (providers.Config, []model.Finding) {
+	settings := balancer.Settings
+	c := &config{
+		id: balancer.ID, source: balancer, secrets: map[string]*model.TLSSecret{},
+		balancers: table[balancerSpec]{balancer.Name: {spec: balancerSpec{
+			Name: settings.Name, Scheme: settings.Scheme, IPFamily: settings.IPFamily, IdleTimeoutSeconds: settings.IdleTimeoutSeconds,
+		}}},
+		listeners: table[listenerSpec]{}, rules: table[ruleSpec]{}, backends: table[backendSpec]{}, certificates: table[certificateSpec]{},
+	}
+	for _, backend := range balancer.Backends {
+		spec := backendSpec{TargetType: backend.TargetType, Probe: backend.Probe, Targets: addresses(backend.Targets)}
+		if backend.Unresolved {
+			spec.Unresolved = providers.Unresolved + " targets of " + backend.Key.String()
+		}
+		origin := model.Origin{Object: backend.Key.Owner, Field: backend.Field(model.BackendItself)}
+		c.backends[backendName(backend.Key)] = part[backendSpec]{origin, spec}
+	}
+	for _, listener := range balancer.Listeners {
+		c.addListener(listener, settings.Ports[listener.Port.Number])
+	}
+	return c, nil
+}
+
+func (c *config) addListener(listener model.Listener, settings model.PortSettings) {
+	spec := listenerSpec{Port: listener.Port, SourceRanges: settings.SourceRanges}
+	listed := map[string]bool{}
+	for _, certificate := range listener.Certificates {
+		if name := c.addCertificate(certificate); !listed[name] {
+			listed[name] = true
+			spec.Certificates = append(spec.Certificates, name)
+		}
+	}
+	for _, route := range listener.Routes {
+		if name, added := c.addRule(listener.Port, route); added {
+			spec.Rules = append(spec.Rules, name)
+		}
+	}
+	if listener.Default != nil {
+		route := *listener.Default
+		route.Default = true
+		spec.Default, _ = c.addRule(listener.Port, route)
+	}
+	c.listeners[listenerName(listener.Port)] = part[listenerSpec]{spec: spec}
+}
+
+// addRule names a rule by what it matches, so that editing one leaves its owner's others
+// alone. A repeat is left out, since no request could reach it.
+func (c *config) addRule(port model.Port, route model.Route) (name string, added bool) {
+	match := fmt.Sprintf("%q %q %q %t", route.Hosts, route.Paths, route.Conditions, route.Default)
+	name = ownedName(route.Owner, listenerName(port)+"-"+digest(match))
+	if _, repeated := c.rules[name]; repeated {
+		return name, false
+	}
+	c.rules[name] = part[ruleSpec]{model.Origin{Object: route.Owner, Field: route.Field}, ruleSpec{
+		Hosts: route.Hosts, Paths: route.Paths, Conditions: route.Conditions,
+		Forward: route.Action.Forward, Redirect: route.Action.Redirect, Respond: route.Action.Respond,
+	}}
+	return name, true
+}
+
+func (c *config) addCertificate(certificate model.Certificate) (name string) {
+	spec := certificateSpec{Hosts: certificate.Hosts}
+	if secret := certificate.Secret; secret != nil {
+		spec.Secret, spec.Fingerprint = secret.Name, providers.Unresolved
+		if len(secret.Chain) > 0 {
+			spec.Fingerprint = fmt.Sprintf("%x", sha256.Sum256(secret.Chain))
+		}
+	}
+	name = ownedName(certificate.Owner, "tls-"+digest(fmt.Sprintf("%q %q", spec.Hosts, spec.Secret)))
+	c.certificates[name] = part[certificateSpec]{model.Origin{Object: certificate.Owner, Field: certificate.Field}, spec}
+	c.secrets[name] = certificate.Secret
+	return name
+}
+
+func addresses(targets []model.Target) []netip.AddrPort {
+	var result []netip.AddrPort
+	for _, target := range targets {
+		if target.Address.IsValid() {
+			result = append(result, netip.AddrPortFrom(target.Address, uint16(target.Port))) //nolint:gosec // a port number fits
+		}
+	}
+	return result
+}
+
+// listenerName leaves the protocol out, since one port cannot have two listeners.
+func listenerName(port model.Port) string {
+	if port.Private {
+		return strconv.Itoa(int(port.Number)) + "-private"
+	}
+	return strconv.Itoa(int(port.Number))
+}
+
+func backendName(key model.BackendKey) string {
+	return ownedName(key.Owner, key.Service+":"+strconv.Itoa(int(key.Port)))
+}
+
+func ownedName(owner model.Ref, name string) string {
+	if owner.IsZero() {
+		return name
+	}
+	return owner.String() + "/" + name
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%x", sum[:5])
+}

@@ -1,0 +1,75 @@
+package local
+
+import (
+	"fmt"
+	"net/http"
+	"net/netip"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+func (c *config) Route(request model.Request) providers.Answer {
+	port := model.Port{Number: request.Port, Protocol: request.Protocol, Private: request.Private}
+	listener := c.listeners[listenerName(port)].spec
+	if listener.Port != port {
+		return providers.Answer{Refused: true, Why: "nothing listens on " + port.String()}
+	}
+	if !listener.admits(request.Source) {
+		return providers.Answer{Refused: true, Why: fmt.Sprintf("%s is outside the source ranges %v", request.Source, listener.SourceRanges)}
+	}
+	for _, name := range listener.Rules {
+		if why, matches := c.rules[name].spec.match(request); matches {
+			return c.answer(name, why, request)
+		}
+	}
+	if listener.Default != "" {
+		return c.answer(listener.Default, "no rule matches, and this is the default of "+port.String(), request)
+	}
+	return providers.Answer{Status: http.StatusNotFound, ContentType: "text/plain", Body: "No route matches\n", Why: "no rule on " + port.String() + " matches"}
+}
+
+// admits lets an unknown client in, so that a question that names none is about routing alone.
+func (l listenerSpec) admits(client netip.Addr) bool {
+	return len(l.SourceRanges) == 0 || !client.IsValid() ||
+		slices.ContainsFunc(l.SourceRanges, func(sources netip.Prefix) bool { return sources.Contains(client) })
+}
+
+func (r ruleSpec) match(request model.Request) (why string, matches bool) {
+	host := slices.IndexFunc(r.Hosts, func(host model.Host) bool { return host.Matches(request.Host) })
+	if host < 0 && len(r.Hosts) > 0 {
+		return "", false
+	}
+	path := slices.IndexFunc(r.Paths, func(path model.Path) bool { return path.Matches(request.Path) })
+	if path < 0 || !r.Conditions.Hold(request) {
+		return "", false
+	}
+	why = "it takes any host"
+	if host >= 0 {
+		why = "the host matches " + r.Hosts[host].Value
+	}
+	why += fmt.Sprintf(", and the path matches %s %s", r.Paths[path].Type, r.Paths[path].Value)
+	if !r.Conditions.IsZero() {
+		why += ", and its conditions hold"
+	}
+	return why, true
+}
+
+func (c *config) answer(name, why string, request model.Request) providers.Answer {
+	rule := c.rules[name]
+	answer := providers.Answer{Rule: name, Why: why, Owner: rule.origin.Object}
+	switch spec := rule.spec; {
+	case spec.Forward != nil:
+		for _, to := range spec.Forward.To {
+			answer.Backends = append(answer.Backends, providers.Share{
+				Backend: to.Backend, External: to.AWSTargetGroup, Weight: to.Weight, Targets: c.backends[backendName(to.Backend)].spec.Targets,
+			})
+		}
+	case spec.Redirect != nil:
+		answer.Status, answer.Location = spec.Redirect.Status, spec.Redirect.Location(request)
+	case spec.Respond != nil:
+		answer.Status, answer.ContentType, answer.Body = spec.Respond.Status, spec.Respond.ContentType, spec.Respond.Body
+	}
+	return answer
+}
