@@ -178,7 +178,9 @@ func (s *settlement) wanted(kind *settingKind, now model.Setting, owner string, 
 	source := s.present[now.From]
 	for _, speaks := range []func(ask) bool{
 		func(a ask) bool { return a.by == source },
-		func(a ask) bool { return !now.Default && a.value == now.Value && !slices.Contains(s.in.Frozen, now.From) },
+		func(a ask) bool {
+			return !now.Default && a.value == now.Value && !slices.Contains(s.in.Frozen, now.From)
+		},
 		func(a ask) bool {
 			// Widening takes a deliberate edit. It must not follow from another member's leaving.
 			deliberate := source != nil || a.by.Serving && !a.by.Unchanged || !kind.widensTo(now.Value, a.value)

@@ -175,7 +175,8 @@ func (d *draft) report(at written, refuses bool, reason model.Reason, message st
 
 // relevant reports whether an annotation can change how an Ingress is read.
 func relevant(key string) bool {
-	return key == legacyClassAnnotation || slices.ContainsFunc(dialects(), func(t *dialect) bool { return strings.HasPrefix(key, t.prefix) })
+	return key == legacyClassAnnotation || key == ciliumModeKey || key == oldCiliumModeKey ||
+		slices.ContainsFunc(dialects(), func(t *dialect) bool { return strings.HasPrefix(key, t.prefix) })
 }
 
 // AnnotationDoc describes one annotation, for the reference.

@@ -30,12 +30,28 @@ func NamedGroups(annotations map[string]string) []string {
 	return names
 }
 
+// NamesPlacement reports whether the version says itself where it belongs, or leaves that to the default mode.
+func (v Version) NamesPlacement() bool {
+	claim := Claim{Class: v.Class}
+	nameKey, _ := claim.writtenGroup(v.Annotations)
+	modeAt, _ := claim.writtenMode(v.Annotations)
+	return nameKey != "" || modeAt != "" || v.Class.Params != nil && v.Class.Params.Group != nil
+}
+
+func (c *Claim) writtenGroup(annotations map[string]string) (key, value string) {
+	return c.firstAnnotation(annotations, groupKey, model.AWS, albGroupKey)
+}
+
+func (c *Claim) writtenMode(annotations map[string]string) (key, value string) {
+	return c.firstAnnotation(annotations, modeKey, model.Cilium, ciliumModeKey, oldCiliumModeKey)
+}
+
 func (c *Claim) chooseGroup(ref model.Ref, annotations map[string]string, defaultMode model.Mode) {
 	refuse := func(key string, err error) {
 		c.Findings = append(c.Findings, model.Refuse(ref, model.InvalidAnnotation, model.AnnotationField(key), "%v", err))
 	}
-	nameKey, name := c.firstAnnotation(annotations, groupKey, model.AWS, albGroupKey)
-	modeAt, modeText := c.firstAnnotation(annotations, modeKey, model.Cilium, ciliumModeKey, oldCiliumModeKey)
+	nameKey, name := c.writtenGroup(annotations)
+	modeAt, modeText := c.writtenMode(annotations)
 
 	var mode model.Mode
 	if modeAt != "" {

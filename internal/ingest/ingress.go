@@ -9,6 +9,7 @@ import (
 	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/loadline-io/loadline/model"
 )
@@ -27,6 +28,9 @@ func VersionOf(ingress *networkingv1.Ingress, class Class) Version {
 	maps.DeleteFunc(version.Annotations, func(key, _ string) bool { return !relevant(key) })
 	return version
 }
+
+// Equal reports whether two versions ask for the same. It holds across being stored and read back.
+func (v *Version) Equal(other *Version) bool { return equality.Semantic.DeepEqual(v, other) }
 
 // Reader turns Ingresses into members of one provider's balancers.
 type Reader struct {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -23,6 +24,8 @@ type Balancer struct {
 	Frozen []model.Ref
 	// Followed are the backends whose targets must be kept current, frozen members' included.
 	Followed []model.Backend
+	// Outgoing are backends that this plan drops, and that serve until it is in place.
+	Outgoing []model.Backend
 	// InForce holds once the balancer serves this plan.
 	InForce grouping.InForce
 	// Inherited is what a new balancer takes over from the one that it replaces.
@@ -78,11 +81,7 @@ func (b builder) balancer(record Record, held map[model.Ref]*reading, active boo
 			}
 			findings = append(findings, rendered...)
 		}
-		for _, ref := range balancer.Frozen {
-			if len(offers[ref]) > 0 {
-				balancer.Followed = append(balancer.Followed, offers[ref][len(offers[ref])-1].member.Backends...)
-			}
-		}
+		b.follow(&balancer, refs, held, chosen)
 		return balancer, b.report(balancer, offers, findings)
 	}
 }
@@ -96,15 +95,16 @@ func (b builder) offers(record Record, held map[model.Ref]*reading, active bool)
 		}
 	}
 	for ref, seat := range record.Seats {
-		switch last := held[ref]; {
-		case last != nil && seat.State != v1alpha1.Frozen || last != nil && offers[ref] != nil:
-			offers[ref] = append(offers[ref], &offer{reading: last, fallback: true, objections: refusing(b.check(last))})
-		case last != nil:
-			// Its Ingress is out of sight, so even its last version is not applied again.
-			offers[ref] = []*offer{{reading: last, fallback: true, objections: []model.Finding{{}}}}
-		case seat.HasRoutes() && offers[ref] == nil:
-			offers[ref] = nil
+		if !seat.HasRoutes() {
+			continue
 		}
+		versions := offers[ref]
+		// A member that is out of sight does not get even its last version applied again.
+		outOfSight := seat.State == v1alpha1.Frozen && versions == nil
+		if last := held[ref]; last != nil && !outOfSight {
+			versions = append(versions, &offer{reading: last, fallback: true, objections: refusing(b.check(last))})
+		}
+		offers[ref] = versions
 	}
 	return offers
 }
@@ -200,6 +200,24 @@ func (b builder) assemble(record Record, in grouping.Input, composed grouping.Re
 		}
 	}
 	return balancer
+}
+
+func (b builder) follow(balancer *Balancer, refs []model.Ref, held map[model.Ref]*reading, chosen map[model.Ref]*offer) {
+	for _, ref := range balancer.Frozen {
+		if known := cmp.Or(held[ref], b.current[ref]); known != nil {
+			balancer.Followed = append(balancer.Followed, known.member.Backends...)
+		}
+	}
+	for _, ref := range refs {
+		if held[ref] == nil || chosen[ref] == nil || held[ref] == chosen[ref].reading {
+			continue
+		}
+		for _, backend := range held[ref].member.Backends {
+			if _, stays := balancer.Backend(backend.Key); !stays {
+				balancer.Outgoing = append(balancer.Outgoing, backend)
+			}
+		}
+	}
 }
 
 // report keeps the findings about present versions. Those about a last good

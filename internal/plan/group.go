@@ -8,7 +8,6 @@ import (
 	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/grouping"
@@ -67,12 +66,12 @@ func (p Planner) Read(group model.Group, claimants []Claimant, records []Record,
 	for _, record := range g.records {
 		held := map[model.Ref]*reading{}
 		for ref, seat := range record.Seats {
-			if seat.Held == nil || !seat.HasRoutes() {
+			if seat.Held == nil || !seat.HasRoutes() || !p.Options.Watches(ref.Namespace) {
 				continue
 			}
 			var created time.Time
 			if now := g.current[ref]; now != nil {
-				if created = now.member.Created; equality.Semantic.DeepEqual(now.version, seat.Held) {
+				if created = now.member.Created; now.version.Equal(seat.Held) {
 					held[ref] = now
 					continue
 				}
@@ -137,7 +136,6 @@ func (g *Group) Build(facts providers.Facts, refusals Refusals) Result {
 		balancer, findings := b.balancer(record, g.held[i], active)
 		next = Record{ID: model.ID{Group: g.group, Ordinal: record.ID.Ordinal + 1}, InForce: inherited(balancer.InForce)}
 		if active && balancer.Replaced {
-			record.Replaced = true
 			balancer, findings = b.balancer(record, g.held[i], false)
 		} else if active {
 			needsNew = false
@@ -150,6 +148,9 @@ func (g *Group) Build(facts providers.Facts, refusals Refusals) Result {
 		if result.Findings = append(result.Findings, findings...); len(balancer.Members) > 0 {
 			result.Balancers = append(result.Balancers, balancer)
 		}
+	}
+	for i := 1; i < len(result.Balancers); i++ {
+		result.Balancers[i-1].Replaced = true
 	}
 	for _, ref := range sortedRefs(g.current) {
 		if !slices.ContainsFunc(result.Balancers, func(balancer Balancer) bool { return balancer.Served[ref].Current }) {

@@ -1,0 +1,81 @@
+package controllers
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/ingest"
+)
+
+// The cache's indexes.
+const (
+	byGroup   = "group"   // Ingresses, by the groups that they name
+	byClass   = "class"   // Ingresses, by the class that they name; "" for none
+	byService = "service" // EndpointSlices
+)
+
+func cacheOptions(options Options) cache.Options {
+	o := cache.Options{
+		DefaultTransform: trim,
+		// Nothing here changes a cached object.
+		DefaultUnsafeDisableDeepCopy: new(true),
+		ByObject:                     map[client.Object]cache.ByObject{&v1alpha1.Balancer{}: {Namespaces: map[string]cache.Config{options.Namespace: {}}}},
+	}
+	if len(options.Plan.Namespaces) > 0 {
+		o.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range options.Plan.Namespaces {
+			o.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return o
+}
+
+// trim drops what is never read, so that memory follows the routes and not the cluster.
+func trim(object any) (any, error) {
+	switch o := object.(type) {
+	case *metav1.PartialObjectMetadata:
+		// A Secret's annotations can hold a copy of its data.
+		o.Annotations, o.Labels, o.OwnerReferences = nil, nil, nil
+	case *corev1.Node:
+		o.Annotations = nil
+		o.Spec = corev1.NodeSpec{ProviderID: o.Spec.ProviderID, Taints: o.Spec.Taints}
+		status := corev1.NodeStatus{Addresses: o.Status.Addresses}
+		for _, condition := range o.Status.Conditions {
+			if condition.Type == corev1.NodeReady {
+				status.Conditions = []corev1.NodeCondition{{Type: condition.Type, Status: condition.Status}}
+			}
+		}
+		o.Status = status
+	case *discoveryv1.EndpointSlice:
+		o.Annotations, o.OwnerReferences = nil, nil
+		maps.DeleteFunc(o.Labels, func(key, _ string) bool { return key != discoveryv1.LabelServiceName })
+	case *v1alpha1.Balancer:
+		o.Status = v1alpha1.BalancerStatus{} // the store has it
+	}
+	if o, ok := object.(metav1.Object); ok {
+		o.SetManagedFields(nil)
+		delete(o.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	}
+	return object, nil
+}
+
+func indexByGroup(object client.Object) []string {
+	return slices.Compact(ingest.NamedGroups(object.GetAnnotations()))
+}
+
+func indexByClass(object client.Object) []string {
+	ingress := object.(*networkingv1.Ingress)
+	return []string{ingest.WrittenClass(ingress.Annotations, ingress.Spec)}
+}
+
+func indexByService(object client.Object) []string {
+	return []string{object.GetLabels()[discoveryv1.LabelServiceName]}
+}

@@ -1,0 +1,179 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/internal/peerapi"
+	"github.com/loadline-io/loadline/model"
+)
+
+// cluster reads the objects that Ingresses refer to.
+type cluster struct {
+	cache, live client.Reader
+	// hasParams is set once the IngressClassParams CRD is installed.
+	hasParams atomic.Bool
+	// users knows which groups read which objects.
+	users relation[model.Group, model.Ref]
+	// secrets holds only the Secrets that a group uses. The cache has just the names of the others.
+	secrets sync.Map
+}
+
+func newCluster(cache, live client.Reader) *cluster {
+	return &cluster{cache: cache, live: live}
+}
+
+// view is ingest.Objects for one pass. A failed read looks like a missing
+// object to the pure pipeline, so nothing may be done with a pass whose err is set.
+type view struct {
+	*cluster
+	ctx context.Context
+	// group, if set, is woken by changes to what the view reads.
+	group *model.Group
+	read  []model.Ref
+	err   error
+
+	classes []*networkingv1.IngressClass
+	nodes   []*corev1.Node
+}
+
+func (c *cluster) view(ctx context.Context) *view { return &view{cluster: c, ctx: ctx} }
+
+func (c *cluster) viewFor(ctx context.Context, group model.Group) *view {
+	return &view{cluster: c, ctx: ctx, group: &group}
+}
+
+// use registers the group before the read, so that no change can fall between the two.
+func (v *view) use(kind, namespace, name string) {
+	if v.group != nil {
+		ref := model.Ref{Kind: kind, Namespace: namespace, Name: name}
+		v.read = append(v.read, ref)
+		v.users.add(*v.group, ref)
+	}
+}
+
+// settle forgets what the group used before and did not read this time.
+func (v *view) settle() {
+	for _, unused := range v.users.set(*v.group, v.read) {
+		v.secrets.Delete(unused)
+	}
+}
+
+func (v *view) get(from client.Reader, namespace, name string, into client.Object) bool {
+	err := from.Get(v.ctx, client.ObjectKey{Namespace: namespace, Name: name}, into)
+	if err != nil && !apierrors.IsNotFound(err) && v.err == nil {
+		v.err = fmt.Errorf("reading %T %s/%s: %w", into, namespace, name, err)
+	}
+	return err == nil
+}
+
+func (v *view) list(into client.ObjectList, options ...client.ListOption) {
+	if err := v.cache.List(v.ctx, into, options...); err != nil && v.err == nil {
+		v.err = fmt.Errorf("reading %T: %w", into, err)
+	}
+}
+
+func cached[T any, P interface {
+	*T
+	client.Object
+}](v *view, namespace, name string) *T {
+	object := new(T)
+	if !v.get(v.cache, namespace, name, P(object)) {
+		return nil
+	}
+	return object
+}
+
+func pointers[T any](items []T) []*T {
+	all := make([]*T, len(items))
+	for i := range items {
+		all[i] = &items[i]
+	}
+	return all
+}
+
+func (v *view) Offline() bool { return false }
+
+func (v *view) Ingress(ref model.Ref) *networkingv1.Ingress {
+	return cached[networkingv1.Ingress](v, ref.Namespace, ref.Name)
+}
+
+func (v *view) Ingresses(options ...client.ListOption) []*networkingv1.Ingress {
+	var list networkingv1.IngressList
+	v.list(&list, options...)
+	return pointers(list.Items)
+}
+
+func (v *view) IngressClasses() []*networkingv1.IngressClass {
+	if v.classes == nil {
+		var list networkingv1.IngressClassList
+		v.list(&list)
+		v.classes = pointers(list.Items)
+	}
+	return v.classes
+}
+
+func (v *view) IngressClassParams(name string) *peerapi.IngressClassParams {
+	if !v.hasParams.Load() {
+		return nil
+	}
+	return cached[peerapi.IngressClassParams](v, "", name)
+}
+
+func (v *view) Namespace(name string) *corev1.Namespace {
+	v.use("Namespace", "", name)
+	return cached[corev1.Namespace](v, "", name)
+}
+
+func (v *view) Service(namespace, name string) *corev1.Service {
+	v.use("Service", namespace, name)
+	return cached[corev1.Service](v, namespace, name)
+}
+
+func (v *view) EndpointSlices(namespace, service string) []*discoveryv1.EndpointSlice {
+	var list discoveryv1.EndpointSliceList
+	v.list(&list, client.InNamespace(namespace), client.MatchingFields{byService: service})
+	return pointers(list.Items)
+}
+
+func (v *view) Node(name string) *corev1.Node { return cached[corev1.Node](v, "", name) }
+
+func (v *view) Nodes() []*corev1.Node {
+	if v.nodes == nil {
+		var list corev1.NodeList
+		v.list(&list)
+		v.nodes = pointers(list.Items)
+	}
+	return v.nodes
+}
+
+func (v *view) Secret(namespace, name string) *corev1.Secret {
+	v.use("Secret", namespace, name)
+	current := secretMetadata()
+	if !v.get(v.cache, namespace, name, current) {
+		return nil
+	}
+	ref := model.Ref{Kind: "Secret", Namespace: namespace, Name: name}
+	if known, found := v.secrets.Load(ref); found && known.(*corev1.Secret).ResourceVersion == current.ResourceVersion {
+		return known.(*corev1.Secret)
+	}
+	secret := &corev1.Secret{}
+	if !v.get(v.live, namespace, name, secret) {
+		return nil
+	}
+	v.secrets.Store(ref, secret)
+	return secret
+}
+
+func secretMetadata() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
+}

@@ -1,0 +1,112 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/internal/runner"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// controller reconciles groups. The queue never gives one group to two workers at once.
+type controller struct {
+	options   Options
+	client    client.Client
+	live      client.Reader
+	driver    providers.Driver
+	planner   plan.Planner
+	runner    runner.Runner
+	finalizer string
+
+	store   *store
+	cluster *cluster
+	targets *targets
+	events  *events
+
+	queue workqueue.TypedRateLimitingInterface[model.Group]
+	// loaded is closed once the store knows every balancer. Until then nothing may be written.
+	loaded   chan struct{}
+	memories sync.Map // model.Group to *memory
+}
+
+// memory is what a group's passes hand on, and what a restart may forget.
+type memory struct {
+	refusals refusals
+	// reported holds the findings that have had their event.
+	reported  map[model.Finding]bool
+	nextDrift time.Time
+}
+
+// start runs when this replica begins to lead.
+func (c *controller) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[model.Group]) error {
+	c.queue = queue
+	go func() {
+		delays := backoff.NewExponentialBackOff(backoff.WithMaxInterval(time.Minute), backoff.WithMaxElapsedTime(0))
+		err := backoff.RetryNotify(func() error { return c.load(ctx) }, backoff.WithContext(delays, ctx), func(err error, _ time.Duration) {
+			c.options.Logger.Error(err, "nothing is changed until the existing balancers are known")
+		})
+		if err != nil {
+			return
+		}
+		close(c.loaded)
+		for _, group := range c.store.groups() {
+			queue.Add(group)
+		}
+	}()
+	return nil
+}
+
+func (c *controller) load(ctx context.Context) error {
+	owned, err := c.driver.List(ctx)
+	if err != nil {
+		return fmt.Errorf("listing balancers at the provider: %w", err)
+	}
+	return c.store.load(ctx, owned)
+}
+
+// Reconcile brings one group's balancers in step with its Ingresses.
+func (c *controller) Reconcile(ctx context.Context, group model.Group) (reconcile.Result, error) {
+	select {
+	case <-c.loaded:
+	case <-ctx.Done():
+		return reconcile.Result{}, nil
+	}
+	remembered, _ := c.memories.LoadOrStore(group, &memory{})
+	p := &pass{controller: c, group: group, memory: remembered.(*memory)}
+	p.memory.refusals.expire(time.Now())
+	p.scheduleDriftCheck()
+
+	err := p.run(ctx)
+	// Each repeat sets one more refused version aside, so this ends.
+	for errors.Is(err, errReplan) {
+		err = p.run(ctx)
+	}
+	if ctx.Err() != nil {
+		return reconcile.Result{}, nil //nolint:nilerr // the controller is stopping
+	}
+	if err == nil && len(p.claimants) == 0 && len(c.store.records(group)) == 0 {
+		c.memories.Delete(group)
+		return reconcile.Result{}, nil
+	}
+	if retry, due := p.memory.refusals.nextRetry(); due {
+		p.wakeAt(retry)
+	}
+	// A drain or a retry must come on time even while an error backs the group off.
+	if !p.wake.IsZero() {
+		c.queue.AddAfter(group, time.Until(p.wake))
+	}
+	if err != nil {
+		return reconcile.Result{}, fmt.Errorf("group %s: %w", group, err)
+	}
+	return reconcile.Result{}, nil
+}

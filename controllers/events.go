@@ -1,0 +1,44 @@
+package controllers
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+const longestMessage = 1000
+
+// events uses the core events API, since the newer one merges events that differ only in their message.
+type events struct {
+	recorder record.EventRecorder
+}
+
+func newEvents(mgr manager.Manager) (*events, func(), error) {
+	core, err := typedcorev1.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, nil, err
+	}
+	// Findings are sent once each, so the usual guard against repeats can be loose.
+	broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 100, QPS: 0.1}))
+	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
+	return &events{broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: "loadline"})}, broadcaster.Shutdown, nil
+}
+
+func (e *events) finding(ingress *networkingv1.Ingress, finding model.Finding) {
+	e.recorder.Event(ingress, corev1.EventTypeWarning, string(finding.Reason), truncate(finding.Text(), longestMessage))
+}
+
+func (e *events) synced(ingress *networkingv1.Ingress, balancer string) {
+	e.recorder.Event(ingress, corev1.EventTypeNormal, "Synced", "its routes are live on balancer "+balancer)
+}
+
+func truncate(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return text
+}

@@ -1,0 +1,232 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/internal/runner"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// provision carries out the plan for one balancer. Intent is recorded before the provider
+// is called, and results after it, so that a crash at any point loses nothing.
+type provision struct {
+	*pass
+	planned plan.Balancer
+	record  plan.Record
+}
+
+func (b *provision) run(ctx context.Context) error {
+	b.record.Replaced = b.planned.Replaced
+	for ref := range b.planned.Served {
+		if _, seated := b.record.Seats[ref]; !seated {
+			uid := string(b.claimants[ref].Ingress.UID)
+			b.record.Seats[ref] = plan.Seat{Member: v1alpha1.Member{Object: ref.String(), UID: uid, State: v1alpha1.Pending}}
+		}
+	}
+	if err := b.store.save(ctx, b.record, nil); err != nil {
+		return err
+	}
+	// A seat is enough to clean up after a member, so one that takes no finalizer holds nobody up.
+	finalizerErr := b.addFinalizers(ctx)
+	b.targets.follow(b.record.ID, slices.Concat(b.planned.Followed, b.planned.Outgoing))
+
+	switch leaving := b.leaving(); {
+	case len(b.record.Seats) > 0 && len(leaving) == len(b.record.Seats):
+		return b.tearDown(ctx)
+	case b.planned.Config == nil:
+		return b.leaveAlone(ctx)
+	default:
+		return errors.Join(b.converge(ctx, leaving), finalizerErr)
+	}
+}
+
+// leaving lists the members whose seats go once their resources have. One that only the
+// provider refused keeps its seat, so that each retry does not make a balancer anew.
+func (b *provision) leaving() []model.Ref {
+	return slices.DeleteFunc(slices.Clone(b.planned.Released), func(ref model.Ref) bool {
+		return b.record.Seats[ref].State == v1alpha1.Pending && len(b.memory.refusals[ref]) > 0
+	})
+}
+
+func (b *provision) addFinalizers(ctx context.Context) error {
+	var failures []error
+	for _, ref := range b.planned.Members {
+		if claimant, found := b.claimants[ref]; found {
+			failures = append(failures, b.addFinalizer(ctx, claimant.Ingress))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (b *provision) converge(ctx context.Context, leaving []model.Ref) error {
+	outcome := b.runner.Converge(ctx, b.record.ID, b.planned.Config)
+	b.targets.refresh(b.record.ID)
+	if refusal, refused := errors.AsType[*providers.Refusal](outcome.Err); refused && !outcome.Serving {
+		if refusal.Reason == model.ReplacementBlocked && !b.everServed() {
+			return b.startOver(ctx)
+		}
+		if b.setAside(refusal) {
+			return errReplan
+		}
+	}
+	var accepted, gone []model.Ref
+	if outcome.Serving {
+		accepted = b.accept()
+		owners := outcome.Live.Status().Owners
+		gone = slices.DeleteFunc(leaving, func(ref model.Ref) bool { return slices.Contains(owners, ref) })
+	}
+	err := b.explain(outcome)
+	for _, ref := range gone {
+		delete(b.record.Seats, ref)
+	}
+	state := b.state(outcome)
+	if saveErr := b.store.save(ctx, b.record, &state); saveErr != nil {
+		return errors.Join(err, saveErr)
+	}
+	if outcome.Serving {
+		err = errors.Join(err, b.publish(ctx, state.addresses, accepted))
+	}
+	return errors.Join(err, b.release(ctx, gone, state.addresses))
+}
+
+// setAside remembers the versions that the provider refused, and reports whether any is new.
+func (b *provision) setAside(refusal *providers.Refusal) (added bool) {
+	for _, origin := range refusal.Blame {
+		if served, found := b.planned.Served[origin.Object]; found {
+			finding := providerFinding(origin.Object, origin.Field, refusal)
+			added = b.memory.refusals.add(plan.FingerprintOf(*served.Member), finding, time.Now()) || added
+		}
+	}
+	return added
+}
+
+// accept records what the balancer now serves, and returns the members whose version is new to it.
+func (b *provision) accept() (accepted []model.Ref) {
+	b.record.InForce = b.planned.InForce
+	for ref, served := range b.planned.Served {
+		seat := b.record.Seats[ref]
+		if served.Current {
+			if seat.State != v1alpha1.Serving || !served.Version.Equal(seat.Held) {
+				accepted = append(accepted, ref)
+				seat.Held = served.Version
+			}
+			seat.State = v1alpha1.Serving
+			delete(b.memory.refusals, ref)
+		}
+		seat.LostRoutes = served.Lost
+		b.record.Seats[ref] = seat
+	}
+	return accepted
+}
+
+// publish gives each serving member its address, and starts the drain wherever it has moved from.
+func (b *provision) publish(ctx context.Context, addresses []providers.Address, accepted []model.Ref) error {
+	var failures []error
+	for ref, served := range b.planned.Served {
+		claimant, found := b.claimants[ref]
+		if !found || b.record.Replaced || b.record.Seats[ref].State != v1alpha1.Serving {
+			continue
+		}
+		failures = append(failures, b.setAddresses(ctx, claimant.Ingress, addressesFor(served.Member, addresses)))
+		if slices.Contains(accepted, ref) {
+			b.events.synced(claimant.Ingress, b.planned.Name)
+		}
+		for _, id := range b.store.balancersOf(ref) {
+			if id != b.record.ID && b.store.seat(id, ref).DrainUntil == nil && b.store.seat(id, ref).HasRoutes() {
+				b.queue.AddAfter(id.Group, batchDelay)
+			}
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// explain tells the members that an unfinished change holds up, and returns the error if it is one.
+func (b *provision) explain(outcome runner.Outcome) error {
+	if outcome.Err == nil {
+		return nil
+	}
+	pending, waiting := errors.AsType[*providers.Pending](outcome.Err)
+	for ref, seat := range b.record.Seats {
+		served := b.planned.Served[ref]
+		switch {
+		case seat.State == v1alpha1.Removing && (outcome.Serving || !waiting):
+			b.findings = append(b.findings, model.Warn(ref, model.DeletionBlocked, "", "its resources on balancer %s are not gone yet: %v", b.planned.Name, outcome.Err))
+		case !waiting && !outcome.Serving && served.Current && !served.Version.Equal(seat.Held):
+			b.findings = append(b.findings, providerFinding(ref, "", outcome.Err))
+		}
+	}
+	if waiting {
+		b.wakeAt(time.Now().Add(max(pending.After, batchDelay)))
+		return nil
+	}
+	return outcome.Err
+}
+
+// tearDown deletes a balancer whose last members have a recorded cause to leave.
+func (b *provision) tearDown(ctx context.Context) error {
+	outcome := b.runner.Converge(ctx, b.record.ID, nil)
+	if outcome.Err != nil {
+		outcome.Serving = true // nothing is waiting to be served, so only the deletion is held up
+		err := b.explain(outcome)
+		state := b.state(outcome)
+		state.ready = notReady("Deleting", outcome.Err.Error())
+		return errors.Join(err, b.store.save(ctx, b.record, &state))
+	}
+	addresses := b.store.addresses(b.record.ID)
+	if err := b.forget(ctx); err != nil {
+		return err
+	}
+	return b.release(ctx, slices.Collect(maps.Keys(b.record.Seats)), addresses)
+}
+
+func (b *provision) forget(ctx context.Context) error {
+	b.targets.follow(b.record.ID, nil)
+	if len(b.claimants) > 0 {
+		b.wakeAt(time.Now()) // they may have been refused only by this balancer's settings
+	}
+	return b.store.remove(ctx, b.record.ID)
+}
+
+func (b *provision) everServed() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(b.record.Seats)), plan.Seat.HasRoutes)
+}
+
+// startOver deletes a balancer whose address was never published, so that it can be made as it is now wanted.
+func (b *provision) startOver(ctx context.Context) error {
+	b.wakeAt(time.Now().Add(time.Second))
+	return b.explain(b.runner.Converge(ctx, b.record.ID, nil))
+}
+
+// leaveAlone reports on a balancer for which nothing can be planned, and nothing may be deleted.
+func (b *provision) leaveAlone(ctx context.Context) error {
+	live, err := b.driver.Observe(ctx, b.record.ID)
+	if err != nil {
+		return err
+	}
+	if len(b.record.Seats) == 0 && !live.Status().Exists {
+		return b.forget(ctx)
+	}
+	state := b.state(runner.Outcome{Live: live})
+	state.usage, state.ready = nil, notReady("Frozen", "no member can be read, so the balancer is left as it is")
+	return b.store.save(ctx, b.record, &state)
+}
+
+func (b *provision) release(ctx context.Context, gone []model.Ref, addresses []providers.Address) error {
+	var failures []error
+	for _, ref := range gone {
+		delete(b.memory.refusals, ref)
+		if err := b.releaseIfFree(ctx, ref, addresses); err != nil {
+			// With its seat gone, only its own dedicated group would try again.
+			b.queue.AddRateLimited(model.Group{Owner: ref})
+			failures = append(failures, err)
+		}
+	}
+	return errors.Join(failures...)
+}

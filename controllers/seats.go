@@ -1,0 +1,124 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/grouping"
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// seatedRecords returns the group's records, with each seat in the state that its Ingress now calls for.
+func (p *pass) seatedRecords(ctx context.Context) ([]plan.Record, error) {
+	records := p.store.records(p.group)
+	for i := range records {
+		record := &records[i]
+		live, err := p.driver.Observe(ctx, record.ID)
+		if err != nil {
+			return nil, fmt.Errorf("reading balancer %s: %w", record.ID, err)
+		}
+		p.seatStrangers(record, live.Status())
+		active := i == len(records)-1 && !record.Replaced
+		for ref, seat := range record.Seats {
+			seat = p.reseat(record.ID, ref, seat, active)
+			if record.Seats[ref] = seat; seat.DrainUntil != nil {
+				p.wakeAt(seat.DrainUntil.Time)
+			}
+		}
+	}
+	return records, nil
+}
+
+// seatStrangers rebuilds a lost record from the balancer itself. Such a seat has
+// no UID, so the absence of its Ingress is not taken for a deletion.
+func (p *pass) seatStrangers(record *plan.Record, live providers.Status) {
+	if len(record.Seats) == 0 && len(record.InForce.Settings) == 0 && live.Exists {
+		record.InForce = grouping.Recover(live.Settings)
+	}
+	for _, owner := range live.Owners {
+		if _, seated := record.Seats[owner]; !seated {
+			record.Seats[owner] = plan.Seat{
+				Member: v1alpha1.Member{Object: owner.String(), State: v1alpha1.Frozen},
+				Held:   p.store.storedVersion(record.ID, owner),
+			}
+		}
+	}
+	maps.DeleteFunc(record.Seats, func(ref model.Ref, seat plan.Seat) bool {
+		return seat.UID == "" && seat.State == v1alpha1.Frozen && !slices.Contains(live.Owners, ref)
+	})
+}
+
+func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) plan.Seat {
+	if claimant, stays := p.claimants[ref]; stays && active {
+		seat.UID = string(claimant.Ingress.UID)
+		if seat.HasRoutes() {
+			return withState(seat, v1alpha1.Serving)
+		}
+		return withState(seat, v1alpha1.Pending)
+	}
+	if !seat.HasRoutes() {
+		return withState(seat, v1alpha1.Removing)
+	}
+	if !p.options.Plan.Watches(ref.Namespace) {
+		return p.freeze(ref, seat, "its namespace is no longer watched; watch it again")
+	}
+	ingress := p.objects.Ingress(ref)
+	switch {
+	case ingress == nil && seat.UID == "":
+		return p.freeze(ref, seat, "it does not exist, and nothing records its deletion; create it, and then delete it if it should go")
+	case ingress == nil && p.objects.get(p.live, ref.Namespace, ref.Name, &networkingv1.Ingress{}):
+		return p.freeze(ref, seat, "the cache has yet to see it")
+	case ingress == nil || ingress.DeletionTimestamp != nil:
+		return withState(seat, v1alpha1.Removing)
+	}
+
+	claim, claimed := p.classify(ingress, p.objects)
+	switch {
+	case claimed && model.AnyRefuses(claim.Findings):
+		return p.freeze(ref, seat, "its class or group cannot be read; mend its errors")
+	case claimed && claim.Group == p.group && active:
+		return seat // it changed after the claimants were listed, which has queued another pass
+	case claimed:
+		return p.drain(seat, p.store.servesIn(claim.Group, ref, id))
+	case seat.Held != nil && ingest.WrittenClass(ingress.Annotations, ingress.Spec) != ingest.WrittenClass(seat.Held.Annotations, seat.Held.Spec):
+		return p.drain(seat, true) // its owner gave it to another controller
+	}
+	return p.freeze(ref, seat, "its class is no longer one that this controller claims; restore the class, or delete the Ingress")
+}
+
+func withState(seat plan.Seat, state v1alpha1.MemberState) plan.Seat {
+	seat.State, seat.DrainUntil = state, nil
+	return seat
+}
+
+func (p *pass) freeze(ref model.Ref, seat plan.Seat, why string) plan.Seat {
+	p.findings = append(p.findings, model.Warn(ref, model.Frozen, "", "its resources stay as they are, because %s", why))
+	return withState(seat, v1alpha1.Frozen)
+}
+
+// drain starts the old side's clock only once the new side serves.
+func (p *pass) drain(seat plan.Seat, newSideServes bool) plan.Seat {
+	until := seat.DrainUntil
+	switch {
+	case !newSideServes:
+		until = nil
+	case until == nil:
+		// The API server keeps whole seconds.
+		until = &metav1.Time{Time: time.Now().Add(p.options.DrainPeriod + time.Second).Truncate(time.Second)}
+	case until.Time.Before(time.Now()):
+		return withState(seat, v1alpha1.Removing)
+	}
+	seat = withState(seat, v1alpha1.Draining)
+	seat.DrainUntil = until
+	return seat
+}

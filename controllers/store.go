@@ -1,0 +1,247 @@
+package controllers
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// store holds the records of this install's balancers, and writes them through to the cluster.
+// Only the leader writes them, so it reads them once and never acts on a stale copy.
+type store struct {
+	client  client.Client
+	live    client.Reader
+	options Options
+
+	mu      sync.Mutex
+	entries map[model.Group]map[int]storeEntry
+	seats   relation[model.ID, model.Ref]
+}
+
+// storeEntry is replaced whole and never changed, so it can be read without the lock.
+type storeEntry struct {
+	record plan.Record
+	status v1alpha1.BalancerStatus
+	// uid is the Balancer object's, and is empty while there is none.
+	uid types.UID
+	// stored holds the versions that the cluster has.
+	stored map[model.Ref]*ingest.Version
+}
+
+func newStore(writer client.Client, live client.Reader, options Options) *store {
+	return &store{client: writer, live: live, options: options, entries: map[model.Group]map[int]storeEntry{}}
+}
+
+func (s *store) name(id model.ID) string {
+	return naming.Balancer(s.options.Plan.Install, s.options.Plan.Provider, id)
+}
+
+func (s *store) labels() map[string]string {
+	return map[string]string{v1alpha1.InstallLabel: naming.Install(s.options.Plan.Install)}
+}
+
+// load reads the records, and makes an empty one for each owned balancer that has none.
+func (s *store) load(ctx context.Context, owned []model.ID) error {
+	var objects v1alpha1.BalancerList
+	if err := s.live.List(ctx, &objects, client.InNamespace(s.options.Namespace), client.MatchingLabels(s.labels())); err != nil {
+		return fmt.Errorf("listing Balancers: %w", err)
+	}
+	versions, err := s.loadVersions(ctx)
+	if err != nil {
+		return err
+	}
+	for _, id := range owned {
+		s.put(storeEntry{record: plan.Record{ID: id}, stored: versions[s.name(id)]})
+	}
+	for _, object := range objects.Items {
+		record, err := plan.RecordOf(&object)
+		if err != nil || object.Name != s.name(record.ID) {
+			s.options.Logger.Error(err, "passing over a Balancer that this controller did not write", "name", object.Name)
+			continue
+		}
+		for ref, seat := range record.Seats {
+			seat.Held = versions[object.Name][ref]
+			record.Seats[ref] = seat
+		}
+		s.put(storeEntry{record: record, status: object.Status, uid: object.UID, stored: versions[object.Name]})
+	}
+	return nil
+}
+
+func (s *store) get(id model.ID) storeEntry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.entries[id.Group][id.Ordinal]
+}
+
+func (s *store) put(entry storeEntry) {
+	id := entry.record.ID
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.entries[id.Group] == nil {
+		s.entries[id.Group] = map[int]storeEntry{}
+	}
+	s.entries[id.Group][id.Ordinal] = entry
+	s.seats.set(id, slices.Collect(maps.Keys(entry.record.Seats)))
+}
+
+func (s *store) groups() []model.Group {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.entries))
+}
+
+// records returns copies of a group's records, by ordinal.
+func (s *store) records(group model.Group) (records []plan.Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, ordinal := range slices.Sorted(maps.Keys(s.entries[group])) {
+		records = append(records, copyRecord(s.entries[group][ordinal].record))
+	}
+	return records
+}
+
+func copyRecord(record plan.Record) plan.Record {
+	seats := make(map[model.Ref]plan.Seat, len(record.Seats))
+	maps.Copy(seats, record.Seats)
+	record.Seats = seats
+	return record
+}
+
+func (s *store) balancersOf(member model.Ref) []model.ID {
+	return slices.SortedFunc(slices.Values(s.seats.usersOf(member)), model.ID.Compare)
+}
+
+func (s *store) seat(id model.ID, member model.Ref) plan.Seat { return s.get(id).record.Seats[member] }
+
+func (s *store) storedVersion(id model.ID, member model.Ref) *ingest.Version {
+	return s.get(id).stored[member]
+}
+
+// servesIn reports whether a balancer of the group, other than the one named, serves the member for good.
+func (s *store) servesIn(group model.Group, member model.Ref, except model.ID) bool {
+	return slices.ContainsFunc(s.balancersOf(member), func(id model.ID) bool {
+		record := s.get(id).record
+		return id != except && id.Group == group && !record.Replaced && record.Seats[member].State == v1alpha1.Serving
+	})
+}
+
+func (s *store) addresses(id model.ID) (addresses []providers.Address) {
+	for _, address := range s.get(id).status.Addresses {
+		addresses = append(addresses, parseAddress(address))
+	}
+	return addresses
+}
+
+// markLost notes that someone deleted a Balancer object, so that the next save writes it again.
+func (s *store) markLost(object *v1alpha1.Balancer) (model.Group, bool) {
+	group, err := model.ParseGroup(object.Spec.Group)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	entry := s.entries[group][object.Spec.Ordinal]
+	if err != nil || entry.uid != object.UID {
+		return group, false
+	}
+	entry.uid = ""
+	s.entries[group][object.Spec.Ordinal] = entry
+	return group, true
+}
+
+// save writes whatever differs. The status goes first: it is what tells an edit from a version already served.
+func (s *store) save(ctx context.Context, record plan.Record, state *balancerState) error {
+	before := s.get(record.ID)
+	entry := storeEntry{record: copyRecord(record), status: statusOf(record, state, before.status), uid: before.uid, stored: before.stored}
+	changed := before.uid == "" || !equality.Semantic.DeepEqual(entry.status, before.status)
+	if changed {
+		if err := s.write(ctx, &entry); err != nil {
+			return fmt.Errorf("writing Balancer %s: %w", s.name(record.ID), err)
+		}
+	}
+	err := s.saveVersions(ctx, &entry)
+	if !changed {
+		entry.uid = s.get(record.ID).uid // it may have been marked lost meanwhile
+	}
+	s.put(entry)
+	return err
+}
+
+func (s *store) object(id model.ID) *v1alpha1.Balancer {
+	return &v1alpha1.Balancer{
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.options.Namespace, Name: s.name(id), Labels: s.labels()},
+		Spec: v1alpha1.BalancerSpec{
+			Provider: string(s.options.Plan.Provider), Mode: string(id.Group.Mode()), Group: id.Group.String(), Ordinal: id.Ordinal,
+		},
+	}
+}
+
+func (s *store) write(ctx context.Context, entry *storeEntry) error {
+	status, err := json.Marshal(entry.status)
+	if err != nil {
+		return err
+	}
+	patch := client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, `[{"op":"add","path":"/status","value":%s}]`, status))
+	object := s.object(entry.record.ID)
+	if entry.uid != "" {
+		if err := s.client.Status().Patch(ctx, object, patch); !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	if err := s.create(ctx, object); err != nil {
+		return err
+	}
+	if err := s.client.Status().Patch(ctx, object, patch); err != nil {
+		return err
+	}
+	entry.uid = object.UID
+	return nil
+}
+
+// create accepts an object that an earlier, interrupted write left, but not another install's.
+func (s *store) create(ctx context.Context, object *v1alpha1.Balancer) error {
+	if err := s.client.Create(ctx, object); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	var existing v1alpha1.Balancer
+	if err := s.live.Get(ctx, client.ObjectKeyFromObject(object), &existing); err != nil {
+		return err
+	}
+	if other := existing.Labels[v1alpha1.InstallLabel]; other != naming.Install(s.options.Plan.Install) {
+		return fmt.Errorf("it belongs to install %q; restore the --cluster-name that made it, or choose another --install-name", other)
+	}
+	return nil
+}
+
+// remove deletes the record of a balancer that no longer exists.
+func (s *store) remove(ctx context.Context, id model.ID) error {
+	entry := s.get(id)
+	entry.record.Seats = nil
+	if err := s.saveVersions(ctx, &entry); err != nil {
+		return err
+	}
+	if err := s.client.Delete(ctx, s.object(id)); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("deleting Balancer %s: %w", s.name(id), err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if delete(s.entries[id.Group], id.Ordinal); len(s.entries[id.Group]) == 0 {
+		delete(s.entries, id.Group)
+	}
+	s.seats.set(id, nil)
+	return nil
+}

@@ -1,0 +1,122 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// nodeDelay lets a burst of node changes become one update of every balancer.
+const nodeDelay = time.Second
+
+// targets follows endpoints on a queue of its own, so that pods coming and going never wait for rule changes.
+type targets struct {
+	cluster  *cluster
+	driver   providers.Driver
+	backends sync.Map // model.ID to []model.Backend
+	services relation[model.ID, client.ObjectKey]
+
+	started chan struct{}
+	queue   workqueue.TypedRateLimitingInterface[model.ID]
+}
+
+func newTargets(cluster *cluster, driver providers.Driver) *targets {
+	return &targets{cluster: cluster, driver: driver, started: make(chan struct{})}
+}
+
+func (t *targets) watch(mgr manager.Manager) error {
+	options := queueOptions[model.ID]()
+	options.Reconciler = t
+	// Stale targets drop requests, so these retries stay quick.
+	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[model.ID](200*time.Millisecond, 30*time.Second)
+	queue, err := ctrl.NewTyped("targets", mgr, options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		queue.Watch(source.TypedFunc[model.ID](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[model.ID]) error {
+			t.queue = queue
+			close(t.started)
+			return nil
+		})),
+		queue.Watch(onChange(mgr, &discoveryv1.EndpointSlice{}, 0, t.usersOfSlice, anyChange)),
+		queue.Watch(onChange(mgr, &corev1.Node{}, nodeDelay, t.all, nodeChanged)),
+	)
+}
+
+func (t *targets) usersOfSlice(_ context.Context, slice client.Object) []model.ID {
+	return t.services.usersOf(client.ObjectKey{Namespace: slice.GetNamespace(), Name: slice.GetLabels()[discoveryv1.LabelServiceName]})
+}
+
+func (t *targets) all(context.Context, client.Object) []model.ID { return t.services.allUsers() }
+
+// nodeChanged ignores heartbeats, which the cache has trimmed away.
+func nodeChanged(before, after client.Object) bool {
+	a, b := before.(*corev1.Node), after.(*corev1.Node)
+	same := equality.Semantic.DeepEqual
+	return !same(a.Labels, b.Labels) || !same(a.Spec, b.Spec) || !same(a.Status, b.Status)
+}
+
+// follow sets the backends whose targets are kept current on a balancer.
+func (t *targets) follow(id model.ID, backends []model.Backend) {
+	backends = slices.Clone(backends)
+	services := make([]client.ObjectKey, len(backends))
+	for i := range backends {
+		backends[i].Targets = nil
+		services[i] = client.ObjectKey{Namespace: backends[i].Key.Owner.Namespace, Name: backends[i].Key.Service}
+	}
+	t.services.set(id, services)
+	if len(backends) == 0 {
+		t.backends.Delete(id)
+		return
+	}
+	t.backends.Store(id, backends)
+	t.refresh(id)
+}
+
+// refresh also mends what a pass wrote from a view that had gone stale meanwhile.
+func (t *targets) refresh(id model.ID) {
+	<-t.started
+	t.queue.Add(id)
+}
+
+// Reconcile sends a balancer's present targets to the driver.
+func (t *targets) Reconcile(ctx context.Context, id model.ID) (reconcile.Result, error) {
+	followed, found := t.backends.Load(id)
+	if !found {
+		return reconcile.Result{}, nil
+	}
+	objects := t.cluster.view(ctx)
+	backends := slices.Clone(followed.([]model.Backend))
+	for i := range backends {
+		backends[i].Targets, backends[i].Unresolved = ingest.Targets(backends[i], objects)
+	}
+	if objects.err != nil {
+		return reconcile.Result{}, objects.err
+	}
+	err := t.driver.SetTargets(ctx, id, backends)
+	if pending, waiting := errors.AsType[*providers.Pending](err); waiting {
+		return reconcile.Result{RequeueAfter: max(pending.After, batchDelay)}, nil
+	}
+	if err != nil && ctx.Err() == nil {
+		return reconcile.Result{}, fmt.Errorf("setting the targets of %s: %w", id, err)
+	}
+	return reconcile.Result{}, nil
+}

@@ -1,0 +1,170 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/peerapi"
+	"github.com/loadline-io/loadline/model"
+)
+
+const (
+	// batchDelay lets a burst of edits, such as one kubectl apply, become one pass.
+	batchDelay = 200 * time.Millisecond
+	workers    = 8
+	// crdPollInterval is how often an optional CRD is looked for, until it is installed.
+	crdPollInterval = 10 * time.Second
+)
+
+func queueOptions[Key comparable]() ctrl.TypedOptions[Key] {
+	return ctrl.TypedOptions[Key]{
+		MaxConcurrentReconciles: workers,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[Key](time.Second, 5*time.Minute),
+		CacheSyncTimeout:        10 * time.Minute,
+	}
+}
+
+// onChange queues the keys that an object leads to, before and after each change that matters.
+func onChange[Key comparable](mgr manager.Manager, kind client.Object, delay time.Duration,
+	keys func(context.Context, client.Object) []Key, matters func(before, after client.Object) bool,
+) source.TypedSource[Key] {
+	type queue = workqueue.TypedRateLimitingInterface[Key]
+	enqueue := func(ctx context.Context, q queue, object client.Object) {
+		for _, key := range keys(ctx, object) {
+			q.AddAfter(key, delay)
+		}
+	}
+	return source.TypedKind(mgr.GetCache(), kind, handler.TypedFuncs[client.Object, Key]{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { enqueue(ctx, q, e.Object) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { enqueue(ctx, q, e.Object) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+			if matters(e.ObjectOld, e.ObjectNew) {
+				enqueue(ctx, q, e.ObjectOld)
+				enqueue(ctx, q, e.ObjectNew)
+			}
+		},
+	})
+}
+
+func anyChange(before, after client.Object) bool {
+	return before.GetResourceVersion() != after.GetResourceVersion()
+}
+
+func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
+	options := queueOptions[model.Group]()
+	options.Reconciler = c
+	groups, err := ctrl.NewTyped("groups", mgr, options)
+	if err != nil {
+		return err
+	}
+	watch := func(kind client.Object, keys func(context.Context, client.Object) []model.Group) error {
+		return groups.Watch(onChange(mgr, kind, batchDelay, keys, anyChange))
+	}
+	indexer := mgr.GetFieldIndexer()
+	err = errors.Join(
+		indexer.IndexField(ctx, &networkingv1.Ingress{}, byGroup, indexByGroup),
+		indexer.IndexField(ctx, &networkingv1.Ingress{}, byClass, indexByClass),
+		indexer.IndexField(ctx, &discoveryv1.EndpointSlice{}, byService, indexByService),
+		groups.Watch(source.TypedFunc[model.Group](c.start)),
+		watch(&networkingv1.Ingress{}, c.groupsOfIngress),
+		watch(&networkingv1.IngressClass{}, c.allGroups),
+		watch(&corev1.Service{}, c.usersOf("Service")),
+		watch(&corev1.Namespace{}, c.usersOf("Namespace")),
+		groups.Watch(source.TypedKind(mgr.GetCache(), &v1alpha1.Balancer{}, handler.TypedFuncs[*v1alpha1.Balancer, model.Group]{DeleteFunc: c.onRecordDeleted})),
+	)
+	if c.driver.Capabilities(nil).ReadsSecrets {
+		err = errors.Join(err, watch(secretMetadata(), c.usersOf("Secret")))
+	}
+	return errors.Join(err, whenInstalled(ctx, mgr, &peerapi.IngressClassParams{}, func(kind client.Object) error {
+		c.cluster.hasParams.Store(true)
+		return watch(kind, c.allGroups)
+	}))
+}
+
+// whenInstalled calls start once the cluster has the CRD of a kind: now if it can, else later.
+func whenInstalled(ctx context.Context, mgr manager.Manager, kind client.Object, start func(client.Object) error) error {
+	try := func(context.Context) (bool, error) {
+		_, err := mgr.GetClient().IsObjectNamespaced(kind)
+		if meta.IsNoMatchError(err) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		return true, start(kind)
+	}
+	if installed, err := try(ctx); installed || err != nil {
+		return err
+	}
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		_ = wait.PollUntilContextCancel(ctx, crdPollInterval, true, func(ctx context.Context) (bool, error) {
+			installed, err := try(ctx)
+			if err != nil {
+				mgr.GetLogger().Error(err, "looking for an optional CRD")
+			}
+			return installed, nil
+		}) // it fails only when the controller stops
+		return nil
+	}))
+}
+
+// groupsOfIngress gives the group that an Ingress asks for, and those that it has a seat in.
+func (c *controller) groupsOfIngress(ctx context.Context, object client.Object) []model.Group {
+	return c.groupsOf(object.(*networkingv1.Ingress), c.cluster.view(ctx))
+}
+
+func (c *controller) groupsOf(ingress *networkingv1.Ingress, objects *view) []model.Group {
+	ref := refOf(ingress)
+	var groups []model.Group
+	for _, id := range c.store.balancersOf(ref) {
+		groups = append(groups, id.Group)
+	}
+	claim, claimed := c.classify(ingress, objects)
+	if claimed {
+		groups = append(groups, claim.Group)
+	}
+	// Its own dedicated group frees it of our finalizer, if no other has a seat for it.
+	if c.finalizes(ingress) && (!claimed || ingress.DeletionTimestamp != nil) {
+		groups = append(groups, model.Group{Owner: ref})
+	}
+	return groups
+}
+
+func (c *controller) allGroups(ctx context.Context, _ client.Object) []model.Group {
+	objects := c.cluster.view(ctx)
+	groups := append(c.store.groups(), c.cluster.users.allUsers()...)
+	for _, ingress := range objects.Ingresses() {
+		groups = append(groups, c.groupsOf(ingress, objects)...)
+	}
+	return groups
+}
+
+func (c *controller) usersOf(kind string) func(context.Context, client.Object) []model.Group {
+	return func(_ context.Context, object client.Object) []model.Group {
+		return c.cluster.users.usersOf(model.Ref{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()})
+	}
+}
+
+func (c *controller) onRecordDeleted(_ context.Context, e event.TypedDeleteEvent[*v1alpha1.Balancer], queue workqueue.TypedRateLimitingInterface[model.Group]) {
+	if group, ours := c.store.markLost(e.Object); ours {
+		queue.AddAfter(group, batchDelay)
+	}
+}
+
+func refOf(ingress *networkingv1.Ingress) model.Ref {
+	return model.IngressRef(ingress.Namespace, ingress.Name)
+}
