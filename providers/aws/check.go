@@ -1,0 +1,244 @@
+package aws
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+const (
+	maxSecurityGroups    = 5
+	maxOpeningsPerFamily = 60
+	maxIdleSeconds       = 4000
+	maxAttributeLength   = 1024
+)
+
+var (
+	nameSyntax         = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9-]{0,30}[A-Za-z0-9])?$`)
+	attributeKeySyntax = regexp.MustCompile(`^[A-Za-z0-9._]{1,256}$`)
+)
+
+// checker is one call of Check.
+type checker struct {
+	renderer
+	member   model.Member
+	facts    *facts
+	findings []model.Finding
+}
+
+// Check implements providers.Renderer.
+func (r renderer) Check(member model.Member, known providers.Facts) []model.Finding {
+	c := checker{renderer: r, member: member, facts: factsOf(known)}
+	c.settings()
+	c.network()
+	c.protection()
+	for _, route := range member.Routes {
+		c.route(route)
+	}
+	for _, backend := range member.Backends {
+		c.backend(backend)
+	}
+	if slices.ContainsFunc(member.Ports, isHTTPS) {
+		for _, certificate := range member.Certificates {
+			c.certificate(certificate)
+		}
+	}
+	return model.SortFindings(c.findings)
+}
+
+func (c *checker) refuse(reason model.Reason, field, format string, args ...any) {
+	c.findings = append(c.findings, model.Refuse(c.member.Ref, reason, field, format, args...))
+}
+
+func (c *checker) warn(reason model.Reason, field, format string, args ...any) {
+	c.findings = append(c.findings, model.Warn(c.member.Ref, reason, field, format, args...))
+}
+
+// invalid refuses a value that AWS would.
+func (c *checker) invalid(field, format string, args ...any) {
+	reason := model.InvalidSpec
+	if strings.Contains(field, "annotations[") {
+		reason = model.InvalidAnnotation
+	}
+	c.refuse(reason, field, format, args...)
+}
+
+// unavailable refuses the member because a lookup failed, which says nothing about what was looked for.
+func (c *checker) unavailable(field, what string, err error) {
+	reason := model.ProviderUnavailable
+	if refusal, refused := asRefusal(err); refused {
+		reason = refusal.Reason
+	}
+	c.refuse(reason, field, "cannot use %s: %v", what, err)
+}
+
+func (c *checker) inRange(field, what string, value, lowest, highest int32) {
+	if value < lowest || value > highest {
+		c.invalid(field, "%s is %d; use %d to %d", what, value, lowest, highest)
+	}
+}
+
+func (c *checker) field(name model.SettingName) string { return c.member.SettingFields[name] }
+
+func (c *checker) settings() {
+	settings := c.member.Settings
+	if name := settings.Name; name != "" && (!nameSyntax.MatchString(name) || strings.HasPrefix(strings.ToLower(name), "internal-")) {
+		c.invalid(c.field(model.NameSetting),
+			"%q is not a load balancer name; use at most 32 letters, digits and inner hyphens, and do not start with internal-", name)
+	}
+	if idle := settings.IdleTimeoutSeconds; idle != 0 {
+		c.inRange(c.field(model.IdleTimeoutSetting), "the idle timeout in seconds", idle, 1, maxIdleSeconds)
+		c.overridden(c.field(model.AttributeSetting), settings.AWS.Attributes, idleTimeoutAttribute, idle)
+	}
+	c.tags(c.field(model.TagSetting), settings.AWS.Tags)
+	c.attributes(c.field(model.AttributeSetting), settings.AWS.Attributes)
+	c.numericAttribute(c.field(model.AttributeSetting), settings.AWS.Attributes, idleTimeoutAttribute, 1, maxIdleSeconds)
+	for _, port := range c.member.Ports {
+		if port.Private {
+			c.refuse(model.Inexpressible, c.field(model.ProtocolSetting), "an ALB has no private address beside its public one; use the scheme internal")
+		}
+	}
+}
+
+func (c *checker) tags(field string, asked map[string]string) {
+	if len(asked) == 0 {
+		return
+	}
+	if err := checkUserTags(merged(c.defaults.Tags, asked)); err != nil {
+		c.invalid(field, "%v", err)
+	}
+}
+
+func (c *checker) attributes(field string, attributes map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(attributes)) {
+		switch {
+		case !attributeKeySyntax.MatchString(key):
+			c.invalid(field, "%q is not an attribute name; use letters, digits, dots and underscores", key)
+		case len(attributes[key]) > maxAttributeLength:
+			c.invalid(field, "the value of %s is too long; use at most %d characters", key, maxAttributeLength)
+		case strings.HasSuffix(key, ".enabled") &&
+			!slices.Contains([]string{"true", "false", "use_load_balancer_configuration"}, strings.ToLower(attributes[key])):
+			c.invalid(field, "%s is %q; use true or false", key, attributes[key])
+		}
+	}
+}
+
+func (c *checker) numericAttribute(field string, attributes map[string]string, key string, lowest, highest int32) {
+	text, set := attributes[key]
+	if !set {
+		return
+	}
+	if number, err := strconv.ParseInt(text, 10, 32); err != nil {
+		c.invalid(field, "%s is %q; use a whole number", key, text)
+	} else {
+		c.inRange(field, key, int32(number), lowest, highest)
+	}
+}
+
+// overridden warns of an attribute that a setting of its own contradicts.
+func (c *checker) overridden(field string, attributes map[string]string, key string, setting int32) {
+	if text, set := attributes[key]; set && text != strconv.Itoa(int(setting)) {
+		c.warn(model.IgnoredSetting, field, "%s=%s gives way to the timeout of %d seconds that is also set; remove one of them", key, text, setting)
+	}
+}
+
+func (c *checker) network() {
+	settings := c.member.Settings.AWS
+	if choosesSubnets(settings) {
+		if _, err := c.facts.subnetsFor(settings, c.member.Settings.Scheme, c.install.Cluster); err != nil {
+			c.refuse(model.ResourceNotFound, cmp.Or(c.field(model.SubnetsSetting), c.field(model.SubnetTagsSetting)), "%v", err)
+		}
+	}
+
+	field, room := c.field(model.SecurityGroupsSetting), maxSecurityGroups
+	if settings.ManageBackendRules != nil && *settings.ManageBackendRules {
+		room-- // for the back security group
+	}
+	if len(settings.SecurityGroups) > room {
+		c.invalid(field, "%d security groups are too many; name at most %d", len(settings.SecurityGroups), room)
+	}
+	for _, reference := range settings.SecurityGroups {
+		switch group := c.facts.securityGroup(reference); {
+		case group.err != nil:
+			c.unavailable(field, "security group "+reference, group.err)
+		case !group.found:
+			c.refuse(model.ResourceNotFound, field, "the VPC has no security group with the ID or Name tag %q; name one that it has", reference)
+		}
+	}
+
+	openings := map[bool]int{}
+	for _, port := range c.member.Settings.Ports {
+		for _, source := range port.SourceRanges {
+			openings[source.Addr().Is6()]++
+		}
+	}
+	switch most := max(openings[false], openings[true]); {
+	case most > 0 && len(settings.SecurityGroups) > 0:
+		c.warn(model.IgnoredSetting, c.field(model.SourceRangesSetting),
+			"source ranges do not apply to a balancer with security groups of its own; put them in those groups")
+	case most > maxOpeningsPerFamily:
+		c.refuse(model.QuotaExceeded, c.field(model.SourceRangesSetting),
+			"ranges times ports make %d security group rules, and a group takes %d; merge ranges, or name security groups", most, maxOpeningsPerFamily)
+	}
+}
+
+func (c *checker) protection() {
+	settings := c.member.Settings.AWS
+	if id, field := settings.WebACL, c.field(model.WebACLSetting); id != "" && id != model.NoWebACL {
+		switch acl := c.facts.webACL(id); {
+		case !isWebACLARN(id):
+			c.invalid(field, "%q is not the ARN of a regional web ACL; use arn:aws:wafv2:REGION:ACCOUNT:regional/webacl/NAME/ID, or none", id)
+		case acl.err != nil:
+			c.unavailable(field, "web ACL "+id, acl.err)
+		case !acl.found:
+			c.refuse(model.ResourceNotFound, field, "web ACL %s does not exist in this region; name one that does", id)
+		}
+	}
+	if settings.Shield == nil {
+		return
+	}
+	switch field, subscription := c.field(model.ShieldSetting), c.facts.shield; {
+	case subscription.err != nil:
+		c.warn(model.ProviderUnavailable, field, "protection is left as it is until the Shield Advanced subscription can be read: %v", subscription.err)
+	case !subscription.found && *settings.Shield:
+		c.warn(model.IgnoredSetting, field, "the account has no Shield Advanced subscription, so the balancer is not protected; subscribe, or remove this setting")
+	}
+}
+
+func isWebACLARN(id string) bool {
+	return isARN(id, "wafv2", "regional/webacl/") && strings.Count(id, "/") == 3
+}
+
+func (c *checker) certificate(certificate model.Certificate) {
+	field := certificate.Field
+	for _, host := range certificateHosts(certificate, c.member.Routes) {
+		switch result := c.facts.certificateFor(host); {
+		case result.err != nil:
+			c.unavailable(field, "a certificate for "+host, result.err)
+		case !result.found && !certificate.Optional:
+			c.refuse(model.CertificateNotFound, field, "ACM has no issued certificate for %s; request or import one, or name one by its ARN", host)
+		}
+	}
+	id := certificate.ID
+	if id == "" {
+		return
+	}
+	switch status := c.facts.certificate(id); {
+	case !isARN(id, "acm", "certificate/") && !isARN(id, "iam", "server-certificate/"):
+		c.invalid(field, "%q is not the ARN of a certificate; use arn:aws:acm:REGION:ACCOUNT:certificate/ID", id)
+	case status.err != nil:
+		c.unavailable(field, "certificate "+id, status.err)
+	case !status.found:
+		c.refuse(model.CertificateNotFound, field, "certificate %s does not exist in this region; name one that does", id)
+	case status.value == certificateExpired:
+		c.warn(model.InvalidCertificate, field, "certificate %s has expired; renew it, or name another", id)
+	case status.value != certificateIssued:
+		c.refuse(model.InvalidCertificate, field, "certificate %s is %s; name one that is issued", id, status.value)
+	}
+}

@@ -1,0 +1,73 @@
+package aws
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+const (
+	maxDrainSeconds    = 3600
+	maxProbePathLength = 1024
+
+	needsDualStack = "%s has IPv6 targets, which an IPv4 balancer cannot reach; set the IP address type to dualstack"
+)
+
+func (c *checker) backend(backend model.Backend) {
+	c.probe(backend)
+	attributes, attributesField := backend.AWS.Attributes, backend.Field(model.BackendAttributes)
+	c.tags(backend.Field(model.BackendTags), backend.AWS.Tags)
+	c.attributes(attributesField, attributes)
+	c.numericAttribute(attributesField, attributes, drainAttribute, 0, maxDrainSeconds)
+	if backend.DrainTimeout != nil {
+		drain := seconds(*backend.DrainTimeout)
+		c.inRange(backend.Field(model.BackendDrainTimeout), "the drain timeout in seconds", drain, 0, maxDrainSeconds)
+		c.overridden(attributesField, attributes, drainAttribute, drain)
+	}
+	if backend.RequestTimeout != 0 {
+		c.warn(model.Inexpressible, backend.Field(model.BackendRequestTimeout),
+			"an ALB has no request timeout, and waits as long as its idle timeout; set that instead")
+	}
+	// A member that names no address type takes its group's, which only Render knows.
+	if backend.IPv6 && c.member.Settings.IPFamily == model.IPv4 {
+		c.refuse(model.Inexpressible, backend.Field(model.BackendItself), needsDualStack, backend.Key)
+	}
+	if backend.TargetType == model.InstanceTargets && !c.facts.offline &&
+		slices.ContainsFunc(backend.Targets, func(t model.Target) bool { return instanceID(t.ProviderID) == "" }) {
+		c.warn(model.IgnoredSetting, backend.Field(model.BackendTargetType),
+			"nodes whose spec.providerID names no EC2 instance get no traffic for %s; use ip targets to reach their pods", backend.Key)
+	}
+}
+
+func (c *checker) probe(backend model.Backend) {
+	health := healthCheckOf(backend)
+	c.inRange(backend.Field(model.BackendProbeInterval), "the health check interval in seconds", health.interval, 5, 300)
+	c.inRange(backend.Field(model.BackendProbeTimeout), "the health check timeout in seconds", health.timeout, 2, 120)
+	c.inRange(backend.Field(model.BackendHealthyThreshold), "the healthy threshold", health.healthy, 2, 10)
+	c.inRange(backend.Field(model.BackendUnhealthyThreshold), "the unhealthy threshold", health.unhealthy, 2, 10)
+	if backend.Probe.Timeout != 0 && health.timeout >= health.interval {
+		c.invalid(backend.Field(model.BackendProbeTimeout),
+			"the health check timeout is %d seconds; make it less than the interval of %d", health.timeout, health.interval)
+	}
+	if backend.Probe.Port != 0 {
+		c.inRange(backend.Field(model.BackendProbePort), "the health check port", backend.Probe.Port, 1, 65535)
+	}
+	if health.protocol != model.HTTP && health.protocol != model.HTTPS {
+		c.invalid(backend.Field(model.BackendProbeProtocol), "an ALB cannot check health over %s; use HTTP or HTTPS", health.protocol)
+	}
+	if path := health.path; !strings.HasPrefix(path, "/") || len(path) > maxProbePathLength ||
+		strings.Contains(path, " ") || !printableSyntax.MatchString(path) {
+		c.invalid(backend.Field(model.BackendProbePath),
+			"an ALB does not take the health check path %q; start it with /, and use at most %d characters of ASCII without spaces", path, maxProbePathLength)
+	}
+	allowed := model.CodeRange{From: 200, To: 499}
+	if backend.Version == model.GRPC {
+		allowed = model.CodeRange{From: 0, To: 99}
+	}
+	for _, codes := range backend.Probe.Codes {
+		if codes.From < allowed.From || codes.To > allowed.To || codes.From > codes.To {
+			c.invalid(backend.Field(model.BackendProbeCodes), "an ALB does not take %s as a healthy answer from this backend; use codes in %s", codes, allowed)
+		}
+	}
+}

@@ -1,0 +1,279 @@
+package aws
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// differ is one call of Diff.
+type differ struct {
+	// now is the live config as the steps so far leave it.
+	now  *config
+	want *config
+	*intent
+	// held are the ports whose listeners must stay, for rules that are frozen or not ours.
+	held     map[int32]bool
+	overlaps overlaps
+	cleaning bool
+	steps    []providers.Step
+}
+
+// Diff implements providers.Renderer.
+func (renderer) Diff(live, want providers.Config) []providers.Step {
+	d := differ{now: configOf(live).clone(), want: configOf(want).clone(), overlaps: overlaps{}}
+	if d.want.balancer == nil {
+		d.deleteEverything()
+		return d.steps
+	}
+	d.now.id, d.now.backName, d.intent = d.want.id, d.want.backName, d.want.intent
+	if d.intent == nil {
+		d.intent = &intent{mayChange: func(model.Ref) bool { return true }, limits: defaultLimits()}
+	}
+	d.keepFrozen()
+	d.refuseReplacement()
+	if len(d.steps) > 0 {
+		return d.steps
+	}
+
+	usedBack := d.now.usesBack()
+	d.front()
+	d.loadBalancer()
+	d.targetGroups()
+	d.listeners()
+	if d.want.balancer.webACL == model.NoWebACL {
+		d.webACL() // only now, since the routes that went may have relied on it
+	}
+	if d.now.balancer.provisioning {
+		d.add(providers.Await, loadBalancerKind, d.now.balancer.name, nil, awaitBalancer{})
+	}
+
+	d.cleaning = true
+	d.shield()
+	d.removeCertificates()
+	d.closeFront(func(opening) bool { return true })
+	d.deleteUnused(usedBack)
+	return d.steps
+}
+
+func (d *differ) add(verb providers.Verb, kind, name string, origins []model.Origin, c change) {
+	c.record(d.now)
+	// The front group is the last trace of a balancer, and must outlast the back one for that to be found again.
+	_, barrier := c.(releaseBack)
+	d.steps = append(d.steps, step{id: d.now.id, change: c, summary: providers.Summary{
+		Verb: verb, Kind: kind, Name: name, For: origins, Cleanup: d.cleaning, Barrier: barrier,
+	}})
+}
+
+func (d *differ) block(verb providers.Verb, kind, name string, origins []model.Origin, reason model.Reason, format string, args ...any) {
+	d.add(verb, kind, name, origins, blocked{reason: reason, err: fmt.Errorf(format, args...)})
+}
+
+func (d *differ) refuseReplacement() {
+	live, want := d.now.balancer, d.want.balancer
+	switch {
+	case live != nil && live.scheme != want.scheme:
+		d.block(providers.Update, loadBalancerKind, live.name, d.originsOf(model.SchemeSetting), model.ReplacementBlocked,
+			"it is %s, and only a new load balancer, with a new address, can be %s; set the scheme back, or allow the replacement", live.scheme, want.scheme)
+	case live == nil && d.subnetsErr != nil:
+		d.block(providers.Create, loadBalancerKind, want.name, d.everyone(), model.ResourceNotFound, "%w", d.subnetsErr)
+	}
+}
+
+func (d *differ) deleteEverything() {
+	usedBack := d.now.usesBack()
+	if b := d.now.balancer; b != nil {
+		if part := d.now.foreignPart(); part != "" {
+			d.block(providers.Delete, loadBalancerKind, b.name, nil, model.DeletionBlocked,
+				"%s was not made by Loadline, and would go with it; delete that, or move it to another load balancer", part)
+			return
+		}
+		d.add(providers.Delete, loadBalancerKind, b.name, nil, deleteBalancer{})
+	}
+	d.cleaning, d.intent = true, &intent{mayChange: func(model.Ref) bool { return true }}
+	d.deleteUnused(usedBack)
+}
+
+func (c *config) foreignPart() string {
+	for _, l := range c.listeners {
+		if l.foreign {
+			return "listener " + l.name()
+		}
+		if i := slices.IndexFunc(l.rules, func(r rule) bool { return r.foreign }); i >= 0 {
+			return "rule " + l.ruleName(l.rules[i].priority)
+		}
+	}
+	return ""
+}
+
+func (d *differ) deleteUnused(usedBack bool) {
+	attached := d.now.attached()
+	for _, g := range slices.Clone(d.now.groups) {
+		if d.want.group(g.name) == nil && !attached[g.name] && d.mayChange(g.backend.Owner) {
+			d.add(providers.Delete, targetGroupKind, g.name, g.origin(model.BackendItself), deleteGroup{group: g.name})
+		}
+	}
+	if (usedBack || d.now.backIdle) && !d.now.usesBack() {
+		d.add(providers.Delete, securityGroupKind, d.now.backName, nil, releaseBack{})
+	}
+	if d.now.front != nil && d.want.front == nil {
+		d.add(providers.Delete, securityGroupKind, d.now.front.name, nil, deleteFront{})
+	}
+}
+
+// front admits the wanted clients and, on the ports that are to serve, no others.
+func (d *differ) front() {
+	want := d.want.front
+	if want == nil {
+		return
+	}
+	if d.now.front == nil {
+		d.add(providers.Create, securityGroupKind, want.name, nil, createFront{group: *want})
+	}
+	if edit := d.now.front.tags.editTo(want.tags); !edit.isZero() {
+		d.add(providers.Update, securityGroupKind, d.now.front.name, d.originsOf(model.TagSetting), tagFront{edit: edit})
+	}
+	missing := without(want.openings, slices.Concat(d.now.front.openings, d.now.front.foreign))
+	if len(missing) > 0 {
+		if len(d.now.front.openings)+len(missing) > maxOpeningsPerFamily {
+			d.closeFront(func(opening) bool { return true })
+		}
+		d.add(providers.Update, securityGroupKind, d.now.front.name, d.openingOrigins(missing), openFront{openings: missing})
+	}
+	d.closeFront(func(o opening) bool { return d.want.listener(o.port) != nil })
+}
+
+func (d *differ) closeFront(chosen func(opening) bool) {
+	if d.want.front == nil {
+		return
+	}
+	if extra := filter(without(d.now.front.openings, d.want.front.openings), chosen); len(extra) > 0 {
+		d.add(providers.Update, securityGroupKind, d.now.front.name, d.openingOrigins(extra), closeFront{openings: extra})
+	}
+}
+
+func (d *differ) openingOrigins(openings []opening) []model.Origin {
+	var origins []model.Origin
+	for _, o := range openings {
+		origins = append(origins, d.portOrigins(model.SourceRangesSetting, o.port)...)
+	}
+	return distinct(origins)
+}
+
+func (d *differ) loadBalancer() {
+	want := d.want.balancer
+	if d.now.balancer == nil {
+		d.add(providers.Create, loadBalancerKind, want.name, d.everyone(), createBalancer{balancer: *want, namedBy: d.originsOf(model.NameSetting)})
+	}
+	live := d.now.balancer
+	update := func(c change, settings ...model.SettingName) {
+		d.add(providers.Update, loadBalancerKind, live.name, d.originsOf(settings...), c)
+	}
+	if edit := live.tags.editTo(want.tags); !edit.isZero() {
+		update(tagBalancer{edit: edit}, model.TagSetting)
+	}
+	// Every subnet of a dual-stack load balancer needs IPv6, so that is dropped first and added last.
+	if live.family != want.family && want.family == model.IPv4 {
+		update(setFamily{family: want.family}, model.IPFamilySetting)
+	}
+	if d.subnetsChosen && d.subnetsErr == nil && !slices.Equal(live.subnets, want.subnets) {
+		update(setSubnets{subnets: want.subnets}, model.SubnetsSetting, model.SubnetTagsSetting)
+	}
+	if live.family != want.family {
+		update(setFamily{family: want.family}, model.IPFamilySetting)
+	}
+	if !live.securityGroups.equal(want.securityGroups) {
+		if want.securityGroups.back && !live.securityGroups.back {
+			d.admitServingGroups()
+		}
+		update(setSecurityGroups{groups: want.securityGroups}, model.SecurityGroupsSetting, model.ManageBackendRulesSetting)
+	}
+	if changed := changedValues(live.attributes, want.attributes); len(changed) > 0 {
+		d.add(providers.Update, loadBalancerKind, live.name, d.attributeOrigins(changed), setBalancerAttributes{attributes: changed})
+	}
+	if want.webACL != model.NoWebACL {
+		d.webACL()
+	}
+}
+
+func (d *differ) attributeOrigins(attributes map[string]string) []model.Origin {
+	var origins []model.Origin
+	for _, key := range slices.Sorted(maps.Keys(attributes)) {
+		origins = append(origins, d.origins[model.SettingKey{Name: model.AttributeSetting, Key: key}]...)
+		if key == idleTimeoutAttribute {
+			origins = append(origins, d.originsOf(model.IdleTimeoutSetting)...)
+		}
+	}
+	return distinct(origins)
+}
+
+func (d *differ) webACL() {
+	if live, want := d.now.balancer, d.want.balancer.webACL; want != "" && live.webACL != want {
+		d.add(providers.Update, webACLKind, live.name, d.originsOf(model.WebACLSetting), setWebACL{arn: want})
+	}
+}
+
+func (d *differ) shield() {
+	if live, want := d.now.balancer, d.want.balancer.shield; want != shieldUnknown && live.shield != want && live.shield != shieldForeign {
+		d.add(providers.Update, protectionKind, live.name, d.originsOf(model.ShieldSetting), setShield{state: want})
+	}
+}
+
+// targetGroups makes each wanted group ready for a rule to point at it.
+func (d *differ) targetGroups() {
+	created, attached := map[string]bool{}, d.now.attached()
+	for _, want := range d.want.groups {
+		if d.now.group(want.name) == nil {
+			created[want.name] = true
+			d.add(providers.Create, targetGroupKind, want.name, want.origin(model.BackendItself), createGroup{group: want})
+		}
+	}
+	if unconfirmed := filter(d.now.groups, func(g targetGroup) bool { return g.unconfirmed }); len(unconfirmed) > 0 {
+		var origins []model.Origin
+		for _, g := range unconfirmed {
+			origins = append(origins, g.origin(model.BackendItself)...)
+		}
+		d.add(providers.Await, targetGroupKind, "ownership", distinct(origins), confirmGroups{})
+	}
+	for _, want := range d.want.groups {
+		d.groupSettings(want)
+		if !attached[want.name] && want.source != nil && (len(want.source.Targets) > 0 || !created[want.name]) {
+			d.fill(want)
+		}
+	}
+}
+
+func (d *differ) groupSettings(want targetGroup) {
+	live := d.now.group(want.name)
+	if live.health != want.health {
+		d.add(providers.Update, targetGroupKind, want.name, want.origin(model.BackendItself), setHealthCheck{group: want.name, health: want.health})
+	}
+	current := live.attributes == nil && live.tags[attributesTag] == want.tags[attributesTag]
+	if changed := changedValues(live.attributes, want.attributes); !current && len(changed) > 0 {
+		d.add(providers.Update, targetGroupKind, want.name, want.origin(model.BackendAttributes), setGroupAttributes{group: want.name, attributes: want.attributes})
+	}
+	// The tags vouch for the attributes, and so come after them.
+	if edit := live.tags.editTo(want.tags); !edit.isZero() {
+		d.add(providers.Update, targetGroupKind, want.name, want.origin(model.BackendTags), tagGroup{group: want.name, edit: edit})
+	}
+}
+
+func (d *differ) fill(want targetGroup) {
+	if want.source != nil && !want.source.Unresolved {
+		d.add(providers.Update, targetsKind, want.name, want.origin(model.BackendItself),
+			fillGroup{group: want.name, backend: *want.source, admit: d.want.usesBack()})
+	}
+}
+
+// admitServingGroups has the targets admit the back security group before the balancer depends on that.
+func (d *differ) admitServingGroups() {
+	attached := d.now.attached()
+	for _, want := range d.want.groups {
+		if attached[want.name] {
+			d.fill(want)
+		}
+	}
+}

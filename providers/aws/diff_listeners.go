@@ -1,0 +1,172 @@
+package aws
+
+import (
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+func (d *differ) listeners() {
+	wanted := filter(d.want.listeners, func(l listener) bool { return !l.foreign })
+	for _, want := range wanted {
+		// Clients of the old protocol are cut off either way.
+		if live := d.now.listener(want.port); live != nil && live.protocol != want.protocol {
+			d.add(providers.Delete, listenerKind, live.name(), want.members, deleteListener{port: want.port})
+		}
+	}
+	// HTTPS goes first, so that a redirect never leads to routes that are not there yet.
+	secure := func(l listener) bool { return l.protocol == model.HTTPS }
+	wanted = append(filter(wanted, secure), filter(wanted, func(l listener) bool { return !secure(l) })...)
+	for _, want := range wanted {
+		if d.now.listener(want.port) == nil {
+			d.createListener(want)
+		}
+		d.tls(want)
+		d.routes(want)
+	}
+	d.deleteListeners()
+}
+
+func (d *differ) createListener(want listener) {
+	if len(d.now.listeners) >= d.limits.listeners {
+		d.deleteListeners()
+	}
+	if len(want.rules) > 0 {
+		// The default backend must not get the requests of rules that are still to come, such as a deny.
+		want.fallback, want.owner, want.tags = notFoundAction(), model.Ref{}, want.tags.withOwner(model.Ref{})
+	}
+	if want.certificate != "" {
+		d.makeRoomForCertificate()
+	}
+	d.add(providers.Create, listenerKind, want.name(), want.members, createListener{listener: want})
+}
+
+// deleteListeners reports whether there was one to delete.
+func (d *differ) deleteListeners() bool {
+	unwanted := filter(d.now.listeners, func(l listener) bool { return !d.held[l.port] && d.want.listener(l.port) == nil })
+	for _, l := range unwanted {
+		d.add(providers.Delete, listenerKind, l.name(), nil, deleteListener{port: l.port})
+	}
+	return len(unwanted) > 0
+}
+
+func (d *differ) tls(want listener) {
+	if want.protocol != model.HTTPS {
+		return
+	}
+	live := func() *listener { return d.now.listener(want.port) } // making room can move it
+	if live().tlsPolicy != want.tlsPolicy {
+		d.add(providers.Update, listenerKind, want.name(), d.portOrigins(model.TLSPolicySetting, want.port), setTLSPolicy{port: want.port, policy: want.tlsPolicy})
+	}
+	wanted, fallback := want.allCertificates(), want.certificate
+	if !want.certificateNamed && slices.Contains(wanted, live().certificate) {
+		fallback = live().certificate
+	}
+	// A default that is still wanted joins the list before another takes its place.
+	for _, id := range without(wanted, append([]string{fallback}, live().certificates...)) {
+		if id != live().certificate {
+			d.makeRoomForCertificate()
+		}
+		d.add(providers.Create, certificateKind, want.name()+" "+id, want.certificateFor[id], addCertificate{port: want.port, arn: id})
+	}
+	if live().certificate != fallback {
+		d.add(providers.Update, listenerKind, want.name(), want.certificateFor[fallback], setDefaultCertificate{port: want.port, arn: fallback})
+	}
+}
+
+func (d *differ) makeRoomForCertificate() {
+	count := 0
+	for _, l := range d.now.listeners {
+		count += len(l.allCertificates())
+	}
+	if count >= d.limits.certificates {
+		d.removeCertificates()
+		d.deleteListeners()
+	}
+}
+
+func (d *differ) removeCertificates() {
+	for _, want := range d.want.listeners {
+		live := d.now.listener(want.port)
+		if live == nil || live.foreign {
+			continue
+		}
+		for _, id := range without(live.certificates, append(want.allCertificates(), live.certificate)) {
+			d.add(providers.Delete, certificateKind, want.name()+" "+id, nil, removeCertificate{port: want.port, arn: id})
+		}
+	}
+}
+
+// routes changes a listener's rules and default action so that, after
+// each step, every request gets its old answer or its new one.
+func (d *differ) routes(want listener) {
+	plan, ok := d.planRules(want)
+	for ok && d.overQuota(plan) && d.makeRoomForRule(want, plan) {
+		plan, ok = d.planRules(want)
+	}
+	if !ok {
+		d.block(providers.Update, listenerKind, want.name(), want.members, model.QuotaExceeded,
+			"no rule priority is free behind the rules that may not move; give those lower numbers")
+		return
+	}
+	d.arrangeRules(&want, plan)
+	// The default changes when the new rules are there and the old ones are not yet gone.
+	var origins []model.Origin
+	if !want.owner.IsZero() {
+		origins = []model.Origin{{Object: want.owner, Field: want.fallbackField}}
+	}
+	if !d.now.listener(want.port).fallback.equal(want.fallback) {
+		d.add(providers.Update, listenerKind, want.name(), origins, setFallback{port: want.port, action: want.fallback})
+	}
+	if edit := d.now.listener(want.port).tags.editTo(want.tags); !edit.isZero() {
+		d.add(providers.Update, listenerKind, want.name(), d.originsOf(model.TagSetting), tagListener{port: want.port, edit: edit})
+	}
+	for _, doomed := range slices.Backward(plan.doomed) {
+		doomed.live.priority = doomed.priority
+		d.deleteRule(&want, *doomed.live)
+	}
+}
+
+func (d *differ) deleteRule(l *listener, r rule) {
+	d.add(providers.Delete, ruleKind, l.ruleName(r.priority), []model.Origin{{Object: r.owner}}, deleteRule{rule: refTo(l.port, r)})
+}
+
+// overQuota reports whether the new rules do not fit beside the old ones.
+func (d *differ) overQuota(plan rulePlan) bool {
+	created := filter(plan.wanted, func(p placement) bool { return p.live == nil })
+	if len(created) == 0 {
+		return false
+	}
+	rules := len(created)
+	for _, l := range d.now.listeners {
+		rules += len(l.rules)
+	}
+	groups := d.now.attached()
+	for _, p := range created {
+		for _, to := range p.want.action.forward {
+			groups[to.group] = true
+		}
+	}
+	return rules > d.limits.rules || len(groups) > d.limits.targetGroups
+}
+
+// makeRoomForRule does early one deletion that was to come, and reports whether there was one.
+func (d *differ) makeRoomForRule(want listener, plan rulePlan) bool {
+	if d.deleteListeners() {
+		return true
+	}
+	// Rules that are going for good go before those that are being replaced.
+	for _, other := range d.want.listeners {
+		if live := d.now.listener(other.port); live != nil {
+			if _, doomed := pairRules(d.movable(live), other.rules); len(doomed) > 0 {
+				d.deleteRule(live, *doomed[len(doomed)-1].live)
+				return true
+			}
+		}
+	}
+	if len(plan.doomed) > 0 {
+		d.deleteRule(&want, *plan.doomed[len(plan.doomed)-1].live)
+	}
+	return len(plan.doomed) > 0
+}

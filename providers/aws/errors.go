@@ -1,0 +1,94 @@
+package aws
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/smithy-go"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// lingerDelay is how long to wait for AWS to finish something that it does in the background.
+const lingerDelay = 10 * time.Second
+
+// errOutdated means that the balancer is not as it was when the step was made.
+var errOutdated = errors.New("the balancer has changed since it was read")
+
+func asRefusal(err error) (*providers.Refusal, bool) { return errors.AsType[*providers.Refusal](err) }
+
+func refusal(reason model.Reason, blame []model.Origin, format string, args ...any) error {
+	return &providers.Refusal{Reason: reason, Blame: blame, Err: fmt.Errorf(format, args...)}
+}
+
+func errorCode(err error) string {
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		return api.ErrorCode()
+	}
+	return ""
+}
+
+func hasCode(err error, codes ...string) bool { return slices.Contains(codes, errorCode(err)) }
+
+// ignoring drops an error that means that the work is already done.
+func ignoring(err error, codes ...string) error {
+	if hasCode(err, codes...) {
+		return nil
+	}
+	return err
+}
+
+func isThrottle(err error) bool {
+	return hasCode(err, "Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequestsException", "PriorRequestNotComplete")
+}
+
+func isDenied(err error) bool {
+	return hasCode(err, "AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
+}
+
+// classify turns an error of AWS that another try cannot mend into a Refusal, and one that time will mend into Pending.
+func classify(err error) error {
+	call, fromAWS := errors.AsType[*smithy.OperationError](err)
+	api, answered := errors.AsType[smithy.APIError](err)
+	if _, done := asRefusal(err); done || !fromAWS || !answered || isThrottle(err) {
+		return err
+	}
+	action := iamPrefix(call.ServiceID) + ":" + call.OperationName
+	if isDenied(err) {
+		return refusal(model.PermissionDenied, nil, "AWS denies %s; allow it in the controller's IAM policy: %w", action, api)
+	}
+	if reason, refused := refusalReason(api.ErrorCode()); refused {
+		return refusal(reason, nil, "AWS refuses %s: %w", action, api)
+	}
+	if hasCode(err, "ResourceInUse", "DependencyViolation", "WAFUnavailableEntityException") {
+		return &providers.Pending{Why: action + ": " + api.ErrorMessage(), After: lingerDelay}
+	}
+	return err
+}
+
+func refusalReason(code string) (model.Reason, bool) {
+	switch code {
+	case "CertificateNotFound":
+		return model.CertificateNotFound, true
+	case "SubnetNotFound", "SSLPolicyNotFound", "WAFNonexistentItemException":
+		return model.ResourceNotFound, true
+	case "ValidationError", "ValidationException", "InvalidConfigurationRequest", "InvalidLoadBalancerAction",
+		"InvalidTarget", "InvalidScheme", "InvalidSubnet", "IncompatibleProtocols", "UnsupportedProtocol",
+		"AvailabilityZoneNotSupported", "OperationNotPermitted", "TargetGroupAssociationLimit", "DuplicateTagKeys",
+		"InvalidParameter", "InvalidParameterValue", "InvalidParameterCombination", "InvalidParameterException",
+		"InvalidPermission.Malformed", "InvalidVpcID.NotFound", "InvalidOperationException",
+		"WAFInvalidParameterException", "WAFInvalidOperationException":
+		return model.ProviderRefused, true
+	}
+	return model.QuotaExceeded, strings.HasPrefix(code, "TooMany") ||
+		strings.HasSuffix(code, "LimitExceeded") || strings.HasSuffix(code, "LimitsExceededException")
+}
+
+// iamPrefix turns the SDK's name for a service into IAM's.
+func iamPrefix(serviceID string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.TrimSuffix(serviceID, " v2"), " ", ""))
+}

@@ -1,0 +1,158 @@
+package aws
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// facts is what AWS said about the things that some members name.
+type facts struct {
+	offline bool
+	limits  limits
+	subnets []subnet
+	// issued maps each name on a usable ACM certificate to the best one that has it.
+	issued       lookup[map[string]string]
+	certificates map[string]lookup[certificateStatus]
+	// securityGroups maps an ID or a Name tag to IDs.
+	securityGroups map[string]lookup[[]string]
+	webACLs        map[string]lookup[string]
+	// targetGroups maps a name or an ARN to an ARN.
+	targetGroups map[string]lookup[string]
+	// shield is found if the account subscribes to Shield Advanced.
+	shield lookup[struct{}]
+}
+
+// lookup keeps "it is not there" apart from "AWS did not say".
+type lookup[T any] struct {
+	value T
+	found bool
+	err   error
+}
+
+func found[T any](value T) lookup[T] { return lookup[T]{value: value, found: true} }
+
+func entry[T any](lookups map[string]lookup[T], key string) lookup[T] {
+	if result, asked := lookups[key]; asked {
+		return result
+	}
+	return lookup[T]{err: errors.New("it has not been looked up yet")}
+}
+
+// certificateStatus is ACM's word, such as PENDING_VALIDATION.
+type certificateStatus string
+
+const (
+	certificateIssued  certificateStatus = "ISSUED"
+	certificateExpired certificateStatus = "EXPIRED"
+)
+
+// Provider implements providers.Facts.
+func (*facts) Provider() model.Provider { return model.AWS }
+
+func factsOf(known providers.Facts) *facts {
+	if f, ok := known.(*facts); ok && f != nil {
+		return f
+	}
+	return &facts{offline: true, limits: defaultLimits(), shield: found(struct{}{})}
+}
+
+func unresolved(what string) string { return providers.Unresolved + " " + what }
+
+func (f *facts) targetGroup(reference string) lookup[string] {
+	switch {
+	case !f.offline:
+		return entry(f.targetGroups, reference)
+	case arn.IsARN(reference):
+		return found(reference)
+	}
+	return found(unresolved("target group " + reference))
+}
+
+func (f *facts) securityGroup(reference string) lookup[[]string] {
+	switch {
+	case !f.offline:
+		return entry(f.securityGroups, reference)
+	case strings.HasPrefix(reference, "sg-"):
+		return found([]string{reference})
+	}
+	return found([]string{unresolved("security group " + reference)})
+}
+
+func (f *facts) webACL(id string) lookup[string] {
+	if f.offline {
+		return found(id)
+	}
+	return entry(f.webACLs, id)
+}
+
+// certificate takes an IAM server certificate on trust, since ACM does not know those.
+func (f *facts) certificate(id string) lookup[certificateStatus] {
+	if f.offline || !isARN(id, "acm", "certificate/") {
+		return found(certificateIssued)
+	}
+	return entry(f.certificates, id)
+}
+
+// certificateFor finds the certificate that names a host, or else a wildcard that covers it.
+func (f *facts) certificateFor(host string) lookup[string] {
+	if f.offline {
+		// One stands for all, as a wildcard would: guessing one for each host would make plans spill.
+		return found(unresolved("certificates from ACM"))
+	}
+	_, parent, _ := strings.Cut(host, ".")
+	for _, name := range []string{host, "*." + parent} {
+		if id, issued := f.issued.value[strings.ToLower(name)]; issued {
+			return found(id)
+		}
+	}
+	return lookup[string]{err: f.issued.err}
+}
+
+// certificateARNs returns the certificates that meet a request. The routes supply the owner's hosts.
+func (f *facts) certificateARNs(certificate model.Certificate, routes []model.Route) []string {
+	if certificate.ID != "" {
+		return []string{certificate.ID}
+	}
+	var ids []string
+	for _, host := range certificateHosts(certificate, routes) {
+		if result := f.certificateFor(host); result.found {
+			ids = append(ids, result.value)
+		}
+	}
+	return distinct(ids)
+}
+
+// certificateHosts returns the hosts for which a certificate must be discovered.
+func certificateHosts(certificate model.Certificate, routes []model.Route) []string {
+	if certificate.ID != "" {
+		return nil
+	}
+	if len(certificate.Hosts) > 0 {
+		return certificate.Hosts
+	}
+	var hosts []string
+	for _, route := range routes {
+		if route.Owner != certificate.Owner || len(route.Hosts) == 0 || !slices.ContainsFunc(route.Ports, isHTTPS) {
+			continue
+		}
+		host := route.Hosts[0]
+		if host.Type != model.RegexHost && !strings.ContainsAny(strings.TrimPrefix(host.Value, "*."), wildcardCharacters) {
+			hosts = append(hosts, host.Value)
+		}
+	}
+	return distinct(hosts)
+}
+
+func isHTTPS(port model.Port) bool { return port.Protocol == model.HTTPS }
+
+func isARN(text, service, resourcePrefix string) bool {
+	parsed, err := arn.Parse(text)
+	return err == nil && parsed.Service == service && parsed.AccountID != "" &&
+		strings.HasPrefix(parsed.Resource, resourcePrefix) && len(parsed.Resource) > len(resourcePrefix)
+}

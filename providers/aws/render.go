@@ -1,0 +1,245 @@
+package aws
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+	"github.com/loadline-io/loadline/providers"
+)
+
+const (
+	idleTimeoutAttribute        = "idle_timeout.timeout_seconds"
+	deletionProtectionAttribute = "deletion_protection.enabled"
+)
+
+// rendering is one call of Render.
+type rendering struct {
+	renderer
+	from       model.Balancer
+	facts      *facts
+	out        *config
+	groupNames map[model.BackendKey]string
+	findings   []model.Finding
+}
+
+// Render implements providers.Renderer.
+func (r renderer) Render(balancer model.Balancer, known providers.Facts) (providers.Config, []model.Finding) {
+	facts := factsOf(known)
+	x := rendering{renderer: r, from: balancer, facts: facts, groupNames: map[model.BackendKey]string{}, out: &config{
+		id:       balancer.ID,
+		backName: naming.AWSBackSecurityGroup(r.install),
+		targets:  map[string][]netip.AddrPort{},
+		intent: &intent{
+			members:       balancer.Members,
+			mayChange:     model.Balancer{Members: balancer.Members, Released: balancer.Released}.MayChange,
+			origins:       balancer.Origins,
+			limits:        facts.limits,
+			subnetsChosen: choosesSubnets(balancer.Settings.AWS),
+		},
+	}}
+	x.loadBalancer()
+	x.securityGroups()
+	for _, backend := range balancer.Backends {
+		x.targetGroup(backend)
+	}
+	x.out.sortGroups()
+	for _, l := range balancer.Listeners {
+		x.out.listeners = append(x.out.listeners, x.listener(l))
+	}
+	return x.out, x.findings
+}
+
+func (x *rendering) refuse(origins []model.Origin, reason model.Reason, format string, args ...any) {
+	for _, origin := range origins {
+		x.findings = append(x.findings, model.Refuse(origin.Object, reason, origin.Field, format, args...))
+	}
+}
+
+func (x *rendering) loadBalancer() {
+	settings := x.from.Settings
+	scheme := cmp.Or(settings.Scheme, x.defaults.Scheme)
+	b := &loadBalancer{
+		name:       cmp.Or(settings.Name, naming.AWSLoadBalancer(x.install, x.from.ID, scheme)),
+		scheme:     scheme,
+		family:     cmp.Or(settings.IPFamily, model.IPv4),
+		attributes: attributesOf(settings.AWS.Attributes),
+		webACL:     settings.AWS.WebACL,
+		tags:       x.tagsFor(x.from.ID, model.Ref{}, settings.AWS.Tags),
+	}
+	x.out.balancer = b
+	b.subnets, x.out.intent.subnetsErr = x.facts.subnetsFor(settings.AWS, scheme, x.install.Cluster)
+	if settings.IdleTimeoutSeconds != 0 {
+		b.attributes[idleTimeoutAttribute] = strconv.Itoa(int(settings.IdleTimeoutSeconds))
+	}
+	if b.webACL != "" {
+		b.tags[webACLTag] = managed
+	}
+	if protect := settings.AWS.Shield; protect != nil {
+		b.tags[shieldTag] = managed
+		switch {
+		case !x.facts.shield.found:
+		case *protect:
+			b.shield = shieldOn
+		default:
+			b.shield = shieldOff
+		}
+	}
+	// Each member's tags passed Check, so only their number can be wrong, and the last to ask gives way.
+	if err := checkUserTags(merged(settings.AWS.Tags, x.defaults.Tags)); err != nil {
+		origins := x.out.intent.originsOf(model.TagSetting)
+		x.refuse(origins[max(len(origins)-1, 0):], model.QuotaExceeded, "with the tags of the other members, %v", err)
+	}
+}
+
+// attributesOf spells booleans as AWS returns them.
+func attributesOf(asked map[string]string) map[string]string {
+	attributes := merged(asked, nil)
+	for key, value := range attributes {
+		if lower := strings.ToLower(value); strings.HasSuffix(key, ".enabled") {
+			attributes[key] = lower
+		}
+	}
+	return attributes
+}
+
+func (x *rendering) securityGroups() {
+	settings, attached := x.from.Settings.AWS, &x.out.balancer.securityGroups
+	if len(settings.SecurityGroups) > 0 {
+		for _, reference := range settings.SecurityGroups {
+			group := x.facts.securityGroup(reference)
+			if !group.found {
+				// A setting in force can outlive the member that Check would have caught.
+				x.refuse(x.out.intent.everyone(), model.ResourceNotFound, "the balancer's security group %q could not be found; restore it, or name another", reference)
+			}
+			attached.others = append(attached.others, group.value...)
+		}
+		attached.others = sortedSet(attached.others)
+		attached.back = settings.ManageBackendRules != nil && *settings.ManageBackendRules
+		return
+	}
+	attached.front, attached.back = true, true
+	everyone := []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0)}
+	if x.out.balancer.family != model.IPv4 {
+		everyone = append(everyone, netip.PrefixFrom(netip.IPv6Unspecified(), 0))
+	}
+	var openings []opening
+	for _, l := range x.from.Listeners {
+		sources := x.from.Settings.Ports[l.Port.Number].SourceRanges
+		if len(sources) == 0 {
+			sources = everyone
+		}
+		for _, source := range sources {
+			openings = append(openings, opening{port: l.Port.Number, source: source.Masked()})
+		}
+	}
+	x.out.front = &frontGroup{
+		name:     naming.AWSFrontSecurityGroup(x.install, x.from.ID),
+		openings: distinct(openings),
+		tags:     x.tagsFor(x.from.ID, model.Ref{}, settings.Tags),
+	}
+}
+
+func (x *rendering) listener(from model.Listener) listener {
+	l := listener{port: from.Port.Number, protocol: from.Port.Protocol, fallback: notFoundAction()}
+	asked := x.out.intent.portOrigins(model.ProtocolSetting, l.port)
+	for _, member := range from.Members {
+		origin := model.Origin{Object: member}
+		if i := slices.IndexFunc(asked, func(o model.Origin) bool { return o.Object == member }); i >= 0 {
+			origin = asked[i]
+		}
+		l.members = append(l.members, origin)
+	}
+	if from.Default != nil {
+		l.fallback, l.owner, l.fallbackField = x.action(from.Default.Action), from.Default.Owner, from.Default.Field
+	}
+	l.tags = x.tagsFor(x.from.ID, l.owner, x.from.Settings.AWS.Tags)
+	if isHTTPS(from.Port) {
+		x.secure(&l, from)
+	}
+	for _, route := range from.Routes {
+		matches, err := matchesFor(route)
+		if err != nil {
+			x.refuse([]model.Origin{{Object: route.Owner, Field: route.Field}}, model.Inexpressible, "%v", err)
+		}
+		// Rules go without the members' tags, or one new tag would rewrite every rule.
+		action, tags := x.action(route.Action), x.tagsFor(x.from.ID, route.Owner, nil)
+		for _, m := range matches {
+			l.rules = append(l.rules, rule{match: m, action: action, owner: route.Owner, field: route.Field, tags: tags})
+		}
+	}
+	priorities, _ := assignPriorities(make([]slot, len(l.rules)), nil) // quotas keep the count far below the range
+	for i, priority := range priorities {
+		l.rules[i].priority = priority
+	}
+	return l
+}
+
+func (x *rendering) secure(l *listener, from model.Listener) {
+	l.tlsPolicy = cmp.Or(x.from.Settings.Ports[l.port].TLSPolicy, x.defaults.TLSPolicy)
+	l.certificateFor = map[string][]model.Origin{}
+	for _, certificate := range from.Certificates {
+		for _, id := range x.facts.certificateARNs(certificate, from.Routes) {
+			switch {
+			case l.certificate == "":
+				l.certificate, l.certificateNamed = id, certificate.ID != ""
+			case l.certificateFor[id] == nil:
+				l.certificates = append(l.certificates, id)
+			}
+			l.certificateFor[id] = append(l.certificateFor[id], model.Origin{Object: certificate.Owner, Field: certificate.Field})
+		}
+	}
+	if l.certificate == "" {
+		x.refuse(l.members, model.CertificateNotFound,
+			"listener %s has no certificate; name one by its ARN, or give a host for which ACM has one", l.name())
+	}
+}
+
+func (x *rendering) action(from model.Action) action {
+	switch {
+	case from.Redirect != nil:
+		return redirectAction(*from.Redirect)
+	case from.Respond != nil:
+		return respondAction(*from.Respond)
+	case from.Forward == nil:
+		return notFoundAction()
+	}
+	shares := make([]share, len(from.Forward.To))
+	for i, to := range from.Forward.To {
+		shares[i] = share{group: x.groupNames[to.Backend], weight: to.Weight}
+		if to.AWSTargetGroup != "" {
+			shares[i].group = x.facts.targetGroup(to.AWSTargetGroup).value
+		}
+	}
+	return forwardAction(shares, from.Forward.StickySeconds)
+}
+
+// originsOf lists who asks for these settings, under any key.
+func (in *intent) originsOf(names ...model.SettingName) []model.Origin {
+	var origins []model.Origin
+	for _, key := range slices.SortedFunc(maps.Keys(in.origins), func(a, b model.SettingKey) int {
+		return strings.Compare(a.String(), b.String())
+	}) {
+		if slices.Contains(names, key.Name) {
+			origins = append(origins, in.origins[key]...)
+		}
+	}
+	return distinct(origins)
+}
+
+func (in *intent) portOrigins(name model.SettingName, port int32) []model.Origin {
+	return in.origins[model.SettingKey{Name: name, Key: strconv.Itoa(int(port))}]
+}
+
+func (in *intent) everyone() []model.Origin {
+	origins := make([]model.Origin, len(in.members))
+	for i, member := range in.members {
+		origins[i].Object = member
+	}
+	return origins
+}

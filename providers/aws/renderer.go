@@ -1,0 +1,129 @@
+// Package aws provisions Application Load Balancers.
+//
+// The pure half turns a balancer into a config (render.go) and two configs into changes (diff.go).
+// The half that talks reads a config from AWS (observe.go) and sends the changes (apply.go).
+package aws
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+const defaultTLSPolicy = "ELBSecurityPolicy-2016-08"
+
+// Defaults apply where no member says otherwise.
+type Defaults struct {
+	// Scheme is internal if empty.
+	Scheme model.Scheme
+	// TLSPolicy is ELBSecurityPolicy-2016-08 if empty.
+	TLSPolicy string
+	// Tags go on every resource, and win over a member's.
+	Tags map[string]string
+}
+
+type renderer struct {
+	install  model.Install
+	defaults Defaults
+}
+
+// NewRenderer returns the pure half of the driver.
+func NewRenderer(install model.Install, defaults Defaults) providers.Renderer {
+	return newRenderer(install, defaults)
+}
+
+func newRenderer(install model.Install, defaults Defaults) renderer {
+	defaults.Scheme = cmp.Or(defaults.Scheme, model.Internal)
+	defaults.TLSPolicy = cmp.Or(defaults.TLSPolicy, defaultTLSPolicy)
+	return renderer{install: install, defaults: defaults}
+}
+
+const (
+	rulesQuota        = "rules"
+	targetGroupsQuota = "target groups"
+	targetsQuota      = "targets"
+	listenersQuota    = "listeners"
+	certificatesQuota = "certificates"
+)
+
+// limits are the quotas of one load balancer.
+type limits struct {
+	rules, targetGroups, targets, listeners, certificates int
+}
+
+func defaultLimits() limits {
+	return limits{rules: 100, targetGroups: 100, targets: 1000, listeners: 50, certificates: 25}
+}
+
+// Capabilities implements providers.Renderer.
+func (r renderer) Capabilities(known providers.Facts) model.Capabilities {
+	facts := factsOf(known)
+	return model.Capabilities{
+		PatternCharacters: wildcardCharacters,
+		CanonicalPath:     model.CanonicalGlobPath,
+		Defaults:          model.Settings{Scheme: r.defaults.Scheme, IPFamily: model.IPv4},
+		DefaultTLSPolicy:  r.defaults.TLSPolicy,
+		Quotas: []model.Quota{
+			{Name: rulesQuota, Limit: facts.limits.rules},
+			{Name: targetGroupsQuota, Limit: facts.limits.targetGroups},
+			{Name: targetsQuota, Limit: facts.limits.targets},
+			{Name: listenersQuota, Limit: facts.limits.listeners},
+			{Name: certificatesQuota, Limit: facts.limits.certificates},
+		},
+		Cost: facts.cost,
+	}
+}
+
+func (f *facts) cost(member model.Member) []model.Claim {
+	var shared []model.Claim
+	claimed := map[model.Claim]bool{}
+	share := func(quota, key string) {
+		if claim := (model.Claim{Quota: quota, Count: 1, Key: key}); !claimed[claim] {
+			claimed[claim] = true
+			shared = append(shared, claim)
+		}
+	}
+
+	rules, used := 0, map[model.BackendKey]bool{}
+	for _, route := range member.Routes {
+		if !route.Default {
+			matches, _ := matchesFor(route) // Check reports the error
+			rules += len(matches) * len(route.Ports)
+		}
+		if route.Action.Forward == nil || len(route.Ports) == 0 {
+			continue
+		}
+		for _, to := range route.Action.Forward.To {
+			if to.AWSTargetGroup != "" {
+				share(targetGroupsQuota, f.targetGroup(to.AWSTargetGroup).value)
+			} else {
+				used[to.Backend] = true
+			}
+		}
+	}
+	targets := 0
+	for _, backend := range member.Backends {
+		if used[backend.Key] {
+			targets += len(targetsOf(backend))
+		}
+	}
+	for _, port := range member.Ports {
+		share(listenersQuota, strconv.Itoa(int(port.Number)))
+		if port.Protocol != model.HTTPS {
+			continue
+		}
+		for _, certificate := range member.Certificates {
+			for _, arn := range f.certificateARNs(certificate, member.Routes) {
+				share(certificatesQuota, fmt.Sprintf("%d %s", port.Number, arn))
+			}
+		}
+	}
+	return append([]model.Claim{
+		{Quota: rulesQuota, Count: rules},
+		{Quota: targetGroupsQuota, Count: len(used)},
+		{Quota: targetsQuota, Count: targets},
+	}, shared...)
+}

@@ -1,0 +1,105 @@
+package aws
+
+import (
+	"encoding/json"
+
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+type securityGroupSpec struct {
+	GroupName     string
+	IPPermissions []ec2types.IpPermission `json:"IpPermissions"`
+	Tags          []ec2types.Tag
+}
+
+type loadBalancerSpec struct {
+	*elb.CreateLoadBalancerInput
+	Attributes []elbtypes.LoadBalancerAttribute
+}
+
+type targetGroupSpec struct {
+	*elb.CreateTargetGroupInput
+	Attributes []elbtypes.TargetGroupAttribute
+}
+
+type webACLSpec struct{ WebACLArn string }
+
+type protectionSpec struct{ Name string }
+
+// Resources implements providers.Config. It leaves out the listeners and rules that are not ours.
+func (c *config) Resources() []providers.Resource {
+	var resources []providers.Resource
+	add := func(kind, name, id string, owner model.Ref, input any) {
+		resources = append(resources, providers.Resource{Kind: kind, Name: name, ID: id, Owner: owner, Spec: spec{input}})
+	}
+	var shared model.Ref
+	var frontName string
+	if f := c.front; f != nil {
+		frontName = f.name
+		add(securityGroupKind, f.name, f.id, shared, securityGroupSpec{f.name, convert(f.openings, opening.input), f.tags.forEC2()})
+	}
+	if b := c.balancer; b != nil {
+		groups := b.securityGroups.list(frontName, c.backName)
+		add(loadBalancerKind, b.name, b.arn, shared, loadBalancerSpec{b.createInput(groups), balancerAttributesInput(b.attributes)})
+		if b.webACL != "" && b.webACL != model.NoWebACL {
+			add(webACLKind, b.name, "", shared, webACLSpec{b.webACL})
+		}
+		if b.shield == shieldOn {
+			add(protectionKind, b.name, "", shared, protectionSpec{protectionName})
+		}
+	}
+	for _, g := range c.groups {
+		add(targetGroupKind, g.name, g.arn, g.backend.Owner, targetGroupSpec{g.createInput(), groupAttributesInput(g.attributes)})
+	}
+	for _, l := range filter(c.listeners, func(l listener) bool { return !l.foreign }) {
+		input := c.listenerInput(&l)
+		input.Certificates = certificatesInput(l.allCertificates()...)
+		add(listenerKind, l.name(), l.arn, l.owner, input)
+		for _, r := range filter(l.rules, func(r rule) bool { return !r.foreign }) {
+			add(ruleKind, l.ruleName(r.priority), r.arn, r.owner, c.ruleInput(&l, &r))
+		}
+	}
+	return resources
+}
+
+// protectionName marks the Shield protections that we made. It is a stored format.
+const protectionName = "managed by loadline"
+
+// spec encodes a request without the many fields that it leaves unset.
+type spec struct{ input any }
+
+// MarshalJSON implements json.Marshaler.
+func (s spec) MarshalJSON() ([]byte, error) {
+	encoded, err := json.Marshal(s.input)
+	if err != nil {
+		return nil, err
+	}
+	var tree any
+	if err := json.Unmarshal(encoded, &tree); err != nil {
+		return nil, err
+	}
+	prune(tree)
+	return json.Marshal(tree)
+}
+
+func prune(tree any) {
+	switch node := tree.(type) {
+	case []any:
+		for _, child := range node {
+			prune(child)
+		}
+	case map[string]any:
+		for key, child := range node {
+			// An empty query is how a redirect drops the request's.
+			if child == nil || child == "" && key != "Query" {
+				delete(node, key)
+			}
+			prune(child)
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package aws
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+const (
+	clusterTagPrefix = "kubernetes.io/cluster/"
+	publicRoleTag    = "kubernetes.io/role/elb"
+	internalRoleTag  = "kubernetes.io/role/internal-elb"
+
+	minFreeAddresses = 8
+	maxSubnetBits    = 27
+)
+
+type subnet struct {
+	id, zone string
+	// edge means a local zone or an outpost, which cannot be mixed with ordinary zones.
+	edge bool
+	bits int
+	free int32
+	// public means that it has a route to an internet gateway. It is read only if role tags are missing.
+	public bool
+	tags   tags
+}
+
+func choosesSubnets(settings model.AWSSettings) bool {
+	return len(settings.Subnets)+len(settings.SubnetTags) > 0
+}
+
+// subnetsFor returns the sorted IDs of the subnets for a new load balancer.
+func (f *facts) subnetsFor(settings model.AWSSettings, scheme model.Scheme, cluster string) ([]string, error) {
+	switch {
+	case len(settings.Subnets) > 0:
+		return f.namedSubnets(settings.Subnets)
+	case f.offline && len(settings.SubnetTags) > 0:
+		return []string{unresolved("subnets selected by tags")}, nil
+	case f.offline:
+		return []string{unresolved("subnets tagged " + roleTag(scheme))}, nil
+	case len(settings.SubnetTags) > 0:
+		selected := filter(f.subnets, func(s subnet) bool { return s.hasTags(settings.SubnetTags) })
+		return onePerZone(selected, cluster, "give these tags to")
+	}
+	candidates := withRole(f.subnets, scheme)
+	if len(candidates) == 0 {
+		candidates = filter(f.subnets, func(s subnet) bool { return s.public == (scheme == model.InternetFacing) })
+	}
+	return onePerZone(candidates, cluster, "name the subnets, or put the tag "+roleTag(scheme)+"=1 on")
+}
+
+func roleTag(scheme model.Scheme) string {
+	if scheme == model.InternetFacing {
+		return publicRoleTag
+	}
+	return internalRoleTag
+}
+
+func withRole(subnets []subnet, scheme model.Scheme) []subnet {
+	return filter(subnets, func(s subnet) bool { return s.hasTags(map[string][]string{roleTag(scheme): {"1", ""}}) })
+}
+
+func (s subnet) hasTags(wanted map[string][]string) bool {
+	for key, values := range wanted {
+		if value, tagged := s.tags[key]; !tagged || len(values) > 0 && !slices.Contains(values, value) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *facts) namedSubnets(references []string) ([]string, error) {
+	var ids []string
+	zones, edges := map[string]string{}, map[bool]bool{}
+	for _, reference := range references {
+		if f.offline {
+			if !strings.HasPrefix(reference, "subnet-") {
+				reference = unresolved("subnet " + reference)
+			}
+			ids = append(ids, reference)
+			continue
+		}
+		named := filter(f.subnets, func(s subnet) bool { return s.id == reference || s.tags["Name"] == reference })
+		if len(named) == 0 {
+			return nil, fmt.Errorf("the VPC has no subnet with the ID or Name tag %q; name one that it has", reference)
+		}
+		for _, s := range named {
+			if other, taken := zones[s.zone]; taken && other != s.id {
+				return nil, fmt.Errorf("subnets %s and %s are both in %s; name one for each zone", other, s.id, s.zone)
+			}
+			if s.bits > maxSubnetBits {
+				return nil, fmt.Errorf("subnet %s is a /%d; name one that is a /%d or larger", s.id, s.bits, maxSubnetBits)
+			}
+			zones[s.zone], edges[s.edge] = s.id, true
+			ids = append(ids, s.id)
+		}
+	}
+	switch {
+	case len(edges) > 1:
+		return nil, errors.New("an ALB cannot mix ordinary zones with local zones or outposts; name subnets of one kind")
+	case edges[false] && len(zones) < 2:
+		return nil, errors.New("an ALB needs subnets in two zones; name another")
+	}
+	return sortedSet(ids), nil
+}
+
+// onePerZone prefers a subnet tagged for this cluster, then the lowest ID.
+func onePerZone(candidates []subnet, cluster, remedy string) ([]string, error) {
+	best := map[string]subnet{}
+	ours := func(s subnet) bool { _, tagged := s.tags[clusterTagPrefix+cluster]; return tagged }
+	for _, s := range candidates {
+		forOthers := !ours(s) && slices.ContainsFunc(slices.Collect(maps.Keys(s.tags)), func(key string) bool {
+			return strings.HasPrefix(key, clusterTagPrefix)
+		})
+		if forOthers || s.edge || s.free < minFreeAddresses || s.bits > maxSubnetBits {
+			continue
+		}
+		if held, taken := best[s.zone]; !taken || ours(s) && !ours(held) || ours(s) == ours(held) && s.id < held.id {
+			best[s.zone] = s
+		}
+	}
+	if len(best) < 2 {
+		return nil, fmt.Errorf("an ALB needs subnets in two zones, and usable ones were found in %d; %s subnets that have %d free addresses and are not tagged only for other clusters",
+			len(best), remedy, minFreeAddresses)
+	}
+	var ids []string
+	for _, s := range best {
+		ids = append(ids, s.id)
+	}
+	return sortedSet(ids), nil
+}
