@@ -71,7 +71,20 @@ func (c *controller) load(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("listing balancers at the provider: %w", err)
 	}
-	return c.store.load(ctx, owned)
+	if err := c.store.load(ctx, owned); err != nil {
+		return err
+	}
+	// Who has a seat where must be known before any finalizer comes off.
+	for _, id := range owned {
+		if entry := c.store.get(id); len(entry.record.Seats) == 0 {
+			entry.record = copyRecord(entry.record)
+			if err := c.seatStrangers(ctx, &entry.record); err != nil {
+				return err
+			}
+			c.store.put(entry)
+		}
+	}
+	return nil
 }
 
 // Reconcile brings one group's balancers in step with its Ingresses.

@@ -15,7 +15,6 @@ import (
 	"github.com/loadline-io/loadline/internal/ingest"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
-	"github.com/loadline-io/loadline/providers"
 )
 
 // seatedRecords returns the group's records, with each seat in the state that its Ingress now calls for.
@@ -23,11 +22,9 @@ func (p *pass) seatedRecords(ctx context.Context) ([]plan.Record, error) {
 	records := p.store.records(p.group)
 	for i := range records {
 		record := &records[i]
-		live, err := p.driver.Observe(ctx, record.ID)
-		if err != nil {
-			return nil, fmt.Errorf("reading balancer %s: %w", record.ID, err)
+		if err := p.seatStrangers(ctx, record); err != nil {
+			return nil, err
 		}
-		p.seatStrangers(record, live.Status())
 		active := i == len(records)-1 && !record.Replaced
 		for ref, seat := range record.Seats {
 			seat = p.reseat(record.ID, ref, seat, active)
@@ -41,7 +38,12 @@ func (p *pass) seatedRecords(ctx context.Context) ([]plan.Record, error) {
 
 // seatStrangers rebuilds a lost record from the balancer itself. Such a seat has
 // no UID, so the absence of its Ingress is not taken for a deletion.
-func (p *pass) seatStrangers(record *plan.Record, live providers.Status) {
+func (c *controller) seatStrangers(ctx context.Context, record *plan.Record) error {
+	config, err := c.driver.Observe(ctx, record.ID)
+	if err != nil {
+		return fmt.Errorf("reading balancer %s: %w", record.ID, err)
+	}
+	live := config.Status()
 	if len(record.Seats) == 0 && len(record.InForce.Settings) == 0 && live.Exists {
 		record.InForce = grouping.Recover(live.Settings)
 	}
@@ -49,13 +51,14 @@ func (p *pass) seatStrangers(record *plan.Record, live providers.Status) {
 		if _, seated := record.Seats[owner]; !seated {
 			record.Seats[owner] = plan.Seat{
 				Member: v1alpha1.Member{Object: owner.String(), State: v1alpha1.Frozen},
-				Held:   p.store.storedVersion(record.ID, owner),
+				Held:   c.store.storedVersion(record.ID, owner),
 			}
 		}
 	}
 	maps.DeleteFunc(record.Seats, func(ref model.Ref, seat plan.Seat) bool {
 		return seat.UID == "" && seat.State == v1alpha1.Frozen && !slices.Contains(live.Owners, ref)
 	})
+	return nil
 }
 
 func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) plan.Seat {

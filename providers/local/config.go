@@ -125,6 +125,13 @@ func (c *config) Status() providers.Status {
 	if c.address.IsValid() && len(c.listeners) > 0 {
 		status.Addresses = []providers.Address{{IP: c.address}}
 	}
+	for _, balancer := range c.balancers {
+		status.Settings.Scheme, status.Settings.Ports = balancer.spec.Scheme, map[int32]model.PortSettings{}
+		for _, listener := range c.listeners {
+			port := listener.spec.Port
+			status.Settings.Ports[port.Number] = model.PortSettings{Protocol: port.Protocol, SourceRanges: listener.spec.SourceRanges}
+		}
+	}
 	owners := map[model.Ref]bool{}
 	for _, resource := range c.Resources() {
 		owners[resource.Owner] = true

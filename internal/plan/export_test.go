@@ -1,0 +1,18 @@
+package plan
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/loadline-io/loadline/internal/ingest"
+)
+
+// PlanGroup plans the objects as the controller would, given the record of their balancer.
+func PlanGroup(planner Planner, objects []runtime.Object, record Record) Result {
+	files := index(objects)
+	var claimants []Claimant
+	for _, ingress := range files.ingresses {
+		claim, _ := ingest.Classify(ingress, files, planner.Options.Claiming())
+		claimants = append(claimants, Claimant{Ingress: ingress, Claim: claim})
+	}
+	return planner.Read(record.ID.Group, claimants, []Record{record}, files).Build(nil, nil)
+}
