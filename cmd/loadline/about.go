@@ -1,0 +1,50 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loadline-io/loadline/internal/reference"
+)
+
+// version is the tag or commit that the Go toolchain stamps into the binary.
+func version() string {
+	if info, found := debug.ReadBuildInfo(); found && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintf(command.OutOrStdout(), "loadline %s %s %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			return err
+		},
+	}
+}
+
+// referenceCommand serves `make generate`. It is here because only this package has every driver's flags.
+func referenceCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "reference FOLDER",
+		Short:  "Write flags.md and annotations.md",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			write := func(name, page string) error {
+				return os.WriteFile(filepath.Join(arguments[0], name), []byte(page), 0o644) //nolint:gosec // the manual is public
+			}
+			return errors.Join(write("flags.md", reference.Flags(command.Root())), write("annotations.md", reference.Annotations()))
+		},
+	}
+}

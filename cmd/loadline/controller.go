@@ -1,0 +1,95 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/loadline-io/loadline/controllers"
+)
+
+const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+
+func controllerCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "controller --provider PROVIDER --cluster-name NAME",
+		Short: "Provision balancers for a cluster's Ingresses",
+		Args:  cobra.NoArgs,
+	}
+	flags := command.Flags()
+	shape := addPlanFlags(flags, true)
+	var options controllers.Options
+	var level slog.Level
+	kubeconfig := flags.String("kubeconfig", "", "the kubeconfig `FILE`; if unset, $KUBECONFIG, ~/.kube/config, or the pod's service account")
+	flags.StringVar(&options.Namespace, "namespace", "", "the `NAMESPACE` of the controller's lease and records; if unset, the pod's own, else the kubeconfig's, else default")
+	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "work only while holding the install's lease")
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "the `ADDRESS` of /metrics, or 0 for none")
+	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", ":8081", "the `ADDRESS` of /healthz and /readyz, or 0 for none")
+	flags.DurationVar(&options.DrainPeriod, "drain-period", 10*time.Minute, "the `DURATION` for which the old side of a move or replacement goes on serving")
+	flags.DurationVar(&options.ResyncPeriod, "resync-period", 10*time.Minute, "the `DURATION` between checks of each balancer for drift, or 0 for none")
+	flags.TextVar(&level, "log-level", slog.LevelInfo, "the lowest `LEVEL` that is logged: debug, info, warn or error")
+
+	command.RunE = func(*cobra.Command, []string) (err error) {
+		if shape.options.Provider == "" || shape.options.Install.Cluster == "" {
+			return errors.New("the controller needs --provider and --cluster-name")
+		}
+		if options.DrainPeriod < 0 || options.ResyncPeriod < 0 {
+			return errors.New("--drain-period and --resync-period cannot be negative")
+		}
+		if options.Plan, err = shape.checked(); err != nil {
+			return err
+		}
+		restConfig, namespace, err := findCluster(*kubeconfig)
+		if err != nil {
+			return fmt.Errorf("no cluster to connect to; set --kubeconfig: %w", err)
+		}
+		options.Namespace, options.Logger = cmp.Or(options.Namespace, namespace), startLogging(command.ErrOrStderr(), level)
+		options.Logger.Info("starting", "version", version(), "provider", options.Plan.Provider, "namespace", options.Namespace)
+
+		ctx := untilSignal(command.Context())
+		driver, err := shape.drivers[options.Plan.Provider].connect(ctx, options.Plan.Install)
+		if err == nil {
+			err = controllers.Run(ctx, restConfig, driver, options)
+		}
+		if err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+	return command
+}
+
+// findCluster also returns the pod's namespace or, outside a pod, the kubeconfig's.
+func findCluster(kubeconfig string) (restConfig *rest.Config, namespace string, err error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = kubeconfig
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+	if restConfig, err = loader.ClientConfig(); err != nil {
+		return nil, "", err
+	}
+	if own, err := os.ReadFile(podNamespaceFile); err == nil {
+		return restConfig, strings.TrimSpace(string(own)), nil
+	}
+	namespace, _, err = loader.Namespace()
+	return restConfig, namespace, err
+}
+
+// startLogging sends the libraries' logs the same way as ours.
+func startLogging(out io.Writer, level slog.Level) logr.Logger {
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level}))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	return logger
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/loadline-io/loadline/grouping"
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/model"
+)
+
+// planFlags shape the result, and are the same offline and in the controller.
+type planFlags struct {
+	drivers    drivers
+	options    plan.Options
+	namespaces []string
+}
+
+func addPlanFlags(flags *pflag.FlagSet, controller bool) *planFlags {
+	p := &planFlags{drivers: newDrivers()}
+	o := &p.options
+	provider := model.Local
+	if controller {
+		provider = ""
+	}
+	stringVar(flags, &o.Provider, "provider", provider, "the `PROVIDER` of Loadline's own class: "+strings.Join(p.drivers.names(), " or "))
+	flags.StringVar(&o.Install.Cluster, "cluster-name", "", "the cluster's `NAME`, which marks cloud resources as its own and is part of their names")
+	flags.StringVar(&o.Install.Name, "install-name", "loadline", "the `NAME` that tells this install from others in the cluster")
+	flags.StringVar(&o.IngressClass, "ingress-class", ingest.DefaultClass, "the Ingress `CLASS` to claim")
+	flags.StringArrayVar(&p.namespaces, "watch-namespace", nil, "the `NAMESPACES` whose Ingresses are seen, with commas between them; if unset, all")
+	stringVar(flags, &o.DefaultMode, "default-mode", model.Dedicated, "the `MODE` of an Ingress that names none: dedicated or shared")
+	stringVar(flags, &o.DefaultTargetType, "default-target-type", "", "the `TYPE` of targets where an Ingress names none: ip or instance; if unset, the class decides")
+	stringVar(flags, &o.RouteOrder, "route-order", grouping.SpecificFirst, "the `ORDER` of routes: specific (most specific first) or listed (as AWS Load Balancer Controller)")
+	stringVar(flags, &o.ConflictPolicy, "conflict-policy", grouping.Oldest, "the `POLICY` for two claims on one route: oldest or alphabetical")
+	for _, driver := range p.drivers {
+		driver.addFlags(flags, controller)
+	}
+	return p
+}
+
+// checked returns the options once the flags are parsed.
+func (p *planFlags) checked() (plan.Options, error) {
+	options := p.options
+	options.Namespaces = strings.Fields(strings.ReplaceAll(strings.Join(p.namespaces, ","), ",", " "))
+	slices.Sort(options.Namespaces)
+	options.Namespaces = slices.Compact(options.Namespaces)
+	if p.drivers[options.Provider] == nil {
+		return options, fmt.Errorf("--provider: there is no driver for %q; use %s", options.Provider, strings.Join(p.drivers.names(), " or "))
+	}
+	return options, options.Validate()
+}
+
+// text is a flag of a named string type. If it has choices, it takes only those.
+type text[T ~string] struct {
+	value   *T
+	choices []T
+}
+
+func stringVar[T ~string](flags *pflag.FlagSet, value *T, name string, initial T, usage string) {
+	*value = initial
+	flags.Var(text[T]{value: value}, name, usage)
+}
+
+// choose makes the first choice the default.
+func choose[T ~string](value *T, choices ...T) pflag.Value {
+	*value = choices[0]
+	return text[T]{value: value, choices: choices}
+}
+
+func (t text[T]) String() string { return string(*t.value) }
+
+func (text[T]) Type() string { return "string" }
+
+func (t text[T]) Set(value string) error {
+	if len(t.choices) > 0 && !slices.Contains(t.choices, T(value)) {
+		var names []string
+		for _, choice := range t.choices {
+			names = append(names, string(choice))
+		}
+		return errors.New("use " + strings.Join(names, " or "))
+	}
+	*t.value = T(value)
+	return nil
+}

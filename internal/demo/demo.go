@@ -1,0 +1,140 @@
+// Package demo serves a plan on loopback, with a stand-in for every Service.
+package demo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/loadline-io/loadline/internal/dataplane"
+	"github.com/loadline-io/loadline/internal/inspect"
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Options say what to serve, and where.
+type Options struct {
+	// Load plans the manifests as they are now.
+	Load func() (*inspect.Report, error)
+	// Follow lists the files and folders whose edits load the manifests again.
+	Follow []string
+	// Listen is where the first balancer serves its port 80. If it is empty,
+	// that is DefaultListen, or another port if that one is taken.
+	Listen string
+	Out    io.Writer
+}
+
+// Run serves until the context ends. Only manifests that cannot be served at the start are an error.
+func Run(ctx context.Context, options Options) error {
+	listen, err := parseListen(options.Listen)
+	if err != nil {
+		return err
+	}
+	edits := watch(options.Follow)
+	network := dataplane.NewNetwork()
+	defer network.Close()
+	d := &demo{Options: options, network: network, plane: dataplane.New(network, listen), sites: map[string]*site{}, following: edits != nil}
+	defer d.closeAllBut(nil)
+
+	if err := d.load(); err != nil {
+		return err
+	}
+	for edits.wait(ctx) {
+		fmt.Fprint(d.Out, "\nThe files changed.\n\n")
+		if err := d.load(); err != nil {
+			for line := range strings.SplitSeq(err.Error(), "\n") {
+				fmt.Fprintln(d.Out, inspect.Printable(line))
+			}
+			fmt.Fprintln(d.Out, "Still serving the last good version.")
+		}
+	}
+	fmt.Fprintln(d.Out, "\nStopped.")
+	return nil
+}
+
+type demo struct {
+	Options
+	network   *dataplane.Network
+	plane     *dataplane.Plane
+	following bool
+	sites     map[string]*site // by balancer name
+}
+
+// site is a balancer being served. It keeps its address through edits.
+type site struct {
+	balancer atomic.Pointer[plan.Balancer]
+	frontend *dataplane.Frontend
+}
+
+func (d *demo) load() error {
+	report, err := d.Load()
+	if err != nil {
+		return err
+	}
+	// The busiest balancer takes the address that was asked for.
+	balancers := slices.Clone(report.Balancers)
+	slices.SortStableFunc(balancers, func(a, b plan.Balancer) int { return cmp.Compare(len(b.Members), len(a.Members)) })
+	d.closeAllBut(balancers)
+	var sites []*site
+	for _, balancer := range balancers {
+		served, err := d.serve(balancer)
+		if err != nil {
+			return fmt.Errorf("serve %s: %w", balancer.Name, err)
+		}
+		sites = append(sites, served)
+	}
+	return d.announce(report, sites)
+}
+
+func (d *demo) serve(balancer plan.Balancer) (*site, error) {
+	s, found := d.sites[balancer.Name]
+	if !found {
+		s = &site{}
+		s.frontend = d.plane.Open(dataplane.Site{Route: func(request model.Request) providers.Answer { return d.withStandIns(s.route(request)) }})
+		d.sites[balancer.Name] = s
+	}
+	s.balancer.Store(&balancer)
+	var ports []model.Port
+	for _, listener := range balancer.Listeners {
+		ports = append(ports, listener.Port)
+	}
+	return s, s.frontend.Listen(ports)
+}
+
+// route hides the client's address, since any source range would shut loopback out.
+func (s *site) route(request model.Request) providers.Answer {
+	request.Source = netip.Addr{}
+	return s.balancer.Load().Config.Route(request)
+}
+
+func (d *demo) withStandIns(answer providers.Answer) providers.Answer {
+	answer.Backends = slices.Clone(answer.Backends)
+	for i, share := range answer.Backends {
+		target, err := d.network.StandIn(share)
+		if err != nil {
+			return providers.Answer{Status: http.StatusBadGateway, Body: err.Error()}
+		}
+		answer.Backends[i].Targets = []netip.AddrPort{target}
+	}
+	return answer
+}
+
+func (d *demo) closeAllBut(balancers []plan.Balancer) {
+	kept := map[string]bool{}
+	for _, balancer := range balancers {
+		kept[balancer.Name] = true
+	}
+	for name, s := range d.sites {
+		if !kept[name] {
+			s.frontend.Close()
+			delete(d.sites, name)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package inspect
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/model"
+)
+
+// How specifically a balancer names a host. A wildcard ranks above byRegex by the length of its literal text.
+const (
+	notAtAll = iota
+	asAnyHost
+	byRegex
+	exactly = math.MaxInt
+)
+
+// choose finds the balancer that DNS would most likely point a host at. It is nil if none takes the host.
+func (r *Report) choose(host string) (*plan.Balancer, error) {
+	var best []*plan.Balancer
+	bestRank := asAnyHost
+	for i := range r.Balancers {
+		switch rank := rankOf(r.Balancers[i].Balancer, host); {
+		case rank > bestRank:
+			best, bestRank = []*plan.Balancer{&r.Balancers[i]}, rank
+		case rank == bestRank:
+			best = append(best, &r.Balancers[i])
+		}
+	}
+	if len(best) == 0 {
+		return nil, nil
+	}
+	return oneGroup(best, "several balancers take the host "+host)
+}
+
+// named finds a balancer by its name or else, if that is enough, by its group or its name at the provider.
+func (r *Report) named(name string) (*plan.Balancer, error) {
+	var all, found []*plan.Balancer
+	for i := range r.Balancers {
+		balancer := &r.Balancers[i]
+		if balancer.Name == name {
+			return balancer, nil
+		}
+		if all = append(all, balancer); balancer.ID.String() == name || balancer.Settings.Name == name {
+			found = append(found, balancer)
+		}
+	}
+	if len(found) == 0 {
+		return nil, listing(fmt.Sprintf("no balancer is named %q", name), all)
+	}
+	return oneGroup(found, fmt.Sprintf("several balancers go by %q", name))
+}
+
+// oneGroup takes any of a group's balancers, since a route that is on several is the same on each.
+func oneGroup(candidates []*plan.Balancer, problem string) (*plan.Balancer, error) {
+	first := candidates[0]
+	if slices.ContainsFunc(candidates, func(b *plan.Balancer) bool { return b.ID.Group != first.ID.Group || b.Provider != first.Provider }) {
+		return nil, listing(problem, candidates)
+	}
+	return first, nil
+}
+
+func listing(problem string, balancers []*plan.Balancer) error {
+	lines := []string{problem + "; choose one with --balancer:"}
+	for _, balancer := range balancers {
+		lines = append(lines, "  "+DescribeBalancer(balancer.Balancer))
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
+
+func rankOf(balancer model.Balancer, name string) int {
+	rank := notAtAll
+	for _, listener := range balancer.Listeners {
+		for _, route := range listener.AllRoutes() {
+			// The balancer's own redirect to HTTPS has no owner, and claims no host.
+			if len(route.Hosts) == 0 && !route.Owner.IsZero() {
+				rank = max(rank, asAnyHost)
+			}
+			for _, host := range route.Hosts {
+				rank = max(rank, rankOfHost(host, name))
+			}
+		}
+	}
+	return rank
+}
+
+func rankOfHost(host model.Host, name string) int {
+	switch {
+	case !host.Matches(name):
+		return notAtAll
+	case host.Type == model.RegexHost:
+		return byRegex
+	case host.Value == name:
+		return exactly
+	}
+	return byRegex + len(host.Value) - strings.Count(host.Value, "*")
+}

@@ -1,0 +1,62 @@
+package inspect
+
+import (
+	"io"
+
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/model"
+)
+
+type planView struct {
+	Balancers []balancerView `json:"balancers"`
+	Findings  []findingView  `json:"findings"`
+}
+
+type balancerView struct {
+	Name      string         `json:"name"`
+	Provider  model.Provider `json:"provider"`
+	Mode      model.Mode     `json:"mode"`
+	Group     string         `json:"group,omitempty"`
+	Members   []string       `json:"members"`
+	Quotas    []quotaView    `json:"quotas"`
+	Resources []resourceView `json:"resources"`
+}
+
+type quotaView struct {
+	Name  string `json:"name"`
+	Used  int    `json:"used"`
+	Limit int    `json:"limit"`
+}
+
+type resourceView struct {
+	Kind  string `json:"kind"`
+	Name  string `json:"name"`
+	Owner string `json:"owner,omitempty"`
+	Spec  any    `json:"spec"`
+}
+
+// WriteJSON writes the plan for scripts. An empty list is never null.
+func (r *Report) WriteJSON(out io.Writer) error {
+	view := planView{Balancers: []balancerView{}, Findings: r.viewFindings(everyFinding)}
+	for _, balancer := range r.Balancers {
+		view.Balancers = append(view.Balancers, viewBalancer(balancer))
+	}
+	return writeJSON(out, view)
+}
+
+func viewBalancer(balancer plan.Balancer) balancerView {
+	view := balancerView{
+		Name: balancer.Name, Provider: balancer.Provider, Mode: balancer.ID.Group.Mode(), Group: balancer.ID.Group.Name,
+		Members: []string{}, Quotas: []quotaView{}, Resources: []resourceView{},
+	}
+	for _, member := range balancer.Members {
+		view.Members = append(view.Members, member.String())
+	}
+	for _, usage := range balancer.Usage {
+		view.Quotas = append(view.Quotas, quotaView{Name: usage.Name, Used: usage.Used, Limit: usage.Limit})
+	}
+	for _, resource := range balancer.Config.Resources() {
+		view.Resources = append(view.Resources, resourceView{Kind: resource.Kind, Name: resource.Name, Owner: resource.Owner.String(), Spec: resource.Spec})
+	}
+	return view
+}

@@ -1,0 +1,171 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/netip"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// WriteText draws each balancer as a tree, and then lists the findings.
+func (r *Report) WriteText(out io.Writer) error {
+	var p page
+	served := 0
+	for _, balancer := range r.Balancers {
+		p.linef("%s", DescribeBalancer(balancer.Balancer))
+		p.tree("", balancerBranches(balancer.Balancer))
+		p.blank()
+		served += len(balancer.Members)
+	}
+	if p.findings(r.viewFindings(everyFinding)); len(r.Findings) > 0 {
+		p.blank()
+	}
+	p.linef("%s for %s: %s, %s.", counted(len(r.Balancers), "balancer", "balancers"), counted(served, "Ingress", "Ingresses"),
+		counted(r.count(model.Error), "error", "errors"), counted(r.count(model.Warning), "warning", "warnings"))
+	return p.flush(out)
+}
+
+func balancerBranches(balancer model.Balancer) []branch {
+	var branches []branch
+	if settings := describeSettings(balancer.Settings); settings != "" {
+		branches = append(branches, leaf("settings: "+settings))
+	}
+	routesOn := make([][]branch, len(balancer.Listeners))
+	for i, listener := range balancer.Listeners {
+		routesOn[i] = routeBranches(listener, balancer.ID.Group.Mode() == model.Shared)
+		routes := routesOn[i]
+		if same := slices.IndexFunc(routesOn[:i], func(earlier []branch) bool { return reflect.DeepEqual(earlier, routes) }); same >= 0 {
+			routes = []branch{leaf("the same routes as " + balancer.Listeners[same].Port.String())}
+		}
+		title := describeListener(listener.Port, balancer.Settings.Ports[listener.Port.Number])
+		branches = append(branches, branch{cells: []string{title}, children: append(certificateBranches(listener), routes...)})
+	}
+	if len(balancer.Backends) > 0 {
+		backends := leaf("backends")
+		for _, backend := range balancer.Backends {
+			backends.children = append(backends.children, backendBranch(backend))
+		}
+		branches = append(branches, backends)
+	}
+	if len(balancer.Usage) > 0 {
+		branches = append(branches, leaf("quotas: "+join(balancer.Usage, ", ", func(u model.Usage) string { return fmt.Sprintf("%s %d/%d", u.Name, u.Used, u.Limit) })))
+	}
+	return branches
+}
+
+// phrases collects the parts of a description that have a value.
+type phrases []string
+
+func (p *phrases) add(label, value string) {
+	if value != "" {
+		*p = append(*p, label+value)
+	}
+}
+
+func (p *phrases) String() string { return strings.Join(*p, ", ") }
+
+func describeSettings(settings model.Settings) string {
+	var p phrases
+	p.add("", string(settings.Scheme))
+	p.add("named ", settings.Name)
+	p.add("", string(settings.IPFamily))
+	if settings.IdleTimeoutSeconds > 0 {
+		p.add("idle timeout ", fmt.Sprint(settings.IdleTimeoutSeconds, "s"))
+	}
+	p.add("subnets ", strings.Join(settings.AWS.Subnets, " "))
+	p.add("security groups ", strings.Join(settings.AWS.SecurityGroups, " "))
+	p.add("web ACL ", settings.AWS.WebACL)
+	if shield := settings.AWS.Shield; shield != nil && *shield {
+		p.add("", "Shield Advanced")
+	}
+	return p.String()
+}
+
+func describeListener(port model.Port, settings model.PortSettings) string {
+	p := phrases{port.String()}
+	p.add("only from ", join(settings.SourceRanges, " ", netip.Prefix.String))
+	p.add("TLS policy ", settings.TLSPolicy)
+	return p.String()
+}
+
+func certificateBranches(listener model.Listener) []branch {
+	var branches []branch
+	listed := map[string]bool{}
+	for _, certificate := range listener.Certificates {
+		if text := describeCertificate(certificate); !listed[text] {
+			listed[text] = true
+			branches = append(branches, leaf("certificate: "+text))
+		}
+	}
+	return branches
+}
+
+func describeCertificate(certificate model.Certificate) string {
+	if certificate.ID != "" {
+		return certificate.ID
+	}
+	hosts := cmp.Or(strings.Join(certificate.Hosts, " "), "every host")
+	if certificate.Secret == nil {
+		return hosts + ", left to the provider " + providers.Unresolved
+	}
+	text := fmt.Sprintf("%s, from Secret %s/%s", hosts, certificate.Owner.Namespace, certificate.Secret.Name)
+	if len(certificate.Secret.Chain) == 0 {
+		text += " " + providers.Unresolved
+	}
+	return text
+}
+
+func routeBranches(listener model.Listener, withOwners bool) []branch {
+	row := func(host, path string, route model.Route) branch {
+		b := leaf(host, path, "→ "+describeAction(route.Action))
+		if withOwners {
+			b.cells = append(b.cells, route.Owner.String())
+		}
+		return b
+	}
+	var branches []branch
+	for _, route := range listener.Routes {
+		host := "any host"
+		if len(route.Hosts) > 0 {
+			host = describeHost(route.Hosts[0])
+		}
+		b := row(host, describePath(route.Paths[0]), route)
+		if len(route.Hosts) > 1 {
+			b.children = append(b.children, leaf("or host "+join(route.Hosts[1:], ", ", describeHost)))
+		}
+		if len(route.Paths) > 1 {
+			b.children = append(b.children, leaf("or path "+join(route.Paths[1:], ", ", describePath)))
+		}
+		for _, condition := range eachCondition(route.Conditions) {
+			b.children = append(b.children, leaf("if "+describeCondition(condition)))
+		}
+		branches = append(branches, b)
+	}
+	rest := "anything else"
+	if len(branches) == 0 {
+		rest = "everything"
+	}
+	if listener.Default == nil {
+		return append(branches, leaf(rest, "", "→ 404"))
+	}
+	return append(branches, row(rest, "", *listener.Default))
+}
+
+func backendBranch(backend model.Backend) branch {
+	kind := string(backend.TargetType)
+	p := phrases{counted(len(backend.Targets), kind+" target", kind+" targets"), string(backend.Protocol)}
+	if backend.Unresolved {
+		p[0] = kind + " targets " + providers.Unresolved
+	}
+	if backend.Version != model.HTTP1 {
+		p.add("", string(backend.Version))
+	}
+	p.add("probe ", backend.Probe.Path)
+	return leaf(backend.Key.String(), p.String())
+}

@@ -1,0 +1,137 @@
+package inspect
+
+import (
+	"cmp"
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Explanation is the answer to a request, with the reasons for it.
+type Explanation struct {
+	request model.Request
+	// balancer is nil when none takes the host.
+	balancer *plan.Balancer
+	answer   providers.Answer
+	written  location
+	// errors are those of the Ingress that answered.
+	errors []findingView
+	misses []nearMiss
+}
+
+// Route asks a balancer's rendered configuration. With no name, the request's host chooses the balancer.
+func (r *Report) Route(request model.Request, balancerName string) (*Explanation, error) {
+	e := &Explanation{request: request}
+	var err error
+	if balancerName != "" {
+		e.balancer, err = r.named(balancerName)
+	} else {
+		e.balancer, err = r.choose(request.Host)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if e.balancer == nil {
+		e.answer = providers.Answer{Status: http.StatusNotFound, Why: "no balancer takes the host " + request.Host}
+	} else {
+		e.answer = e.balancer.Config.Route(request)
+	}
+
+	e.misses = r.unservedMisses(request)
+	if owner := e.answer.Owner; !owner.IsZero() {
+		e.written = r.locate(owner, e.answeringField())
+		e.errors = r.viewFindings(func(f model.Finding) bool { return f.Object == owner && f.Severity == model.Error })
+	} else if e.answer.Refused || e.answer.Status >= http.StatusBadRequest {
+		e.misses = slices.Concat(e.misses, r.routeMisses(request, e.balancer), r.unreadMisses())
+	}
+	return e, nil
+}
+
+// answeringField finds in the model the route that the provider's rule was made from.
+func (e *Explanation) answeringField() string {
+	for _, listener := range e.balancer.Listeners {
+		if listener.Port != portOf(e.request) {
+			continue
+		}
+		for _, route := range listener.AllRoutes() {
+			if route.Owner == e.answer.Owner && route.Matches(e.request) {
+				return route.Field
+			}
+		}
+	}
+	return ""
+}
+
+// WriteText writes the explanation for a person.
+func (e *Explanation) WriteText(out io.Writer) error {
+	var p page
+	p.linef("%s → %s", describeRequest(e.request), DescribeAnswer(e.answer))
+	var facts []branch
+	add := func(label, value string) {
+		if value != "" {
+			facts = append(facts, leaf(label, value))
+		}
+	}
+	if e.balancer != nil {
+		add("balancer", DescribeBalancer(e.balancer.Balancer))
+		if !e.answer.Refused {
+			add("listener", describeListener(portOf(e.request), e.balancer.Settings.Ports[e.request.Port]))
+		}
+	}
+	add("rule", e.answer.Rule)
+	add("from", e.written.describe())
+	add("why", e.answer.Why)
+	p.tree("", facts)
+
+	if len(e.errors) > 0 {
+		p.blank()
+		p.findings(e.errors)
+	}
+	if len(e.misses) > 0 {
+		p.blank()
+		p.linef("Near misses")
+		p.tree("", missBranches(e.misses))
+	}
+	return p.flush(out)
+}
+
+type answerView struct {
+	Balancer string `json:"balancer"`
+	location
+	Backends   []shareView   `json:"backends,omitempty"`
+	Status     int           `json:"status,omitempty"`
+	Location   string        `json:"location,omitempty"`
+	Refused    bool          `json:"refused,omitempty"`
+	Rule       string        `json:"rule,omitempty"`
+	Why        string        `json:"why,omitempty"`
+	Findings   []findingView `json:"findings,omitempty"`
+	NearMisses []nearMiss    `json:"nearMisses,omitempty"`
+}
+
+type shareView struct {
+	// Service is the provider's name for a destination that is External.
+	Service  string `json:"service"`
+	Port     int32  `json:"port"`
+	Weight   int32  `json:"weight"`
+	External bool   `json:"external,omitempty"`
+}
+
+// WriteJSON writes the explanation for scripts.
+func (e *Explanation) WriteJSON(out io.Writer) error {
+	view := answerView{
+		location: e.written, Status: e.answer.Status, Location: e.answer.Location, Refused: e.answer.Refused,
+		Rule: e.answer.Rule, Why: e.answer.Why, Findings: e.errors, NearMisses: e.misses[:min(len(e.misses), shownMisses)],
+	}
+	if e.balancer != nil {
+		view.Balancer = e.balancer.Name
+	}
+	for _, share := range e.answer.Backends {
+		service := cmp.Or(share.External, share.Backend.Owner.Namespace+"/"+share.Backend.Service)
+		view.Backends = append(view.Backends, shareView{Service: service, Port: share.Backend.Port, Weight: share.Weight, External: share.External != ""})
+	}
+	return writeJSON(out, view)
+}
