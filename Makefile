@@ -1,0 +1,34 @@
+# Every target uses Go's default build mode or -race, and no other: each mode compiles the AWS SDK anew.
+
+GO ?= go
+TOOLS := .tools/bin
+
+.PHONY: build demo tools test lint generate
+
+build: ## Build bin/loadline
+	$(GO) build -o bin/loadline ./cmd/loadline
+
+demo: ## Serve the examples on loopback; needs only Go
+	@test -x bin/loadline || echo "Building bin/loadline. The first build takes a few minutes."
+	@$(GO) build -o bin/loadline ./cmd/loadline
+	@exec bin/loadline demo
+
+tools: ## Install kube-apiserver, etcd, kubectl and moto into .tools
+	@hack/install-tools kubernetes moto
+
+test: tools ## Run every test, with the race detector
+	$(GO) test -race -timeout 20m ./...
+
+lint: ## Run go vet and golangci-lint
+	@hack/install-tools golangci-lint
+	$(GO) vet ./...
+	$(TOOLS)/golangci-lint run ./...
+
+generate: $(TOOLS)/controller-gen ## Write deep copies, CRDs, and the flag and annotation references
+	$(TOOLS)/controller-gen object paths=./api/... paths=./internal/peerapi/...
+	$(TOOLS)/controller-gen crd paths=./api/... output:crd:dir=charts/loadline/crds
+	$(GO) run ./cmd/loadline reference docs
+
+$(TOOLS)/controller-gen: hack/tools/go.mod hack/tools/go.sum
+	$(GO) build -C hack/tools -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
+	@touch $@
