@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"context"
 	"slices"
 
 	"github.com/loadline-io/loadline/model"
@@ -34,6 +35,8 @@ type change interface {
 	// record makes the change in a config, which is how Diff looks ahead and how the cache stays current.
 	// It returns false if the config lacks what the change is about.
 	record(*config) bool
+	// send makes the change at AWS, and adds what AWS answers to the recorded config.
+	send(context.Context, write) error
 }
 
 // blocked stands for a change that must not be made.

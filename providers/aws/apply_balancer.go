@@ -1,0 +1,185 @@
+package aws
+
+import (
+	"context"
+	"time"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"github.com/aws/aws-sdk-go-v2/service/shield"
+	"github.com/aws/aws-sdk-go-v2/service/wafv2"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+const provisioningDelay = 15 * time.Second
+
+func (x createBalancer) send(ctx context.Context, w write) error {
+	taken := refusal(model.ProviderRefused, x.namedBy, "the name %s is taken by a load balancer that is not this balancer's; choose another name", x.balancer.name)
+	holders, err := w.elb.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{Names: []string{x.balancer.name}})
+	if ignoring(err, "LoadBalancerNotFound") != nil {
+		return err
+	}
+	for _, holder := range valueOf(holders).LoadBalancers {
+		switch ours, err := w.isOurs(ctx, valueOf(holder.LoadBalancerArn)); {
+		case err != nil:
+			return err
+		case ours && valueOf(holder.VpcId) == w.vpc:
+			return w.missed()
+		}
+		return taken
+	}
+
+	return w.attaching(ctx, x.balancer.securityGroups, func(securityGroups []string) error {
+		output, err := w.elb.CreateLoadBalancer(ctx, x.balancer.createInput(securityGroups))
+		if hasCode(err, "DuplicateLoadBalancerName") {
+			return taken
+		} else if err != nil {
+			return err
+		}
+		created, err := only(output.LoadBalancers)
+		if err != nil {
+			return err
+		}
+		b := w.next.balancer
+		b.arn, b.dnsName, b.provisioning = valueOf(created.LoadBalancerArn), valueOf(created.DNSName), !isActive(created)
+		// AWS answers with the load balancer of anyone who took the name meanwhile, if the settings agree.
+		if ours, err := w.isOurs(ctx, b.arn); err != nil || ours {
+			return err
+		}
+		return taken
+	})
+}
+
+// attaching runs a call that attaches security groups, and keeps the back one from being deleted meanwhile.
+func (w write) attaching(ctx context.Context, groups securityGroups, call func(ids []string) error) error {
+	w.access.attaching.RLock()
+	defer w.access.attaching.RUnlock()
+	if groups.front && w.live.front == nil {
+		return errOutdated
+	}
+	var backID string
+	if groups.back {
+		var err error
+		if backID, err = w.ensureBack(ctx); err != nil {
+			return err
+		}
+	}
+	if err := call(groups.list(valueOf(w.live.front).id, backID)); err != nil {
+		return err
+	}
+	w.balancer.store(w.next) // before the lock goes, so that whoever takes it sees the back group in use
+	return nil
+}
+
+func (awaitBalancer) send(ctx context.Context, w write) error {
+	if !w.live.balancer.provisioning {
+		return nil
+	}
+	output, err := w.elb.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{LoadBalancerArns: []string{w.live.balancer.arn}})
+	if err != nil {
+		return err
+	}
+	switch b, err := only(output.LoadBalancers); {
+	case err != nil || isActive(b):
+		return err
+	case valueOf(b.State).Code == elbtypes.LoadBalancerStateEnumFailed:
+		w.balancer.raise(outdated)
+		return refusal(model.ProviderRefused, nil, "AWS could not provision it (%s); delete it, and it will be made again", valueOf(b.State.Reason))
+	}
+	return &providers.Pending{Why: "AWS is provisioning the load balancer", After: provisioningDelay}
+}
+
+func (x setSubnets) send(ctx context.Context, w write) error {
+	_, err := w.elb.SetSubnets(ctx, &elb.SetSubnetsInput{LoadBalancerArn: &w.live.balancer.arn, Subnets: x.subnets})
+	return err
+}
+
+func (x setFamily) send(ctx context.Context, w write) error {
+	_, err := w.elb.SetIpAddressType(ctx, &elb.SetIpAddressTypeInput{LoadBalancerArn: &w.live.balancer.arn, IpAddressType: elbtypes.IpAddressType(x.family)})
+	return err
+}
+
+func (x setSecurityGroups) send(ctx context.Context, w write) error {
+	return w.attaching(ctx, x.groups, func(ids []string) error {
+		_, err := w.elb.SetSecurityGroups(ctx, &elb.SetSecurityGroupsInput{LoadBalancerArn: &w.live.balancer.arn, SecurityGroups: ids})
+		return err
+	})
+}
+
+func (x setBalancerAttributes) send(ctx context.Context, w write) error {
+	_, err := w.elb.ModifyLoadBalancerAttributes(ctx, &elb.ModifyLoadBalancerAttributesInput{
+		LoadBalancerArn: &w.live.balancer.arn, Attributes: balancerAttributesInput(x.attributes),
+	})
+	return err
+}
+
+func (x tagBalancer) send(ctx context.Context, w write) error {
+	return w.editTags(ctx, w.live.balancer.arn, x.edit)
+}
+
+func (x setWebACL) send(ctx context.Context, w write) (err error) {
+	arn, current := w.live.balancer.arn, w.live.balancer.webACL
+	if current == "" {
+		if current, err = w.readAssociation(ctx, arn); err != nil {
+			return err
+		}
+	}
+	switch x.arn {
+	case current:
+	case model.NoWebACL:
+		_, err = w.waf.DisassociateWebACL(ctx, &wafv2.DisassociateWebACLInput{ResourceArn: &arn})
+	default:
+		_, err = w.waf.AssociateWebACL(ctx, &wafv2.AssociateWebACLInput{ResourceArn: &arn, WebACLArn: &x.arn})
+	}
+	return err
+}
+
+func (x setShield) send(ctx context.Context, w write) (err error) {
+	w.next.balancer.shield, err = w.protect(ctx, x.state)
+	return err
+}
+
+// protect returns the state that results, which someone else's protection decides if there is one.
+func (w write) protect(ctx context.Context, want shieldState) (shieldState, error) {
+	arn := w.live.balancer.arn
+	current, id, err := w.readProtection(ctx, arn)
+	switch {
+	case err != nil || current == want || current == shieldForeign:
+		return current, err
+	case want == shieldOn:
+		_, err = w.shield.CreateProtection(ctx, &shield.CreateProtectionInput{Name: new(protectionName), ResourceArn: &arn})
+	default:
+		_, err = w.shield.DeleteProtection(ctx, &shield.DeleteProtectionInput{ProtectionId: &id})
+	}
+	return want, err
+}
+
+// send reads afresh what could forbid the deletion, because it cannot be undone.
+func (deleteBalancer) send(ctx context.Context, w write) error {
+	b := w.live.balancer
+	attributes, err := w.readBalancerAttributes(ctx, b.arn)
+	if err != nil {
+		return err
+	}
+	if attributes[deletionProtectionAttribute] == "true" {
+		return refusal(model.DeletionBlocked, nil, "it has deletion protection; to let it go, run: "+
+			"aws elbv2 modify-load-balancer-attributes --load-balancer-arn %s --attributes Key=%s,Value=false", b.arn, deletionProtectionAttribute)
+	}
+	fresh := w.live.clone()
+	if err := w.readListeners(ctx, fresh); err != nil {
+		return err
+	}
+	if fresh.foreignPart() != "" {
+		return errOutdated // the next Diff names it
+	}
+	if b.tags[shieldTag] != "" && b.shield != shieldOff {
+		// Without the right to read protections, we have made none.
+		if _, err := w.protect(ctx, shieldOff); err != nil && (b.shield == shieldOn || !isDenied(err)) {
+			return err
+		}
+	}
+	_, err = w.elb.DeleteLoadBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerArn: &b.arn})
+	return ignoring(err, "LoadBalancerNotFound")
+}

@@ -1,0 +1,114 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+func (x createGroup) send(ctx context.Context, w write) error {
+	input := x.group.createInput()
+	input.VpcId = &w.vpc
+	output, err := w.elb.CreateTargetGroup(ctx, input)
+	if hasCode(err, "DuplicateTargetGroupName") {
+		return w.explainTakenGroup(ctx, x.group)
+	} else if err != nil {
+		return err
+	}
+	created, err := only(output.TargetGroups)
+	if err != nil {
+		return err
+	}
+	arn := valueOf(created.TargetGroupArn)
+	w.next.group(x.group.name).arn = arn
+	w.balancer.setMembership(arn, membership{known: true, need: need{}})
+	return nil
+}
+
+func (w write) explainTakenGroup(ctx context.Context, group targetGroup) error {
+	output, err := w.elb.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{Names: []string{group.name}})
+	if err != nil {
+		return err
+	}
+	holder, err := only(output.TargetGroups)
+	if err != nil {
+		return err
+	}
+	switch ours, err := w.isOurs(ctx, valueOf(holder.TargetGroupArn)); {
+	case err != nil:
+		return err
+	case ours && valueOf(holder.VpcId) == w.vpc:
+		return w.missed()
+	}
+	return groupsTaken([]targetGroup{group})
+}
+
+func groupsTaken(groups []targetGroup) error {
+	return refusal(model.ProviderRefused,
+		convert(groups, func(g targetGroup) model.Origin { return g.origin(model.BackendItself)[0] }),
+		"the name %s is taken by a target group that is not this balancer's; delete that group",
+		strings.Join(convert(groups, func(g targetGroup) string { return g.name }), ", "))
+}
+
+func (confirmGroups) send(ctx context.Context, w write) error {
+	unconfirmed := filter(w.live.groups, func(g targetGroup) bool { return g.unconfirmed })
+	tagged, err := w.readTags(ctx, convert(unconfirmed, func(g targetGroup) string { return g.arn }))
+	if err != nil {
+		return err
+	}
+	if foreign := filter(unconfirmed, func(g targetGroup) bool { return !tagged[g.arn].belongTo(w.install, w.live.id) }); len(foreign) > 0 {
+		w.balancer.raise(outdated)
+		return groupsTaken(foreign)
+	}
+	return nil
+}
+
+func (x setHealthCheck) send(ctx context.Context, w write) error {
+	_, err := w.elb.ModifyTargetGroup(ctx, w.next.group(x.group).healthInput())
+	return err
+}
+
+func (x setGroupAttributes) send(ctx context.Context, w write) error {
+	_, err := w.elb.ModifyTargetGroupAttributes(ctx, &elb.ModifyTargetGroupAttributesInput{
+		TargetGroupArn: &w.live.group(x.group).arn, Attributes: groupAttributesInput(x.attributes),
+	})
+	return err
+}
+
+func (x tagGroup) send(ctx context.Context, w write) error {
+	return w.editTags(ctx, w.live.group(x.group).arn, x.edit)
+}
+
+func (x fillGroup) send(ctx context.Context, w write) error {
+	return w.syncTargets(ctx, w.balancer, []groupBackend{{group: w.live.group(x.group), backend: x.backend}}, x.admit)
+}
+
+func (x deleteGroup) send(ctx context.Context, w write) error {
+	g := w.live.group(x.group)
+	if g.unconfirmed {
+		return errOutdated // reading the balancer again tells whether it is ours
+	}
+	_, err := w.elb.DeleteTargetGroup(ctx, &elb.DeleteTargetGroupInput{TargetGroupArn: &g.arn})
+	if hasCode(err, "ResourceInUse") {
+		return &providers.Pending{Why: w.describeGroupUsers(ctx, g), After: lingerDelay}
+	}
+	if err = ignoring(err, "TargetGroupNotFound"); err != nil || !w.live.usesBack() {
+		return err
+	}
+	w.balancer.store(w.next)
+	return w.narrowAccess(ctx)
+}
+
+func (w write) describeGroupUsers(ctx context.Context, g *targetGroup) string {
+	users := "a listener or a rule"
+	output, err := w.elb.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{TargetGroupArns: []string{g.arn}})
+	if err == nil && len(output.TargetGroups) > 0 && len(output.TargetGroups[0].LoadBalancerArns) > 0 {
+		users = strings.Join(distinct(output.TargetGroups[0].LoadBalancerArns), ", ")
+	}
+	return fmt.Sprintf("%s still forwards to target group %s; if that lasts, remove the rule that does", users, g.name)
+}

@@ -1,0 +1,103 @@
+package aws
+
+import (
+	"context"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+)
+
+func (x createListener) send(ctx context.Context, w write) error {
+	output, err := w.elb.CreateListener(ctx, w.live.listenerInput(&x.listener))
+	if err != nil {
+		return err
+	}
+	created, err := only(output.Listeners)
+	if err != nil {
+		return err
+	}
+	l := w.next.listener(x.listener.port)
+	l.arn = valueOf(created.ListenerArn)
+	if ours, err := w.isOurs(ctx, l.arn); err != nil || ours {
+		return err
+	}
+	return errOutdated // someone took the port meanwhile, as the next Diff will say
+}
+
+func (w write) listenerARN(port int32) *string { return &w.live.listener(port).arn }
+
+func (x setTLSPolicy) send(ctx context.Context, w write) error {
+	_, err := w.elb.ModifyListener(ctx, &elb.ModifyListenerInput{ListenerArn: w.listenerARN(x.port), SslPolicy: &x.policy})
+	return err
+}
+
+func (x setDefaultCertificate) send(ctx context.Context, w write) error {
+	_, err := w.elb.ModifyListener(ctx, &elb.ModifyListenerInput{ListenerArn: w.listenerARN(x.port), Certificates: certificatesInput(x.arn)})
+	if err != nil {
+		return err
+	}
+	// What becomes of the SNI list is not documented.
+	l := w.next.listener(x.port)
+	l.certificates, err = w.readListenerCertificates(ctx, l.arn)
+	return err
+}
+
+func (x addCertificate) send(ctx context.Context, w write) error {
+	_, err := w.elb.AddListenerCertificates(ctx, &elb.AddListenerCertificatesInput{ListenerArn: w.listenerARN(x.port), Certificates: certificatesInput(x.arn)})
+	return err
+}
+
+func (x removeCertificate) send(ctx context.Context, w write) error {
+	_, err := w.elb.RemoveListenerCertificates(ctx, &elb.RemoveListenerCertificatesInput{ListenerArn: w.listenerARN(x.port), Certificates: certificatesInput(x.arn)})
+	return err
+}
+
+func (x setFallback) send(ctx context.Context, w write) error {
+	_, err := w.elb.ModifyListener(ctx, &elb.ModifyListenerInput{ListenerArn: w.listenerARN(x.port), DefaultActions: w.live.actionsInput(x.action)})
+	return err
+}
+
+func (x tagListener) send(ctx context.Context, w write) error {
+	return w.editTags(ctx, *w.listenerARN(x.port), x.edit)
+}
+
+func (x deleteListener) send(ctx context.Context, w write) error {
+	_, err := w.elb.DeleteListener(ctx, &elb.DeleteListenerInput{ListenerArn: w.listenerARN(x.port)})
+	return ignoring(err, "ListenerNotFound")
+}
+
+func (x createRule) send(ctx context.Context, w write) error {
+	output, err := w.elb.CreateRule(ctx, w.live.ruleInput(w.live.listener(x.port), &x.rule))
+	if err != nil {
+		return err
+	}
+	created, err := only(output.Rules)
+	w.next.listener(x.port).rule(x.rule.priority).arn = valueOf(created.RuleArn)
+	return err
+}
+
+func (x modifyRule) send(ctx context.Context, w write) error {
+	live := x.rule.in(w.live)
+	input := &elb.ModifyRuleInput{RuleArn: &live.arn, Conditions: convert(x.match, condition.input), Actions: w.live.actionsInput(x.action)}
+	if live.action.altered {
+		input.ResetTransforms = new(true)
+	}
+	_, err := w.elb.ModifyRule(ctx, input)
+	return err
+}
+
+func (x tagRule) send(ctx context.Context, w write) error {
+	return w.editTags(ctx, x.rule.in(w.live).arn, x.edit)
+}
+
+func (x moveRules) send(ctx context.Context, w write) error {
+	_, err := w.elb.SetRulePriorities(ctx, &elb.SetRulePrioritiesInput{RulePriorities: convert(x.moves, func(m move) elbtypes.RulePriorityPair {
+		return elbtypes.RulePriorityPair{RuleArn: &m.rule.in(w.live).arn, Priority: &m.to}
+	})})
+	return err
+}
+
+func (x deleteRule) send(ctx context.Context, w write) error {
+	_, err := w.elb.DeleteRule(ctx, &elb.DeleteRuleInput{RuleArn: &x.rule.in(w.live).arn})
+	return ignoring(err, "RuleNotFound")
+}

@@ -1,0 +1,107 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+func (x createFront) send(ctx context.Context, w write) error {
+	id, existed, err := w.createSecurityGroup(ctx, x.group.name, "Admits the clients of a Loadline balancer", x.group.tags)
+	if existed {
+		return errOutdated
+	}
+	w.next.front.id = id
+	return err
+}
+
+// createSecurityGroup returns the group of that name if there is one already and it is ours.
+func (d *Driver) createSecurityGroup(ctx context.Context, name, description string, t tags) (id string, existed bool, err error) {
+	output, err := d.ec2.CreateSecurityGroup(ctx, &ec2.CreateSecurityGroupInput{
+		GroupName: &name, Description: &description, VpcId: &d.vpc,
+		TagSpecifications: []ec2types.TagSpecification{{ResourceType: ec2types.ResourceTypeSecurityGroup, Tags: t.forEC2()}},
+	})
+	if !hasCode(err, "InvalidGroup.Duplicate") {
+		return valueOf(valueOf(output).GroupId), false, err
+	}
+	holders, err := d.readSecurityGroups(ctx, where("group-name", name))
+	if err != nil {
+		return "", false, err
+	}
+	holder, err := only(holders)
+	if err != nil {
+		return "", false, err
+	}
+	if !parseEC2Tags(holder.Tags).ownedBy(d.install) {
+		return "", false, refusal(model.ProviderRefused, nil, "the name %s is taken by security group %s, which is not this install's; delete that group", name, securityGroupID(holder))
+	}
+	return securityGroupID(holder), true, nil
+}
+
+func (x openFront) send(ctx context.Context, w write) error {
+	_, err := w.ec2.AuthorizeSecurityGroupIngress(ctx, &ec2.AuthorizeSecurityGroupIngressInput{
+		GroupId: &w.live.front.id, IpPermissions: convert(x.openings, opening.input),
+	})
+	return err
+}
+
+func (x closeFront) send(ctx context.Context, w write) error {
+	_, err := w.ec2.RevokeSecurityGroupIngress(ctx, &ec2.RevokeSecurityGroupIngressInput{
+		GroupId: &w.live.front.id, IpPermissions: convert(x.openings, opening.input),
+	})
+	return err
+}
+
+func (x tagFront) send(ctx context.Context, w write) error {
+	ids := []string{w.live.front.id}
+	if len(x.edit.set) > 0 {
+		if _, err := w.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: ids, Tags: x.edit.set.forEC2()}); err != nil {
+			return err
+		}
+	}
+	if len(x.edit.remove) == 0 {
+		return nil
+	}
+	_, err := w.ec2.DeleteTags(ctx, &ec2.DeleteTagsInput{
+		Resources: ids, Tags: convert(x.edit.remove, func(key string) ec2types.Tag { return ec2types.Tag{Key: &key} }),
+	})
+	return err
+}
+
+func (deleteFront) send(ctx context.Context, w write) error {
+	return w.deleteSecurityGroup(ctx, w.live.front.id)
+}
+
+// deleteSecurityGroup names what holds a group that cannot go yet.
+func (d *Driver) deleteSecurityGroup(ctx context.Context, id string) error {
+	_, err := d.ec2.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &id})
+	if !hasCode(err, "DependencyViolation") {
+		return ignoring(err, "InvalidGroup.NotFound")
+	}
+	for _, by := range []string{"ip-permission.group-id", "egress.ip-permission.group-id"} {
+		// If this fails, the deletion still waits, only for a reason less exact.
+		referrers, _ := d.readSecurityGroups(ctx, where(by, id))
+		if others := without(convert(referrers, securityGroupID), []string{id}); len(others) > 0 {
+			return referenced(id, others)
+		}
+	}
+	holders := "something"
+	if interfaces, err := d.readInterfaces(ctx, where("group-id", id)); err == nil && len(interfaces) > 0 {
+		holders = strings.Join(convert(interfaces, func(i ec2types.NetworkInterface) string {
+			return fmt.Sprintf("network interface %s (%s)", valueOf(i.NetworkInterfaceId), valueOf(i.Description))
+		}), ", ")
+	}
+	return &providers.Pending{After: lingerDelay, Why: fmt.Sprintf(
+		"security group %s is still used by %s; a deleted load balancer lets go within minutes, and anything else must be detached", id, holders)}
+}
+
+func referenced(id string, referrers []string) error {
+	return refusal(model.DeletionBlocked, nil, "security group %s is named by a rule of %s that Loadline did not make; remove that rule",
+		id, strings.Join(sortedSet(referrers), ", "))
+}

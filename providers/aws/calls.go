@@ -1,0 +1,179 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"github.com/cenkalti/backoff/v4"
+	"golang.org/x/time/rate"
+)
+
+const (
+	accountCallsPerSecond = 10
+	callTimeout           = time.Minute
+	throttleRetries       = 8
+	readRetries           = 2
+	pageSize              = 400
+)
+
+// bucket is a set of operations that AWS throttles together.
+type bucket int
+
+const (
+	elbAccount bucket = iota
+	elbMutating
+	elbRegistration
+	elbIntensive
+	ec2Reads
+	ec2Writes
+	acmListing
+	wafAssociations
+	wafAssociationReads
+	otherCalls
+)
+
+// caller paces and retries every call of every client.
+type caller struct {
+	limiters   map[bucket]*rate.Limiter
+	firstDelay time.Duration
+	onCall     func(service, operation, result string)
+}
+
+func newCaller(callsPerSecond float64, onCall func(service, operation, result string)) *caller {
+	scale := callsPerSecond / accountCallsPerSecond
+	limiter := func(size, refill float64) *rate.Limiter {
+		return rate.NewLimiter(rate.Limit(refill*scale), max(1, int(size*scale)))
+	}
+	return &caller{onCall: onCall, firstDelay: time.Duration(float64(250*time.Millisecond) / max(1, scale)), limiters: map[bucket]*rate.Limiter{
+		elbAccount:          limiter(40, accountCallsPerSecond),
+		elbMutating:         limiter(20, 3),
+		elbRegistration:     limiter(20, 4),
+		elbIntensive:        limiter(10, 0.2),
+		ec2Reads:            limiter(50, 10),
+		ec2Writes:           limiter(50, 5),
+		acmListing:          limiter(1, 1),
+		wafAssociations:     limiter(1, 0.5),
+		wafAssociationReads: limiter(1, 1),
+		otherCalls:          limiter(10, 5),
+	}}
+}
+
+func isRead(operation string) bool {
+	return strings.HasPrefix(operation, "Describe") || strings.HasPrefix(operation, "List") || strings.HasPrefix(operation, "Get")
+}
+
+func bucketsOf(service, operation string) []bucket {
+	switch operation {
+	case "CreateLoadBalancer", "SetSubnets":
+		return []bucket{elbIntensive, elbAccount}
+	case "RegisterTargets", "DeregisterTargets":
+		return []bucket{elbRegistration, elbAccount}
+	case "ListCertificates":
+		return []bucket{acmListing}
+	case "AssociateWebACL", "DisassociateWebACL":
+		return []bucket{wafAssociations}
+	case "GetWebACLForResource":
+		return []bucket{wafAssociationReads}
+	}
+	switch read := isRead(operation); {
+	case service == "elasticloadbalancing" && read:
+		return []bucket{elbAccount}
+	case service == "elasticloadbalancing":
+		return []bucket{elbMutating, elbAccount}
+	case service == "ec2" && read:
+		return []bucket{ec2Reads}
+	case service == "ec2":
+		return []bucket{ec2Writes}
+	}
+	return []bucket{otherCalls}
+}
+
+func (c *caller) attach(stack *middleware.Stack) error {
+	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("loadline", c.handle), middleware.After)
+}
+
+// handle repeats only what is safe to repeat: a throttled call, which did nothing, and a read.
+func (c *caller) handle(ctx context.Context, input middleware.InitializeInput, next middleware.InitializeHandler) (
+	output middleware.InitializeOutput, metadata middleware.Metadata, err error,
+) {
+	service, operation := iamPrefix(middleware.GetServiceID(ctx)), middleware.GetOperationName(ctx)
+	delays := backoff.NewExponentialBackOff(backoff.WithInitialInterval(c.firstDelay), backoff.WithMultiplier(2),
+		backoff.WithMaxInterval(80*c.firstDelay), backoff.WithMaxElapsedTime(0))
+	failedReads := 0
+	err = backoff.Retry(func() error {
+		for _, b := range bucketsOf(service, operation) {
+			if err := c.limiters[b].Wait(ctx); err != nil {
+				return backoff.Permanent(err)
+			}
+		}
+		limited, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+		var err error
+		output, metadata, err = next.HandleInitialize(limited, input)
+		c.report(service, operation, err)
+		if err == nil || isThrottle(err) {
+			return err
+		}
+		if failedReads++; isRead(operation) && failedReads <= readRetries && !isRejection(err) {
+			return err
+		}
+		return backoff.Permanent(err)
+	}, backoff.WithContext(backoff.WithMaxRetries(delays, throttleRetries), ctx))
+	return output, metadata, err
+}
+
+func isRejection(err error) bool {
+	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
+	return answered && response.HTTPStatusCode() >= http.StatusBadRequest && response.HTTPStatusCode() < http.StatusInternalServerError
+}
+
+func (c *caller) report(service, operation string, err error) {
+	switch {
+	case c.onCall == nil:
+	case err == nil:
+		c.onCall(service, operation, "ok")
+	case isThrottle(err):
+		c.onCall(service, operation, "throttled")
+	default:
+		c.onCall(service, operation, "error")
+	}
+}
+
+type paginator[Page, Options any] interface {
+	HasMorePages() bool
+	NextPage(context.Context, ...func(*Options)) (Page, error)
+}
+
+// collect reads every page, and keeps of each only what items picks.
+func collect[Page, Options, Item any](ctx context.Context, pages paginator[Page, Options], items func(Page) []Item) ([]Item, error) {
+	var all []Item
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, items(page)...)
+	}
+	return all, nil
+}
+
+// valueOf reads an optional field of a reply.
+func valueOf[T any](field *T) (value T) {
+	if field != nil {
+		value = *field
+	}
+	return value
+}
+
+// only returns the one resource that a call was about.
+func only[T any](items []T) (T, error) {
+	if len(items) == 0 {
+		return *new(T), errors.New("the reply from AWS holds no resource")
+	}
+	return items[0], nil
+}

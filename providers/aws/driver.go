@@ -1,0 +1,137 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	sdkconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/acm"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/shield"
+	"github.com/aws/aws-sdk-go-v2/service/wafv2"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// shieldRegion holds Shield's only endpoint.
+const shieldRegion = "us-east-1"
+
+// Options configure a Driver. Credentials come from the SDK's usual sources.
+type Options struct {
+	Install  model.Install
+	Defaults Defaults
+	// Region may be empty if AWS_REGION or the shared configuration names one.
+	Region string
+	VPCID  string
+	// Endpoint replaces that of every service. If it is empty, the SDK honours AWS_ENDPOINT_URL.
+	Endpoint string
+	// CallsPerSecond scales every pace. Zero means 10, which is all that AWS allows an account.
+	CallsPerSecond float64
+	// OnCall, if set, hears of every request. The result is "ok", "throttled" or "error".
+	OnCall func(service, operation, result string)
+}
+
+// Driver provisions Application Load Balancers in one VPC.
+type Driver struct {
+	renderer
+	region, vpc, backName string
+
+	elb    *elb.Client
+	ec2    *ec2.Client
+	acm    *acm.Client
+	waf    *wafv2.Client
+	shield *shield.Client
+
+	lookups   lookups
+	inventory inventory
+	instances instances
+	access    access
+
+	mu        sync.Mutex
+	balancers map[model.ID]*balancerState
+}
+
+var _ providers.Driver = (*Driver)(nil)
+
+// New returns a driver. It makes no call.
+func New(ctx context.Context, options Options) (*Driver, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	settings, err := sdkconfig.LoadDefaultConfig(ctx, sdkconfig.WithRegion(options.Region))
+	if err != nil {
+		return nil, fmt.Errorf("read the AWS configuration: %w", err)
+	}
+	if settings.Region == "" {
+		return nil, errors.New("the AWS region is not set; pass --aws-region, or set AWS_REGION")
+	}
+	if options.Endpoint != "" {
+		settings.BaseEndpoint = &options.Endpoint
+	}
+	// The SDK would repeat writes that are not safe to repeat.
+	settings.Retryer, settings.RetryMaxAttempts = func() sdk.Retryer { return sdk.NopRetryer{} }, 0
+	calls := newCaller(cmp.Or(options.CallsPerSecond, accountCallsPerSecond), options.OnCall)
+	settings.APIOptions = append(slices.Clip(settings.APIOptions), calls.attach)
+
+	return &Driver{
+		renderer:  newRenderer(options.Install, options.Defaults),
+		region:    settings.Region,
+		vpc:       options.VPCID,
+		backName:  naming.AWSBackSecurityGroup(options.Install),
+		elb:       elb.NewFromConfig(settings),
+		ec2:       ec2.NewFromConfig(settings),
+		acm:       acm.NewFromConfig(settings),
+		waf:       wafv2.NewFromConfig(settings),
+		shield:    shield.NewFromConfig(settings, func(o *shield.Options) { o.Region = shieldRegion }),
+		balancers: map[model.ID]*balancerState{},
+	}, nil
+}
+
+func (o Options) check() error {
+	switch {
+	case o.VPCID == "":
+		return errors.New("the VPC is not set; pass its ID as --aws-vpc-id")
+	case o.Install.Cluster == "":
+		return errors.New("the cluster name is not set; pass --cluster-name")
+	case o.CallsPerSecond < 0:
+		return fmt.Errorf("%v calls a second is no pace; use a positive number", o.CallsPerSecond)
+	case !slices.Contains([]model.Scheme{"", model.Internal, model.InternetFacing}, o.Defaults.Scheme):
+		return fmt.Errorf("the default scheme is %q; use %s or %s", o.Defaults.Scheme, model.Internal, model.InternetFacing)
+	}
+	if err := checkUserTags(o.Defaults.Tags); err != nil {
+		return fmt.Errorf("default tags: %w", err)
+	}
+	return errors.Join(checkTag(clusterTag, o.Install.Cluster), checkTag(installTag, o.Install.Name))
+}
+
+func (d *Driver) state(id model.ID) *balancerState {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.balancers[id] == nil {
+		d.balancers[id] = &balancerState{id: id, config: d.emptyConfig(id), memberships: map[string]membership{}}
+	}
+	return d.balancers[id]
+}
+
+func (d *Driver) states() []*balancerState {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Values(d.balancers))
+}
+
+func (d *Driver) emptyConfig(id model.ID) *config { return &config{id: id, backName: d.backName} }
+
+// Forget implements providers.Driver.
+func (d *Driver) Forget(id model.ID) {
+	d.state(id).forget()
+	d.access.doubted.Store(true)
+}

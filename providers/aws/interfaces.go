@@ -1,0 +1,191 @@
+package aws
+
+import (
+	"context"
+	"maps"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+const valuesPerFilter = 200
+
+// instances caches the network interfaces of nodes. The zero value is ready.
+type instances struct {
+	mu   sync.Mutex
+	byID map[string]instance
+}
+
+type instance struct {
+	interfaces []netInterface
+	read       time.Time
+}
+
+type netInterface struct {
+	primary bool
+	// addresses include delegated prefixes.
+	addresses      []netip.Prefix
+	securityGroups []string
+}
+
+// site is where a target is. With no address, it is the instance's primary interface.
+type site struct {
+	instance string
+	address  netip.Addr
+}
+
+func siteOf(backend model.Backend, t model.Target) site {
+	if backend.TargetType == model.InstanceTargets {
+		return site{instance: instanceID(t.ProviderID)}
+	}
+	return site{instance: instanceID(t.ProviderID), address: t.Address}
+}
+
+// among returns the security groups of the site's interface, or nil if it is not one of these.
+func (s site) among(interfaces []netInterface) []string {
+	for _, i := range interfaces {
+		if within(i.addresses, s.address) || i.primary && !s.address.IsValid() {
+			return i.securityGroups
+		}
+	}
+	return nil
+}
+
+// locate finds the security groups of each site's interface. A site outside the VPC has none.
+func (d *Driver) locate(ctx context.Context, sites []site) (map[site][]string, error) {
+	if len(sites) == 0 {
+		return nil, nil
+	}
+	addressesIn := func(sites []site) []netip.Addr {
+		return filter(convert(sites, func(s site) netip.Addr { return s.address }), netip.Addr.IsValid)
+	}
+	ranges, err := d.vpcRanges(ctx, addressesIn(sites))
+	if err != nil {
+		return nil, err
+	}
+	sites = filter(distinct(sites), func(s site) bool { return !s.address.IsValid() || within(ranges, s.address) })
+
+	known := &d.instances
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	maps.DeleteFunc(known.byID, func(_ string, i instance) bool { return time.Since(i.read) > longKeep })
+	unseen := func(s site) bool { return s.among(known.byID[s.instance].interfaces) == nil }
+	if err := d.readInstances(ctx, convert(filter(sites, unseen), func(s site) string { return s.instance })); err != nil {
+		return nil, err
+	}
+	// Fargate pods, and those with security groups of their own, have interfaces that no instance lists.
+	loose, err := d.interfacesWith(ctx, addressesIn(filter(sites, unseen)))
+	if err != nil {
+		return nil, err
+	}
+	located := make(map[site][]string, len(sites))
+	for _, s := range sites {
+		own := known.byID[s.instance].interfaces
+		// EC2 can be slow to show a new address. Until then, its node's primary interface is the best guess.
+		for _, groups := range [][]string{s.among(own), s.among(loose), site{}.among(own)} {
+			if located[s] == nil {
+				located[s] = groups
+			}
+		}
+	}
+	return located, nil
+}
+
+// readInstances uses a filter, since a list of IDs fails as a whole if one instance is gone.
+func (d *Driver) readInstances(ctx context.Context, ids []string) error {
+	if d.instances.byID == nil {
+		d.instances.byID = map[string]instance{}
+	}
+	for batch := range slices.Chunk(without(distinct(ids), []string{""}), valuesPerFilter) {
+		reservations, err := collect(ctx, ec2.NewDescribeInstancesPaginator(d.ec2, &ec2.DescribeInstancesInput{Filters: d.inVPC(where("instance-id", batch...))}),
+			func(page *ec2.DescribeInstancesOutput) []ec2types.Reservation { return page.Reservations })
+		if err != nil {
+			return err
+		}
+		for _, reservation := range reservations {
+			for _, i := range reservation.Instances {
+				d.instances.byID[valueOf(i.InstanceId)] = instance{interfaces: convert(i.NetworkInterfaces, parseInstanceInterface), read: time.Now()}
+			}
+		}
+	}
+	return nil
+}
+
+func (d *Driver) interfacesWith(ctx context.Context, addresses []netip.Addr) ([]netInterface, error) {
+	var interfaces []netInterface
+	for by, inFamily := range map[string]func(netip.Addr) bool{
+		"addresses.private-ip-address": netip.Addr.Is4,
+		"ipv6-addresses.ipv6-address":  netip.Addr.Is6,
+	} {
+		for batch := range slices.Chunk(convert(filter(addresses, inFamily), netip.Addr.String), valuesPerFilter) {
+			some, err := d.readInterfaces(ctx, where(by, batch...))
+			if err != nil {
+				return nil, err
+			}
+			interfaces = append(interfaces, convert(some, parseInterface)...)
+		}
+	}
+	return interfaces, nil
+}
+
+func (d *Driver) readInterfaces(ctx context.Context, by ec2types.Filter) ([]ec2types.NetworkInterface, error) {
+	return collect(ctx, ec2.NewDescribeNetworkInterfacesPaginator(d.ec2, &ec2.DescribeNetworkInterfacesInput{Filters: d.inVPC(by)}),
+		func(page *ec2.DescribeNetworkInterfacesOutput) []ec2types.NetworkInterface { return page.NetworkInterfaces })
+}
+
+func parseInstanceInterface(i ec2types.InstanceNetworkInterface) netInterface {
+	attachment := valueOf(i.Attachment)
+	return netInterface{
+		primary:        valueOf(attachment.DeviceIndex) == 0 && valueOf(attachment.NetworkCardIndex) == 0,
+		securityGroups: groupIDs(i.Groups),
+		addresses: parsePrefixes(slices.Concat(
+			convert(i.PrivateIpAddresses, func(a ec2types.InstancePrivateIpAddress) *string { return a.PrivateIpAddress }),
+			convert(i.Ipv6Addresses, func(a ec2types.InstanceIpv6Address) *string { return a.Ipv6Address }),
+			convert(i.Ipv4Prefixes, func(p ec2types.InstanceIpv4Prefix) *string { return p.Ipv4Prefix }),
+			convert(i.Ipv6Prefixes, func(p ec2types.InstanceIpv6Prefix) *string { return p.Ipv6Prefix }))),
+	}
+}
+
+func parseInterface(i ec2types.NetworkInterface) netInterface {
+	return netInterface{
+		securityGroups: groupIDs(i.Groups),
+		addresses: parsePrefixes(slices.Concat(
+			convert(i.PrivateIpAddresses, func(a ec2types.NetworkInterfacePrivateIpAddress) *string { return a.PrivateIpAddress }),
+			convert(i.Ipv6Addresses, func(a ec2types.NetworkInterfaceIpv6Address) *string { return a.Ipv6Address }))),
+	}
+}
+
+func groupIDs(groups []ec2types.GroupIdentifier) []string {
+	return sortedSet(convert(groups, func(g ec2types.GroupIdentifier) string { return valueOf(g.GroupId) }))
+}
+
+// guardAmong picks the one of an interface's security groups that is to admit the balancer.
+func (d *Driver) guardAmong(ctx context.Context, groups []string) (string, error) {
+	switch len(groups) {
+	case 0:
+		return "", nil
+	case 1:
+		return groups[0], nil
+	}
+	key := clusterTagPrefix + d.install.Cluster
+	among := func(tagged []string) int {
+		return slices.IndexFunc(groups, func(id string) bool { return slices.Contains(tagged, id) })
+	}
+	tagged, err := d.lookups.clusterGroups.require(ctx, func(tagged []string) bool { return among(tagged) >= 0 }, func(ctx context.Context) ([]string, error) {
+		all, err := d.readSecurityGroups(ctx, where("tag-key", key))
+		return convert(all, securityGroupID), err
+	})
+	switch i := among(tagged); {
+	case err != nil:
+		return "", err
+	case i >= 0:
+		return groups[i], nil
+	}
+	return "", refusal(model.ProviderRefused, nil, "a target has the security groups %v; put the tag %s on the one that should admit the balancer", groups, key)
+}

@@ -1,0 +1,179 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+const tagsPerCall = 20
+
+// inventory finds our resources among those of the VPC. ELB cannot filter by tag,
+// so it lists them all, and remembers whose each is to read its tags only once.
+type inventory struct {
+	// seeded means that every balancer that existed at start has a state.
+	seeded atomic.Bool
+	// doubted means that something taken for foreign may be ours after all.
+	doubted atomic.Bool
+
+	mu sync.Mutex
+	// owners is keyed by ARN, and holds the zero ID for what is not ours.
+	owners map[string]model.ID
+}
+
+// List implements providers.Driver.
+func (d *Driver) List(ctx context.Context) ([]model.ID, error) {
+	configs, err := d.list(ctx, model.ID{})
+	if err != nil {
+		return nil, classify(err)
+	}
+	for id := range configs {
+		if state := d.state(id); !state.cached().exists() {
+			state.raise(outdated)
+		}
+	}
+	return slices.SortedFunc(maps.Keys(configs), model.ID.Compare), nil
+}
+
+// seed lists once, for all balancers.
+func (d *Driver) seed(ctx context.Context) error {
+	if d.inventory.seeded.Load() {
+		return nil
+	}
+	d.inventory.mu.Lock()
+	defer d.inventory.mu.Unlock()
+	if d.inventory.seeded.Load() {
+		return nil
+	}
+	_, err := d.listLocked(ctx, model.ID{})
+	return err
+}
+
+// list returns our balancers, without listeners and attributes. Only the focus is sure to have its tags.
+func (d *Driver) list(ctx context.Context, focus model.ID) (map[model.ID]*config, error) {
+	d.inventory.mu.Lock()
+	defer d.inventory.mu.Unlock()
+	return d.listLocked(ctx, focus)
+}
+
+func (d *Driver) listLocked(ctx context.Context, focus model.ID) (map[model.ID]*config, error) {
+	balancers, err := collect(ctx, elb.NewDescribeLoadBalancersPaginator(d.elb, &elb.DescribeLoadBalancersInput{PageSize: new(int32(pageSize))}),
+		func(page *elb.DescribeLoadBalancersOutput) []elbtypes.LoadBalancer {
+			return filter(page.LoadBalancers, func(b elbtypes.LoadBalancer) bool { return valueOf(b.VpcId) == d.vpc })
+		})
+	if err != nil {
+		return nil, fmt.Errorf("list load balancers: %w", err)
+	}
+	groups, err := collect(ctx, elb.NewDescribeTargetGroupsPaginator(d.elb, &elb.DescribeTargetGroupsInput{PageSize: new(int32(pageSize))}),
+		func(page *elb.DescribeTargetGroupsOutput) []elbtypes.TargetGroup {
+			return filter(page.TargetGroups, func(g elbtypes.TargetGroup) bool { return valueOf(g.VpcId) == d.vpc })
+		})
+	if err != nil {
+		return nil, fmt.Errorf("list target groups: %w", err)
+	}
+	securityGroups, err := d.readSecurityGroups(ctx, where("tag:"+clusterTag, d.install.Cluster))
+	if err != nil {
+		return nil, fmt.Errorf("list security groups: %w", err)
+	}
+	tagged, err := d.identify(ctx, focus, slices.Concat(
+		convert(balancers, func(b elbtypes.LoadBalancer) string { return valueOf(b.LoadBalancerArn) }),
+		convert(groups, func(g elbtypes.TargetGroup) string { return valueOf(g.TargetGroupArn) })))
+	if err != nil {
+		return nil, err
+	}
+	configs := d.assemble(balancers, groups, securityGroups, tagged)
+	if !d.inventory.seeded.Load() {
+		for id, c := range configs {
+			d.state(id).store(c)
+			d.state(id).raise(listed)
+		}
+		d.inventory.seeded.Store(true)
+	}
+	return configs, nil
+}
+
+// identify brings the owners up to date, and returns the tags that it read for that.
+func (d *Driver) identify(ctx context.Context, focus model.ID, arns []string) (map[string]tags, error) {
+	if d.inventory.doubted.Swap(false) {
+		d.inventory.owners = nil
+	}
+	tagged, err := d.readTags(ctx, filter(arns, func(arn string) bool {
+		owner, known := d.inventory.owners[arn]
+		return !known || owner == focus && focus != model.ID{}
+	}))
+	if err != nil {
+		return nil, err
+	}
+	owners := make(map[string]model.ID, len(arns))
+	for _, arn := range arns {
+		owners[arn] = d.inventory.owners[arn]
+		if t, read := tagged[arn]; read {
+			owners[arn] = model.ID{}
+			if id, ours := t.balancer(d.install); ours {
+				owners[arn] = id
+			}
+		}
+	}
+	d.inventory.owners = owners
+	return tagged, nil
+}
+
+func (d *Driver) assemble(balancers []elbtypes.LoadBalancer, groups []elbtypes.TargetGroup, securityGroups []ec2types.SecurityGroup,
+	tagged map[string]tags,
+) map[model.ID]*config {
+	configs := map[model.ID]*config{}
+	of := func(id model.ID) *config {
+		if configs[id] == nil {
+			configs[id] = d.emptyConfig(id)
+		}
+		return configs[id]
+	}
+	var backID string
+	for _, group := range securityGroups {
+		t := parseEC2Tags(group.Tags)
+		if id, ours := t.balancer(d.install); ours {
+			of(id).front = parseFrontGroup(group)
+		} else if t.ownedBy(d.install) && valueOf(group.GroupName) == d.backName {
+			backID = securityGroupID(group)
+		}
+	}
+	d.access.setBackID(backID)
+	for _, b := range balancers {
+		arn := valueOf(b.LoadBalancerArn)
+		c := of(d.inventory.owners[arn])
+		c.balancer = parseLoadBalancer(b, tagged[arn], valueOf(c.front).id, backID)
+	}
+	for _, g := range groups {
+		arn := valueOf(g.TargetGroupArn)
+		c := of(d.inventory.owners[arn])
+		c.groups = append(c.groups, parseTargetGroup(g, tagged[arn]))
+	}
+	delete(configs, model.ID{}) // all that is not ours
+	for _, c := range configs {
+		c.sortGroups()
+	}
+	return configs
+}
+
+func (d *Driver) readTags(ctx context.Context, arns []string) (map[string]tags, error) {
+	tagged := make(map[string]tags, len(arns))
+	for batch := range slices.Chunk(arns, tagsPerCall) {
+		output, err := d.elb.DescribeTags(ctx, &elb.DescribeTagsInput{ResourceArns: batch})
+		if err != nil {
+			return nil, fmt.Errorf("read tags: %w", err)
+		}
+		for _, description := range output.TagDescriptions {
+			tagged[valueOf(description.ResourceArn)] = entries(description.Tags, func(t elbtypes.Tag) (key, value *string) { return t.Key, t.Value })
+		}
+	}
+	return tagged, nil
+}

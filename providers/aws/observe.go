@@ -1,0 +1,207 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"github.com/aws/aws-sdk-go-v2/service/shield"
+	"github.com/aws/aws-sdk-go-v2/service/wafv2"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Observe implements providers.Driver.
+func (d *Driver) Observe(ctx context.Context, id model.ID) (providers.Config, error) {
+	state := d.state(id)
+	state.busy.Lock()
+	defer state.busy.Unlock()
+	live, err := d.load(ctx, state)
+	if err != nil {
+		return nil, classify(err)
+	}
+	snapshot := *live
+	snapshot.targets = state.knownTargets(live)
+	snapshot.backIdle = !live.usesBack() && d.access.backID() != "" && !d.backInUse(id)
+	return &snapshot, nil
+}
+
+// load returns the cached config, after reading what is in doubt. The caller holds state.busy.
+func (d *Driver) load(ctx context.Context, state *balancerState) (*config, error) {
+	if err := d.seed(ctx); err != nil {
+		return nil, err
+	}
+	level := state.takeDoubt()
+	if level == certain {
+		return state.cached(), nil
+	}
+	live, err := d.read(ctx, state.cached(), level)
+	if err != nil {
+		state.raise(max(level, outdated))
+		return nil, err
+	}
+	state.store(live)
+	return live, nil
+}
+
+func (d *Driver) read(ctx context.Context, cached *config, level doubt) (*config, error) {
+	c := cached.clone()
+	if level >= outdated {
+		configs, err := d.list(ctx, c.id)
+		if err != nil {
+			return nil, err
+		}
+		if configs[c.id] == nil {
+			return d.emptyConfig(c.id), nil
+		}
+		c = configs[c.id].clone()
+	}
+	if b := c.balancer; b != nil {
+		var err error
+		if b.attributes, err = d.readBalancerAttributes(ctx, b.arn); err != nil {
+			return nil, err
+		}
+		if err := d.readListeners(ctx, c); err != nil {
+			return nil, err
+		}
+		d.readProtections(ctx, b, valueOf(cached.balancer))
+	}
+	return c, d.readGroupAttributes(ctx, c, level)
+}
+
+func (d *Driver) readBalancerAttributes(ctx context.Context, arn string) (map[string]string, error) {
+	output, err := d.elb.DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &arn})
+	if err != nil {
+		return nil, fmt.Errorf("read the load balancer's attributes: %w", err)
+	}
+	return entries(output.Attributes, func(a elbtypes.LoadBalancerAttribute) (key, value *string) { return a.Key, a.Value }), nil
+}
+
+// readGroupAttributes trusts the digest of a group that is in use, as Diff sets its attributes before that.
+func (d *Driver) readGroupAttributes(ctx context.Context, c *config, level doubt) error {
+	attached := c.attached()
+	for i, g := range c.groups {
+		if g.tags[attributesTag] == "" || attached[g.name] && level < forgotten {
+			continue
+		}
+		output, err := d.elb.DescribeTargetGroupAttributes(ctx, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: &g.arn})
+		if err != nil {
+			return fmt.Errorf("read the attributes of target group %s: %w", g.name, err)
+		}
+		c.groups[i].attributes = entries(output.Attributes, func(a elbtypes.TargetGroupAttribute) (key, value *string) { return a.Key, a.Value })
+	}
+	return nil
+}
+
+func (d *Driver) readListeners(ctx context.Context, c *config) error {
+	groupNames := map[string]string{}
+	for _, g := range c.groups {
+		groupNames[g.arn] = g.name
+	}
+	listeners, err := collect(ctx, elb.NewDescribeListenersPaginator(d.elb, &elb.DescribeListenersInput{LoadBalancerArn: &c.balancer.arn, PageSize: new(int32(pageSize))}),
+		func(page *elb.DescribeListenersOutput) []listener {
+			return convert(page.Listeners, func(l elbtypes.Listener) listener { return parseListener(l, groupNames) })
+		})
+	if err != nil {
+		return fmt.Errorf("read listeners: %w", err)
+	}
+	var arns []string
+	for i := range listeners {
+		l := &listeners[i]
+		if l.rules, err = d.readRules(ctx, l.arn, groupNames); err != nil {
+			return fmt.Errorf("read the rules of %s: %w", l.name(), err)
+		}
+		if l.protocol == model.HTTPS {
+			if l.certificates, err = d.readListenerCertificates(ctx, l.arn); err != nil {
+				return fmt.Errorf("read the certificates of %s: %w", l.name(), err)
+			}
+		}
+		arns = append(append(arns, l.arn), convert(l.rules, func(r rule) string { return r.arn })...)
+	}
+	tagged, err := d.readTags(ctx, arns)
+	if err != nil {
+		return err
+	}
+	ownership := func(arn string) (t tags, owner model.Ref, foreign bool) {
+		if t = tagged[arn]; t.belongTo(d.install, c.id) {
+			return t, t.owner(), false
+		}
+		return nil, model.Ref{}, true
+	}
+	for i := range listeners {
+		l := &listeners[i]
+		l.tags, l.owner, l.foreign = ownership(l.arn)
+		for j := range l.rules {
+			r := &l.rules[j]
+			r.tags, r.owner, r.foreign = ownership(r.arn)
+		}
+	}
+	c.listeners = listeners
+	c.sortListeners()
+	return nil
+}
+
+func (d *Driver) readRules(ctx context.Context, listenerARN string, groupNames map[string]string) ([]rule, error) {
+	rules, err := collect(ctx, elb.NewDescribeRulesPaginator(d.elb, &elb.DescribeRulesInput{ListenerArn: &listenerARN, PageSize: new(int32(pageSize))}),
+		func(page *elb.DescribeRulesOutput) []rule {
+			return convert(page.Rules, func(r elbtypes.Rule) rule { return parseRule(r, groupNames) })
+		})
+	slices.SortFunc(rules, byPriority)
+	return filter(rules, func(r rule) bool { return r.priority != 0 }), err // the default rule has no number
+}
+
+// readListenerCertificates returns the SNI list.
+func (d *Driver) readListenerCertificates(ctx context.Context, listenerARN string) ([]string, error) {
+	input := &elb.DescribeListenerCertificatesInput{ListenerArn: &listenerARN, PageSize: new(int32(pageSize))}
+	ids, err := collect(ctx, elb.NewDescribeListenerCertificatesPaginator(d.elb, input), func(page *elb.DescribeListenerCertificatesOutput) []string {
+		return convert(filter(page.Certificates, func(c elbtypes.Certificate) bool { return !valueOf(c.IsDefault) }),
+			func(c elbtypes.Certificate) string { return valueOf(c.CertificateArn) })
+	})
+	return distinct(ids), err
+}
+
+// readProtections asks WAF and Shield only about a load balancer that is marked for them. If they fail,
+// the last known state stands. Where that is unknown, a step that depends on it reads again.
+func (d *Driver) readProtections(ctx context.Context, b *loadBalancer, last loadBalancer) {
+	if last.arn != b.arn {
+		last = loadBalancer{}
+	}
+	var err error
+	if b.tags[webACLTag] != "" {
+		if b.webACL, err = d.readAssociation(ctx, b.arn); err != nil {
+			b.webACL = last.webACL
+		}
+	}
+	if b.tags[shieldTag] != "" {
+		if b.shield, _, err = d.readProtection(ctx, b.arn); err != nil {
+			b.shield = last.shield
+		}
+	}
+}
+
+func (d *Driver) readAssociation(ctx context.Context, arn string) (string, error) {
+	output, err := d.waf.GetWebACLForResource(ctx, &wafv2.GetWebACLForResourceInput{ResourceArn: &arn})
+	switch {
+	case err != nil:
+		return "", err
+	case output.WebACL == nil:
+		return model.NoWebACL, nil
+	}
+	return valueOf(output.WebACL.ARN), nil
+}
+
+func (d *Driver) readProtection(ctx context.Context, arn string) (state shieldState, id string, err error) {
+	output, err := d.shield.DescribeProtection(ctx, &shield.DescribeProtectionInput{ResourceArn: &arn})
+	switch {
+	case ignoring(err, "ResourceNotFoundException") != nil:
+		return shieldUnknown, "", err
+	case err != nil || output.Protection == nil:
+		return shieldOff, "", nil //nolint:nilerr // the error says that there is no protection
+	case valueOf(output.Protection.Name) != protectionName:
+		return shieldForeign, "", nil
+	}
+	return shieldOn, valueOf(output.Protection.Id), nil
+}

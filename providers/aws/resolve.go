@@ -1,0 +1,149 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"github.com/aws/aws-sdk-go-v2/service/shield"
+	shieldtypes "github.com/aws/aws-sdk-go-v2/service/shield/types"
+	"github.com/aws/aws-sdk-go-v2/service/wafv2"
+	waftypes "github.com/aws/aws-sdk-go-v2/service/wafv2/types"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// lookups caches what is read about resources that are not ours.
+type lookups struct {
+	limits         cache[limits]
+	subnets        cache[[]subnet]
+	vpcRanges      cache[[]netip.Prefix]
+	clusterGroups  cache[[]string]
+	issued         cache[map[string]string]
+	certificates   cache[certificateDetail]
+	securityGroups cache[[]string]
+	webACLs        cache[string]
+	targetGroups   cache[string]
+	shield         cache[struct{}]
+}
+
+// Resolve implements providers.Driver.
+func (d *Driver) Resolve(ctx context.Context, members []model.Member) (providers.Facts, error) {
+	f := &facts{
+		certificates:   map[string]lookup[certificateStatus]{},
+		securityGroups: map[string]lookup[[]string]{},
+		webACLs:        map[string]lookup[string]{},
+		targetGroups:   map[string]lookup[string]{},
+	}
+	var err error
+	if f.limits, err = d.lookups.limits.require(ctx, nil, d.readLimits); err != nil {
+		return nil, fmt.Errorf("read the account's quotas: %w", err)
+	}
+	servesAll := func(subnets []subnet) bool {
+		return !slices.ContainsFunc(members, func(m model.Member) bool {
+			_, err := (&facts{subnets: subnets}).subnetsFor(m.Settings.AWS, cmp.Or(m.Settings.Scheme, d.defaults.Scheme), d.install.Cluster)
+			return err != nil
+		})
+	}
+	if f.subnets, err = d.lookups.subnets.require(ctx, servesAll, d.readSubnets); err != nil {
+		return nil, fmt.Errorf("read the subnets of %s: %w", d.vpc, err)
+	}
+	d.resolveCertificates(ctx, f, members)
+	for _, member := range members {
+		d.resolveSettings(ctx, f, member.Settings.AWS)
+		for _, route := range member.Routes {
+			for _, to := range valueOf(route.Action.Forward).To {
+				if reference := to.AWSTargetGroup; isTargetGroupReference(reference) {
+					f.targetGroups[reference] = d.lookups.targetGroups.get(ctx, reference, nil, d.readExternalGroup)
+				}
+			}
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func (d *Driver) resolveSettings(ctx context.Context, f *facts, settings model.AWSSettings) {
+	for _, reference := range settings.SecurityGroups {
+		f.securityGroups[reference] = d.lookups.securityGroups.get(ctx, reference, nil, d.findSecurityGroup)
+	}
+	if id := settings.WebACL; isWebACLARN(id) {
+		f.webACLs[id] = d.lookups.webACLs.get(ctx, id, nil, d.readWebACL)
+	}
+	if settings.Shield != nil {
+		f.shield = d.lookups.shield.get(ctx, "", nil, d.readSubscription)
+	}
+}
+
+// readLimits can only raise the defaults. AWS Load Balancer Controller's IAM policy does not allow the call.
+func (d *Driver) readLimits(ctx context.Context) (limits, error) {
+	all, err := collect(ctx, elb.NewDescribeAccountLimitsPaginator(d.elb, &elb.DescribeAccountLimitsInput{PageSize: new(int32(pageSize))}),
+		func(page *elb.DescribeAccountLimitsOutput) []elbtypes.Limit { return page.Limits })
+	if err != nil && !isDenied(err) {
+		return limits{}, err
+	}
+	raised := defaultLimits()
+	adjustable := map[string]*int{
+		"rules-per-application-load-balancer":        &raised.rules,
+		"targets-per-application-load-balancer":      &raised.targets,
+		"listeners-per-application-load-balancer":    &raised.listeners,
+		"certificates-per-application-load-balancer": &raised.certificates,
+	}
+	for _, limit := range all {
+		if most, err := strconv.Atoi(valueOf(limit.Max)); err == nil {
+			if quota := adjustable[valueOf(limit.Name)]; quota != nil {
+				*quota = max(*quota, most)
+			}
+		}
+	}
+	return raised, nil
+}
+
+// missing turns the error of a lookup into "not there" if it has one of the codes.
+func missing[T any](err error, codes ...string) lookup[T] {
+	return lookup[T]{err: ignoring(err, codes...)}
+}
+
+func (d *Driver) readExternalGroup(ctx context.Context, reference string) lookup[string] {
+	input := &elb.DescribeTargetGroupsInput{Names: []string{reference}}
+	if arn.IsARN(reference) {
+		input = &elb.DescribeTargetGroupsInput{TargetGroupArns: []string{reference}}
+	}
+	output, err := d.elb.DescribeTargetGroups(ctx, input)
+	if err != nil || len(output.TargetGroups) == 0 {
+		return missing[string](err, "TargetGroupNotFound", "ValidationError")
+	}
+	id := valueOf(output.TargetGroups[0].TargetGroupArn)
+	tagged, err := d.readTags(ctx, []string{id})
+	switch {
+	case err != nil:
+		return lookup[string]{err: err}
+	case tagged[id].ownedBy(d.install):
+		return lookup[string]{err: refusal(model.InvalidAnnotation, nil, "Loadline manages it; forward to its Service instead")}
+	}
+	return found(id)
+}
+
+func (d *Driver) readWebACL(ctx context.Context, id string) lookup[string] {
+	parts := strings.Split(id, "/") // arn:...:regional/webacl/NAME/ID
+	output, err := d.waf.GetWebACL(ctx, &wafv2.GetWebACLInput{Scope: waftypes.ScopeRegional, Name: &parts[2], Id: &parts[3]})
+	if err != nil || valueOf(valueOf(output.WebACL).ARN) != id {
+		return missing[string](err, "WAFNonexistentItemException", "ValidationException")
+	}
+	return found(id)
+}
+
+func (d *Driver) readSubscription(ctx context.Context, _ string) lookup[struct{}] {
+	output, err := d.shield.GetSubscriptionState(ctx, &shield.GetSubscriptionStateInput{})
+	return lookup[struct{}]{found: err == nil && output.SubscriptionState == shieldtypes.SubscriptionStateActive, err: err}
+}

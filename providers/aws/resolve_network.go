@@ -1,0 +1,119 @@
+package aws
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+func where(name string, values ...string) ec2types.Filter {
+	return ec2types.Filter{Name: &name, Values: values}
+}
+
+func (d *Driver) inVPC(filters ...ec2types.Filter) []ec2types.Filter {
+	return append([]ec2types.Filter{where("vpc-id", d.vpc)}, filters...)
+}
+
+func (d *Driver) readSubnets(ctx context.Context) ([]subnet, error) {
+	subnets, err := collect(ctx, ec2.NewDescribeSubnetsPaginator(d.ec2, &ec2.DescribeSubnetsInput{Filters: d.inVPC()}),
+		func(page *ec2.DescribeSubnetsOutput) []subnet { return convert(page.Subnets, d.parseSubnet) })
+	if err != nil || len(withRole(subnets, model.Internal)) > 0 && len(withRole(subnets, model.InternetFacing)) > 0 {
+		return subnets, err
+	}
+	tables, err := collect(ctx, ec2.NewDescribeRouteTablesPaginator(d.ec2, &ec2.DescribeRouteTablesInput{Filters: d.inVPC()}),
+		func(page *ec2.DescribeRouteTablesOutput) []ec2types.RouteTable { return page.RouteTables })
+	if err != nil {
+		return nil, err
+	}
+	public, publicByDefault := map[string]bool{}, false
+	for _, table := range tables {
+		reachesInternet := slices.ContainsFunc(table.Routes, func(r ec2types.Route) bool { return strings.HasPrefix(valueOf(r.GatewayId), "igw-") })
+		for _, association := range table.Associations {
+			public[valueOf(association.SubnetId)] = reachesInternet
+			publicByDefault = publicByDefault || reachesInternet && valueOf(association.Main)
+		}
+	}
+	for i, s := range subnets {
+		own, associated := public[s.id]
+		subnets[i].public = own || !associated && publicByDefault
+	}
+	return subnets, nil
+}
+
+func (d *Driver) parseSubnet(s ec2types.Subnet) subnet {
+	zone := valueOf(s.AvailabilityZone)
+	block, _ := netip.ParsePrefix(valueOf(s.CidrBlock)) // an IPv6-only subnet has none, and no free IPv4 address either
+	return subnet{
+		id: valueOf(s.SubnetId), zone: zone, bits: block.Bits(), free: valueOf(s.AvailableIpAddressCount), tags: parseEC2Tags(s.Tags),
+		// An ordinary zone's name is the region's and a letter.
+		edge: s.OutpostArn != nil && *s.OutpostArn != "" || len(zone) != len(d.region)+1,
+	}
+}
+
+func (d *Driver) readSecurityGroups(ctx context.Context, filters ...ec2types.Filter) ([]ec2types.SecurityGroup, error) {
+	return collect(ctx, ec2.NewDescribeSecurityGroupsPaginator(d.ec2, &ec2.DescribeSecurityGroupsInput{Filters: d.inVPC(filters...)}),
+		func(page *ec2.DescribeSecurityGroupsOutput) []ec2types.SecurityGroup { return page.SecurityGroups })
+}
+
+func securityGroupID(group ec2types.SecurityGroup) string { return valueOf(group.GroupId) }
+
+func (d *Driver) findSecurityGroup(ctx context.Context, reference string) lookup[[]string] {
+	by := "tag:Name"
+	if strings.HasPrefix(reference, "sg-") {
+		by = "group-id"
+	}
+	groups, err := d.readSecurityGroups(ctx, where(by, reference))
+	// A filter reads * and ? as wildcards.
+	groups = filter(groups, func(g ec2types.SecurityGroup) bool {
+		return securityGroupID(g) == reference || parseEC2Tags(g.Tags)["Name"] == reference
+	})
+	if slices.ContainsFunc(groups, func(g ec2types.SecurityGroup) bool { return parseEC2Tags(g.Tags).ownedBy(d.install) }) {
+		return lookup[[]string]{err: refusal(model.InvalidAnnotation, nil, "Loadline manages it; name a group of your own")}
+	}
+	return lookup[[]string]{value: convert(groups, securityGroupID), found: len(groups) > 0, err: err}
+}
+
+// vpcRanges looks again soon if an address is outside them, since a VPC can gain ranges.
+func (d *Driver) vpcRanges(ctx context.Context, addresses []netip.Addr) ([]netip.Prefix, error) {
+	coverAll := func(ranges []netip.Prefix) bool {
+		return !slices.ContainsFunc(addresses, func(address netip.Addr) bool { return !within(ranges, address) })
+	}
+	return d.lookups.vpcRanges.require(ctx, coverAll, func(ctx context.Context) ([]netip.Prefix, error) {
+		output, err := d.ec2.DescribeVpcs(ctx, &ec2.DescribeVpcsInput{VpcIds: []string{d.vpc}})
+		if err != nil {
+			return nil, err
+		}
+		vpc, err := only(output.Vpcs)
+		blocks := []*string{vpc.CidrBlock}
+		for _, association := range vpc.CidrBlockAssociationSet {
+			blocks = append(blocks, association.CidrBlock)
+		}
+		for _, association := range vpc.Ipv6CidrBlockAssociationSet {
+			blocks = append(blocks, association.Ipv6CidrBlock)
+		}
+		return parsePrefixes(blocks), err
+	})
+}
+
+func within(ranges []netip.Prefix, address netip.Addr) bool {
+	return slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return r.Contains(address) })
+}
+
+// parsePrefixes reads ranges and single addresses, and skips all else.
+func parsePrefixes(texts []*string) []netip.Prefix {
+	var prefixes []netip.Prefix
+	for _, text := range texts {
+		if prefix, err := netip.ParsePrefix(valueOf(text)); err == nil {
+			prefixes = append(prefixes, prefix)
+		} else if address, err := netip.ParseAddr(valueOf(text)); err == nil {
+			prefixes = append(prefixes, netip.PrefixFrom(address, address.BitLen()))
+		}
+	}
+	return prefixes
+}

@@ -1,0 +1,181 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+)
+
+const targetsPerCall = 200
+
+// groupBackend is a live target group, and the backend whose targets it should hold.
+type groupBackend struct {
+	group   *targetGroup
+	backend model.Backend
+}
+
+// SetTargets implements providers.Driver. It needs only the list of target groups, and so
+// goes by the cache even when that is in doubt, rather than wait for a change of rules.
+func (d *Driver) SetTargets(ctx context.Context, id model.ID, backends []model.Backend) error {
+	if err := d.seed(ctx); err != nil {
+		return classify(err)
+	}
+	state := d.state(id)
+	live := state.cached()
+	var groups []groupBackend
+	for _, backend := range backends {
+		if g := live.group(naming.AWSTargetGroup(d.install, id, backend)); g != nil && !g.unconfirmed && !backend.Unresolved {
+			groups = append(groups, groupBackend{group: g, backend: backend})
+		}
+	}
+	err := d.syncTargets(ctx, state, groups, live.usesBack())
+	if len(groups) > 0 && live.usesBack() {
+		err = errors.Join(err, classify(d.narrowAccess(ctx)))
+	}
+	return err
+}
+
+// syncTargets registers targets even if it could not open the way to them, which most often is open already.
+func (d *Driver) syncTargets(ctx context.Context, state *balancerState, groups []groupBackend, admit bool) error {
+	state.targeting.Lock()
+	defer state.targeting.Unlock()
+	var errs []error
+	if admit {
+		errs = append(errs, d.admitTargets(ctx, state, groups))
+	}
+	for _, g := range groups {
+		m := state.membership(g.group.arn)
+		targets, err := d.syncGroup(ctx, g, m)
+		if hasCode(err, "TargetGroupNotFound") {
+			state.raise(outdated)
+		}
+		m.known, m.targets, m.addresses = err == nil, targets, addressesOf(g.backend)
+		if err != nil {
+			errs = append(errs, blamed(g, err))
+			m.need = nil // targets that were to go may still be there
+		}
+		state.setMembership(g.group.arn, m)
+	}
+	return errors.Join(errs...)
+}
+
+func blamed(g groupBackend, err error) error {
+	err = classify(err)
+	if r, refused := asRefusal(err); refused {
+		origin := model.Origin{Object: g.backend.Key.Owner, Field: g.backend.Field(model.BackendItself)}
+		return refusal(r.Reason, []model.Origin{origin}, "targets of %s: %w", g.backend.Key, r.Err)
+	}
+	return fmt.Errorf("targets of %s: %w", g.backend.Key, err)
+}
+
+// syncGroup returns the targets that the group then holds.
+func (d *Driver) syncGroup(ctx context.Context, g groupBackend, m membership) (want []target, err error) {
+	arn, have, want := g.group.arn, m.targets, targetsOf(g.backend)
+	if m.known && slices.Equal(have, want) {
+		return want, nil
+	}
+	if !m.known {
+		if have, err = d.readTargets(ctx, arn); err != nil {
+			return nil, err
+		}
+	}
+	// A target that AWS refuses must not keep the dead ones in.
+	refused := d.register(ctx, arn, without(want, have))
+	if refused != nil && !hasCode(refused, "InvalidTarget") {
+		return nil, refused
+	}
+	gone := without(have, want)
+	for batch := range slices.Chunk(gone, targetsPerCall) {
+		descriptions, err := d.describeTargets(ctx, batch)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := d.elb.DeregisterTargets(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &arn, Targets: descriptions}); err != nil {
+			return nil, err
+		}
+	}
+	idOf := func(t target) string { return t.id }
+	if refused == nil && len(without(convert(gone, idOf), convert(want, idOf))) < len(gone) {
+		// Emulators of the API key targets without their port, and so drop one whose port changed.
+		if have, err = d.readTargets(ctx, arn); err != nil {
+			return nil, err
+		}
+		return want, d.register(ctx, arn, without(want, have))
+	}
+	return want, refused
+}
+
+// readTargets leaves out those that are draining, which must be registered again if they return.
+func (d *Driver) readTargets(ctx context.Context, arn string) ([]target, error) {
+	output, err := d.elb.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &arn})
+	if err != nil {
+		return nil, err
+	}
+	var targets []target
+	for _, description := range output.TargetHealthDescriptions {
+		state := valueOf(description.TargetHealth).State
+		if description.Target == nil || state == elbtypes.TargetHealthStateEnumDraining || state == elbtypes.TargetHealthStateEnumUnhealthyDraining {
+			continue
+		}
+		t := target{id: valueOf(description.Target.Id), port: valueOf(description.Target.Port)}
+		if address, err := netip.ParseAddr(t.id); err == nil {
+			t.id = address.String() // IPv6 has many spellings
+		}
+		targets = append(targets, t)
+	}
+	return targets, nil
+}
+
+// register halves a batch that AWS refuses for one of its targets, so that the others get in.
+func (d *Driver) register(ctx context.Context, arn string, targets []target) error {
+	if len(targets) == 0 {
+		return nil
+	}
+	split := targetsPerCall
+	if len(targets) <= targetsPerCall {
+		descriptions, err := d.describeTargets(ctx, targets)
+		if err != nil {
+			return err
+		}
+		_, err = d.elb.RegisterTargets(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &arn, Targets: descriptions})
+		if !hasCode(err, "InvalidTarget") || len(targets) == 1 {
+			return err
+		}
+		split = len(targets) / 2
+	}
+	first := d.register(ctx, arn, targets[:split])
+	if first != nil && !hasCode(first, "InvalidTarget") {
+		return first
+	}
+	if second := d.register(ctx, arn, targets[split:]); second != nil {
+		return second
+	}
+	return first
+}
+
+func (d *Driver) describeTargets(ctx context.Context, targets []target) ([]elbtypes.TargetDescription, error) {
+	addresses := convert(targets, func(t target) netip.Addr {
+		address, _ := netip.ParseAddr(t.id) // an instance has none
+		return address
+	})
+	ranges, err := d.vpcRanges(ctx, filter(addresses, netip.Addr.IsValid))
+	if err != nil {
+		return nil, err
+	}
+	descriptions := make([]elbtypes.TargetDescription, len(targets))
+	for i, t := range targets {
+		descriptions[i] = elbtypes.TargetDescription{Id: &t.id, Port: &t.port}
+		if addresses[i].IsValid() && !within(ranges, addresses[i]) {
+			descriptions[i].AvailabilityZone = new("all")
+		}
+	}
+	return descriptions, nil
+}
