@@ -32,14 +32,14 @@ func controllerCommand() *cobra.Command {
 	shape := addPlanFlags(flags, true)
 	var options controllers.Options
 	var level slog.Level
-	kubeconfig := flags.String("kubeconfig", "", "the kubeconfig `FILE`; if unset, $KUBECONFIG, ~/.kube/config, or the pod's service account")
-	flags.StringVar(&options.Namespace, "namespace", "", "the `NAMESPACE` of the controller's lease and records; if unset, the pod's own, else the kubeconfig's, else default")
+	kubeconfig := flags.String("kubeconfig", "", "the kubeconfig `file`; if unset, $KUBECONFIG, ~/.kube/config, or the pod's service account")
+	flags.StringVar(&options.Namespace, "namespace", "", "the `namespace` of the controller's lease and records; if unset, the pod's own, else the kubeconfig's, else default")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "work only while holding the install's lease")
-	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "the `ADDRESS` of /metrics, or 0 for none")
-	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", ":8081", "the `ADDRESS` of /healthz and /readyz, or 0 for none")
-	flags.DurationVar(&options.DrainPeriod, "drain-period", 10*time.Minute, "the `DURATION` for which the old side of a move or replacement goes on serving")
-	flags.DurationVar(&options.ResyncPeriod, "resync-period", 10*time.Minute, "the `DURATION` between checks of each balancer for drift, or 0 for none")
-	flags.TextVar(&level, "log-level", slog.LevelInfo, "the lowest `LEVEL` that is logged: debug, info, warn or error")
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "the `address` of /metrics, or 0 for none")
+	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", ":8081", "the `address` of /healthz and /readyz, or 0 for none")
+	flags.DurationVar(&options.DrainPeriod, "drain-period", 10*time.Minute, "the `duration` for which the old side of a move or replacement goes on serving")
+	flags.DurationVar(&options.ResyncPeriod, "resync-period", 10*time.Minute, "the `duration` between checks of each balancer for drift, or 0 for none")
+	flags.TextVar(&level, "log-level", slog.LevelInfo, "the lowest `level` that is logged: debug, info, warn or error")
 
 	command.RunE = func(*cobra.Command, []string) (err error) {
 		if shape.options.Provider == "" || shape.options.Install.Cluster == "" {

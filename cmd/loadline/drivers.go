@@ -65,13 +65,13 @@ type awsDriver struct{ options aws.Options }
 func (a *awsDriver) addFlags(flags *pflag.FlagSet, controller bool) {
 	defaults := &a.options.Defaults
 	flags.Var(choose(&defaults.Scheme, model.Internal, model.InternetFacing), "aws-default-scheme",
-		"the `SCHEME` of a new ALB whose members name none: internal or internet-facing")
-	flags.StringVar(&defaults.TLSPolicy, "aws-default-tls-policy", "", "the TLS `POLICY` of a new HTTPS listener whose members name none; if unset, AWS's own default")
+		"the `scheme` of a new ALB whose members name none: internal or internet-facing")
+	flags.StringVar(&defaults.TLSPolicy, "aws-default-tls-policy", "", "the TLS `policy` of a new HTTPS listener whose members name none; if unset, AWS's own default")
 	flags.StringToStringVar(&defaults.Tags, "aws-default-tags", nil, "`KEY=VALUE,...` tags for every resource, which win over a member's")
 	if controller {
-		flags.StringVar(&a.options.Region, "aws-region", "", "the `REGION`; if unset, that of the AWS SDK's settings")
+		flags.StringVar(&a.options.Region, "aws-region", "", "the `region`; if unset, that of the AWS SDK's settings")
 		flags.StringVar(&a.options.VPCID, "aws-vpc-id", "", "the `ID` of the cluster's VPC")
-		flags.Float64Var(&a.options.CallsPerSecond, "aws-calls-per-second", 10, "the `RATE` that paces calls to AWS; lower it to leave room for others in the account")
+		flags.Float64Var(&a.options.CallsPerSecond, "aws-calls-per-second", 10, "the `rate` that paces calls to AWS; lower it to leave room for others in the account")
 	}
 }
 

@@ -28,15 +28,15 @@ func addPlanFlags(flags *pflag.FlagSet, controller bool) *planFlags {
 	if controller {
 		provider = ""
 	}
-	stringVar(flags, &o.Provider, "provider", provider, "the `PROVIDER` of Loadline's own class: "+strings.Join(p.drivers.names(), " or "))
-	flags.StringVar(&o.Install.Cluster, "cluster-name", "", "the cluster's `NAME`, which marks cloud resources as its own and is part of their names")
-	flags.StringVar(&o.Install.Name, "install-name", "loadline", "the `NAME` that tells this install from others in the cluster")
-	flags.StringVar(&o.IngressClass, "ingress-class", ingest.DefaultClass, "the Ingress `CLASS` to claim")
-	flags.StringArrayVar(&p.namespaces, "watch-namespace", nil, "the `NAMESPACES` whose Ingresses are seen, with commas between them; if unset, all")
-	stringVar(flags, &o.DefaultMode, "default-mode", model.Dedicated, "the `MODE` of an Ingress that names none: dedicated or shared")
-	stringVar(flags, &o.DefaultTargetType, "default-target-type", "", "the `TYPE` of targets where an Ingress names none: ip or instance; if unset, the class decides")
-	stringVar(flags, &o.RouteOrder, "route-order", grouping.SpecificFirst, "the `ORDER` of routes: specific (most specific first) or listed (as AWS Load Balancer Controller)")
-	stringVar(flags, &o.ConflictPolicy, "conflict-policy", grouping.Oldest, "the `POLICY` for two claims on one route: oldest or alphabetical")
+	stringVar(flags, &o.Provider, "provider", provider, "the `provider` of Loadline's own class: "+strings.Join(p.drivers.names(), " or "))
+	flags.StringVar(&o.Install.Cluster, "cluster-name", "", "the cluster's `name`, which marks cloud resources as its own and is part of their names")
+	flags.StringVar(&o.Install.Name, "install-name", "loadline", "the `name` that tells this install from others in the cluster")
+	flags.StringVar(&o.IngressClass, "ingress-class", ingest.DefaultClass, "the Ingress `class` to claim")
+	flags.StringArrayVar(&p.namespaces, "watch-namespace", nil, "the `namespaces` whose Ingresses are seen, with commas between them; if unset, all")
+	stringVar(flags, &o.DefaultMode, "default-mode", model.Dedicated, "the `mode` of an Ingress that names none: dedicated or shared")
+	stringVar(flags, &o.DefaultTargetType, "default-target-type", "", "the `type` of targets where an Ingress names none: ip or instance; if unset, the class decides")
+	stringVar(flags, &o.RouteOrder, "route-order", grouping.SpecificFirst, "the `order` of routes: specific (most specific first) or listed (as AWS Load Balancer Controller)")
+	stringVar(flags, &o.ConflictPolicy, "conflict-policy", grouping.Oldest, "the `policy` for two claims on one route: oldest or alphabetical")
 	for _, driver := range p.drivers {
 		driver.addFlags(flags, controller)
 	}

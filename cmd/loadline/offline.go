@@ -23,8 +23,8 @@ type offlineFlags struct {
 
 func addOfflineFlags(command *cobra.Command) *offlineFlags {
 	o := &offlineFlags{plan: addPlanFlags(command.Flags(), false), manifest: manifest.Options{Stdin: os.Stdin}}
-	command.Flags().StringArrayVarP(&o.paths, "filename", "f", nil, "a `PATH` to read manifests from: a file, a folder, or - for standard input; repeat it for more")
-	command.Flags().StringVarP(&o.manifest.Namespace, "namespace", "n", "default", "the `NAMESPACE` of objects that name none")
+	command.Flags().StringArrayVarP(&o.paths, "filename", "f", nil, "a `path` to read manifests from: a file, a folder, or - for standard input; repeat it for more")
+	command.Flags().StringVarP(&o.manifest.Namespace, "namespace", "n", "default", "the `namespace` of objects that name none")
 	return o
 }
 
@@ -70,7 +70,7 @@ type result interface {
 
 func addFormatFlag(command *cobra.Command) *format {
 	output := new(format)
-	command.Flags().VarP(choose(output, "text", "json"), "output", "o", "the output's `FORMAT`: text or json")
+	command.Flags().VarP(choose(output, "text", "json"), "output", "o", "the output's `format`: text or json")
 	return output
 }
 
@@ -116,10 +116,10 @@ func routeCommand() *cobra.Command {
 	}
 	flags, output := addOfflineFlags(command), addFormatFlag(command)
 	var question inspect.Question
-	command.Flags().StringVarP(&question.Method, "request", "X", "GET", "the request's `METHOD`")
-	command.Flags().StringArrayVarP(&question.Headers, "header", "H", nil, "a request `HEADER`, as 'Name: value'; repeat it for more")
-	command.Flags().StringVar(&question.SourceIP, "source-ip", "", "the client's `ADDRESS`; if unset, no source condition holds and no source range refuses")
-	balancer := command.Flags().String("balancer", "", "the `NAME` of the balancer or group to ask; if unset, the host decides")
+	command.Flags().StringVarP(&question.Method, "request", "X", "GET", "the request's `method`")
+	command.Flags().StringArrayVarP(&question.Headers, "header", "H", nil, "a request `header`, as 'Name: value'; repeat it for more")
+	command.Flags().StringVar(&question.SourceIP, "source-ip", "", "the client's `address`; if unset, no source condition holds and no source range refuses")
+	balancer := command.Flags().String("balancer", "", "the `name` of the balancer or group to ask; if unset, the host decides")
 	command.RunE = func(_ *cobra.Command, arguments []string) error {
 		question.URL = arguments[0]
 		request, err := question.Request()
@@ -146,7 +146,7 @@ func demoCommand() *cobra.Command {
 		Example: "  loadline demo\n  loadline demo -f manifests --listen 127.0.0.1:9000",
 	}
 	flags := addOfflineFlags(command)
-	listen := command.Flags().String("listen", "", "the loopback `ADDRESS` and port of the first balancer's port 80; if unset, "+demo.DefaultListen+" or any free port")
+	listen := command.Flags().String("listen", "", "the loopback `address` and port of the first balancer's port 80; if unset, "+demo.DefaultListen+" or any free port")
 	command.Args = flags.takeFurtherPaths
 	command.RunE = func(*cobra.Command, []string) error {
 		options := demo.Options{Load: flags.fromFiles, Follow: flags.paths, Listen: *listen, Out: command.OutOrStdout()}

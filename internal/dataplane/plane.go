@@ -54,7 +54,7 @@ type Plane struct {
 // New returns a plane that reaches targets through the network. It binds nothing yet.
 func New(network *Network, options Options) *Plane {
 	if !options.Address.IsValid() {
-		options.Address = netip.AddrFrom4([4]byte{127, 1 + rand.N[byte](250), rand.N[byte](250), 1}) //nolint:gosec // not a secret
+		options.Address = netip.AddrFrom4([4]byte{127, 1 + rand.N[byte](250), rand.N[byte](250), 1})
 	}
 	return &Plane{network: network, ports: options.Ports, next: options.Address}
 }

@@ -103,7 +103,7 @@ func routesOf(balancer model.Balancer) []model.Route {
 	for _, listener := range balancer.Listeners {
 		for _, route := range listener.AllRoutes() {
 			if origin := (model.Origin{Object: route.Owner, Field: route.Field}); !route.Owner.IsZero() {
-				route.Ports = append(routes[origin].Ports, listener.Port)
+				route.Ports = slices.Concat(routes[origin].Ports, []model.Port{listener.Port})
 				routes[origin] = route
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/unicode/norm"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -67,6 +68,7 @@ func findKind(h header) *kind {
 
 // meantKind finds the kind that a header misspells. Another API group's kind of the same name is no such slip.
 func meantKind(h header) *kind {
+	h = header{apiVersion: norm.NFKC.String(h.apiVersion), kind: norm.NFKC.String(h.kind)} // full-width letters look the same
 	group := apiGroup(h.apiVersion)
 	for i := range kinds {
 		k := &kinds[i]

@@ -127,9 +127,9 @@ func TestVariantsGiveTheCleanResult(t *testing.T) {
 }
 
 func faults() map[string]struct{ text, message string } {
-	bomb := "a0: &a0 [x, x]\n"
+	bomb := []byte("a0: &a0 [x, x]\n")
 	for i := range 40 {
-		bomb += fmt.Sprintf("a%d: &a%d [*a%d, *a%d]\n", i+1, i+1, i, i)
+		bomb = fmt.Appendf(bomb, "a%d: &a%d [*a%d, *a%d]\n", i+1, i+1, i, i)
 	}
 	return map[string]struct{ text, message string }{
 		"indentation":   {clean + "---\n" + edit("        pathType", "       pathType"), "in.yaml:35: after spec.rules[0].http.paths[0].path: not valid YAML"},
@@ -141,11 +141,14 @@ func faults() map[string]struct{ text, message string } {
 		"JSON type":     {"{\"apiVersion\": \"v1\", \"kind\": \"Service\",\n\"spec\":\n[]}", "in.yaml:3: spec: expected a mapping"},
 		"no separator":  {clean + secret, "in.yaml:20: kind is also set on line 2"},
 		"kind's case":   {edit("kind: Ingress", "kind: ingress"), "`kind: Ingress`"},
+		"full width":    {edit("networking.k8s.io", "ｎｅｔｗｏｒｋｉｎｇ.k8s.io"), "`apiVersion: networking.k8s.io/v1`"},
+		"no-break":      {edit("name: web", "name:\u00a0web"), "replace the no-break spaces"},
+		"fence":         {"```yaml\n" + clean, "in.yaml:1: not valid YAML or JSON: found character that cannot start any token; remove the Markdown fence"},
 		"wrong group":   {edit("networking.k8s.io/v1", "v1"), "`apiVersion: networking.k8s.io/v1`"},
 		"no kind":       {edit("kind: Ingress\n", ""), "in.yaml:1: the object has no kind"},
 		"no name":       {edit("  name: web\n", ""), "in.yaml:1: metadata.name: the Ingress has no name"},
 		"Latin-1":       {clean + "# caf\xe9\n", "in.yaml:19: the text is neither UTF-8"},
-		"alias bomb":    {bomb, "aliases expand to more than 32 MiB"},
+		"alias bomb":    {string(bomb), "aliases expand to more than 32 MiB"},
 		"alias loop":    {"a: &a [*a]", "in.yaml:1: an alias stands for a value that contains it"},
 		"deep JSON":     {strings.Repeat("[", 300) + strings.Repeat("]", 300), "nested more than 200 deep"},
 		"deep YAML":     {"a: " + strings.Repeat("[", 20_000), "nested more than 200 deep"},

@@ -86,8 +86,9 @@ func explain(text []byte, lastGood int, err error) *Error {
 	case strings.Contains(problem, "unknown anchor"):
 		problem = "a value starts with * but names no anchor" // the parser's words quote the value
 	}
+	before := text[lineStart(text, fault.Line-1):lineStart(text, fault.Line)]
 	written, _, _ := bytes.Cut(text[lineStart(text, fault.Line):], []byte("\n"))
-	fault.Message = fmt.Sprintf("not valid YAML or JSON: %s; %s", problem, advice(string(written), problem))
+	fault.Message = fmt.Sprintf("not valid YAML or JSON: %s; %s", problem, advice(string(before), string(written), problem))
 	return fault
 }
 
@@ -123,16 +124,18 @@ func lastField(node *yaml.Node) string {
 
 const renderFirst = "this looks like a template, so render it first, as in `helm template . | loadline plan -f -`"
 
-func advice(line, problem string) string {
+func advice(before, line, problem string) string {
 	content := strings.TrimLeft(line, " \t")
 	switch {
-	case strings.Contains(line, "{{"):
+	case strings.Contains(before+line, "{{"):
 		return renderFirst
 	case slices.ContainsFunc([]string{"<<<<<<<", "=======", ">>>>>>>"}, func(mark string) bool { return strings.HasPrefix(line, mark) }):
 		return "resolve the merge conflict"
 	case strings.Contains(line[:len(line)-len(content)], "\t"):
 		return "indent with spaces, not tabs"
-	case strings.Contains(line, "\u00a0"):
+	case strings.HasPrefix(line, "```"):
+		return "remove the Markdown fence"
+	case strings.Contains(before+line, "\u00a0"):
 		return "replace the no-break spaces with plain ones"
 	case strings.Contains(line, ": *") || strings.HasPrefix(content, "- *"):
 		return "put quotes round a value that starts with *"
