@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -59,6 +60,18 @@ func (w write) attaching(ctx context.Context, groups securityGroups, call func(i
 	if groups.front && w.live.front == nil {
 		return errOutdated
 	}
+	for _, reference := range groups.unknown {
+		switch group := w.lookups.securityGroups.get(ctx, reference, nil, w.findSecurityGroup); {
+		case group.err != nil:
+			return group.err
+		case !group.found:
+			return refusal(model.ResourceNotFound, nil, "the balancer's security group %q does not exist; restore it, or name another", reference)
+		default:
+			groups.others = sortedSet(slices.Concat(groups.others, group.value))
+		}
+	}
+	groups.unknown = nil
+	w.next.balancer.securityGroups = groups
 	var backID string
 	if groups.back {
 		var err error

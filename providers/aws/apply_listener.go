@@ -61,8 +61,17 @@ func (x tagListener) send(ctx context.Context, w write) error {
 	return w.editTags(ctx, *w.listenerARN(x.port), x.edit)
 }
 
+// send first makes sure that no rule has come since the last read, as it would go with the listener.
 func (x deleteListener) send(ctx context.Context, w write) error {
-	_, err := w.elb.DeleteListener(ctx, &elb.DeleteListenerInput{ListenerArn: w.listenerARN(x.port)})
+	l, arnOf := w.live.listener(x.port), func(r rule) string { return r.arn }
+	rules, err := w.readRules(ctx, l.arn, nil)
+	if err != nil {
+		return ignoring(err, "ListenerNotFound")
+	}
+	if len(without(convert(rules, arnOf), convert(l.rules, arnOf))) > 0 {
+		return errOutdated
+	}
+	_, err = w.elb.DeleteListener(ctx, &elb.DeleteListenerInput{ListenerArn: w.listenerARN(x.port)})
 	return ignoring(err, "ListenerNotFound")
 }
 

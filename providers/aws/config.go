@@ -59,10 +59,13 @@ type loadBalancer struct {
 type securityGroups struct {
 	front, back bool
 	others      []string // IDs, sorted
+	// unknown are IDs or Name tags that stay in force although no member names them, and so were not looked up.
+	unknown []string
 }
 
 func (s securityGroups) equal(other securityGroups) bool {
-	return s.front == other.front && s.back == other.back && slices.Equal(s.others, other.others)
+	return s.front == other.front && s.back == other.back && slices.Equal(s.others, other.others) &&
+		slices.Equal(s.unknown, other.unknown)
 }
 
 type shieldState int

@@ -185,6 +185,9 @@ func (d *differ) loadBalancer() {
 	if live.family != want.family {
 		update(setFamily{family: want.family}, model.IPFamilySetting)
 	}
+	if len(want.securityGroups.unknown) > 0 && !live.securityGroups.front {
+		want.securityGroups.others, want.securityGroups.unknown = live.securityGroups.others, live.securityGroups.unknown
+	}
 	if !live.securityGroups.equal(want.securityGroups) {
 		if want.securityGroups.back && !live.securityGroups.back {
 			d.admitServingGroups()

@@ -136,7 +136,9 @@ func (d *Driver) interfacesWith(ctx context.Context, addresses []netip.Addr) ([]
 
 func (d *Driver) readInterfaces(ctx context.Context, by ec2types.Filter) ([]ec2types.NetworkInterface, error) {
 	return collect(ctx, ec2.NewDescribeNetworkInterfacesPaginator(d.ec2, &ec2.DescribeNetworkInterfacesInput{Filters: d.inVPC(by)}),
-		func(page *ec2.DescribeNetworkInterfacesOutput) []ec2types.NetworkInterface { return page.NetworkInterfaces })
+		func(page *ec2.DescribeNetworkInterfacesOutput) []ec2types.NetworkInterface {
+			return page.NetworkInterfaces
+		})
 }
 
 func parseInstanceInterface(i ec2types.InstanceNetworkInterface) netInterface {

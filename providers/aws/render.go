@@ -114,8 +114,7 @@ func (x *rendering) securityGroups() {
 		for _, reference := range settings.SecurityGroups {
 			group := x.facts.securityGroup(reference)
 			if !group.found {
-				// A setting in force can outlive the member that Check would have caught.
-				x.refuse(x.out.intent.everyone(), model.ResourceNotFound, "the balancer's security group %q could not be found; restore it, or name another", reference)
+				attached.unknown = append(attached.unknown, reference)
 			}
 			attached.others = append(attached.others, group.value...)
 		}

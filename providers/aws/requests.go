@@ -32,7 +32,7 @@ func (b *loadBalancer) createInput(securityGroups []string) *elb.CreateLoadBalan
 
 // list names the attached groups, given what to call our own two.
 func (s securityGroups) list(front, back string) []string {
-	all := slices.Clone(s.others)
+	all := slices.Concat(s.others, s.unknown)
 	if s.front {
 		all = append(all, front)
 	}

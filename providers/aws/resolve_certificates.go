@@ -73,7 +73,9 @@ func (d *Driver) readIssued(ctx context.Context, _ string) lookup[map[string]str
 			acmtypes.KeyAlgorithmEcPrime256v1, acmtypes.KeyAlgorithmEcSecp384r1, acmtypes.KeyAlgorithmEcSecp521r1,
 		}},
 		MaxItems: new(int32(1000)),
-	}), func(page *acm.ListCertificatesOutput) []acmtypes.CertificateSummary { return page.CertificateSummaryList })
+	}), func(page *acm.ListCertificatesOutput) []acmtypes.CertificateSummary {
+		return page.CertificateSummaryList
+	})
 	if err != nil {
 		return lookup[map[string]string]{err: err}
 	}

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -114,7 +115,7 @@ func (s *Server) awaitReady(ctx context.Context, exited <-chan struct{}) error {
 	defer cancel()
 	for {
 		_, err := s.ELB.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{})
-		if err == nil || ctx.Err() != nil {
+		if !errors.Is(err, syscall.ECONNREFUSED) {
 			return err
 		}
 		select {
@@ -144,11 +145,13 @@ func (s *Server) Reset(ctx context.Context) error {
 }
 
 // Env returns the variables, as NAME=value, that point an AWS SDK at the proxy and at nothing else.
-func (s *Server) Env() []string { return append(isolation(), "AWS_ENDPOINT_URL="+s.URL) }
+func (s *Server) Env() []string {
+	return append(isolation(), "AWS_SESSION_TOKEN=", "AWS_PROFILE=", "AWS_ENDPOINT_URL="+s.URL)
+}
 
 func isolation() []string {
 	return []string{
-		"AWS_ACCESS_KEY_ID=" + credential, "AWS_SECRET_ACCESS_KEY=" + credential, "AWS_SESSION_TOKEN=", "AWS_PROFILE=",
+		"AWS_ACCESS_KEY_ID=" + credential, "AWS_SECRET_ACCESS_KEY=" + credential,
 		"AWS_REGION=" + Region, "AWS_EC2_METADATA_DISABLED=true",
 		"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 	}
