@@ -7,6 +7,12 @@ import (
 	"sync/atomic"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
@@ -221,4 +227,23 @@ func TestAStuckDeletionNamesItsBlocker(t *testing.T) {
 	b.driver.Fail(nil)
 	kube.AwaitGone(t, b.a+"shop")
 	b.awaitNothingLeft()
+}
+
+func TestAVersionThatCannotBeStoredHoldsNobodyUp(t *testing.T) {
+	b := newBench(t).start()
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: b.options.Namespace, Name: "none"}}
+	quota.Spec.Hard = corev1.ResourceList{corev1.ResourceConfigMaps: resource.MustParse("0")}
+	kube.Apply(t, quota)
+	quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: quota.Spec.Hard}
+	if err := kube.Client.Status().Update(t.Context(), quota); err != nil {
+		t.Fatal(err)
+	}
+	cluster.Await(t, "the quota in force", true, func() bool {
+		probe := &corev1.ConfigMap{ObjectMeta: quota.ObjectMeta}
+		probe.ResourceVersion = ""
+		return apierrors.IsForbidden(kube.Client.Create(t.Context(), probe, client.DryRunAll))
+	})
+	kube.Apply(t, site(b.a+"shop", "shop.example.com"))
+	kube.AwaitAddress(t, b.a+"shop")
+	b.flush("web")
 }

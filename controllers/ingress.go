@@ -58,14 +58,17 @@ func (p *pass) releaseIfFree(ctx context.Context, ref model.Ref, ours []provider
 		if _, claimed := p.classify(ingress, objects); claimed || objects.err != nil {
 			return objects.err
 		}
-		others := slices.DeleteFunc(slices.Clone(ingress.Status.LoadBalancer.Ingress), func(entry networkingv1.IngressLoadBalancerIngress) bool {
-			return slices.ContainsFunc(ours, func(address providers.Address) bool { return addressText(address) == entry.Hostname+entry.IP })
-		})
-		if err := p.setAddresses(ctx, ingress, others); err != nil {
+		if err := p.setAddresses(ctx, ingress, othersAddresses(ingress, ours)); err != nil {
 			return err
 		}
 	}
 	return p.patchFinalizers(ctx, ingress, "$deleteFromPrimitiveList/finalizers")
+}
+
+func othersAddresses(ingress *networkingv1.Ingress, ours []providers.Address) []networkingv1.IngressLoadBalancerIngress {
+	return slices.DeleteFunc(slices.Clone(ingress.Status.LoadBalancer.Ingress), func(entry networkingv1.IngressLoadBalancerIngress) bool {
+		return slices.ContainsFunc(ours, func(address providers.Address) bool { return addressText(address) == entry.Hostname+entry.IP })
+	})
 }
 
 func (c *controller) setAddresses(ctx context.Context, ingress *networkingv1.Ingress, addresses []networkingv1.IngressLoadBalancerIngress) error {

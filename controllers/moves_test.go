@@ -75,9 +75,19 @@ func TestAnIngressGivenToAnotherControllerIsLetGo(t *testing.T) {
 	kube.Apply(t, site(shop, "shop.example.com"))
 	kube.AwaitAddress(t, shop)
 	kube.Edit(t, shop, fixture.Class("nginx"))
+	kube.AwaitEvent(t, shop, "Frozen", "no other has taken it over")
+	b.flush("web")
+	b.checkAnswer(shared("web"), shopURL, b.a+"web:80")
+
+	ingress := kube.Ingress(t, shop)
+	ingress.Status.LoadBalancer.Ingress[0].IP = "192.0.2.1"
+	if err := kube.Client.Status().Update(t.Context(), ingress); err != nil {
+		t.Fatal(err)
+	}
+	kube.AwaitEvent(t, shop, "Draining")
 	cluster.Await(t, "its finalizers", 0, func() int { return len(kube.Ingress(t, shop).Finalizers) })
-	if address := kube.Address(t, shop); address != "" {
-		t.Errorf("it still has the address %s", address)
+	if address := kube.Address(t, shop); address != "192.0.2.1" {
+		t.Errorf("the other controller's address became %q", address)
 	}
 	b.awaitNothingLeft()
 }
@@ -118,4 +128,25 @@ func TestANewDefaultModeMovesNothing(t *testing.T) {
 	b.awaitAnswer(shared("default"), "http://blog.example.com/", b.b+"web:80")
 	b.checkAnswer(shared("default"), shopURL, "404")
 	b.checkAnswer(dedicated(b.a+"shop"), shopURL, b.a+"web:80")
+}
+
+func TestAReplacementThatNeverServedCanBeUndone(t *testing.T) {
+	b := newBench(t).start()
+	shop := b.a + "shop"
+	kube.Apply(t, site(shop, "shop.example.com"))
+	old := kube.AwaitAddress(t, shop)
+	b.driver.Fail(func(call local.Call) error {
+		if call.ID.Ordinal == 1 && call.Step.Kind == local.ListenerKind {
+			return &providers.Pending{Why: "the listener"}
+		}
+		return nil
+	})
+	kube.Edit(t, shop, fixture.Native("scheme", "internet-facing"), fixture.Native("allow-replace", b.balancer(shared("web")).Name))
+	cluster.Await(t, "the number of Balancers", 2, func() int { return len(kube.Balancers(t, b.options.Namespace)) })
+	kube.Edit(t, shop, fixture.Without("loadline.io/scheme"))
+	cluster.Await(t, "the number of Balancers", 1, func() int { return len(kube.Balancers(t, b.options.Namespace)) })
+	b.flush("web")
+	if b.checkAnswer(shared("web"), shopURL, b.a+"web:80"); kube.Address(t, shop) != old {
+		t.Error("its address changed")
+	}
 }

@@ -23,19 +23,18 @@ type provision struct {
 }
 
 func (b *provision) run(ctx context.Context) error {
-	b.record.Replaced = b.planned.Replaced
 	for ref := range b.planned.Served {
 		if _, seated := b.record.Seats[ref]; !seated {
 			uid := string(b.claimants[ref].Ingress.UID)
 			b.record.Seats[ref] = plan.Seat{Member: v1alpha1.Member{Object: ref.String(), UID: uid, State: v1alpha1.Pending}}
 		}
 	}
+	b.targets.follow(b.record.ID, slices.Concat(b.planned.Followed, b.planned.Outgoing))
 	if err := b.store.save(ctx, b.record, nil); err != nil {
 		return err
 	}
 	// A seat is enough to clean up after a member, so one that takes no finalizer holds nobody up.
 	finalizerErr := b.addFinalizers(ctx)
-	b.targets.follow(b.record.ID, slices.Concat(b.planned.Followed, b.planned.Outgoing))
 
 	switch leaving := b.leaving(); {
 	case len(b.record.Seats) > 0 && len(leaving) == len(b.record.Seats):
@@ -51,7 +50,7 @@ func (b *provision) run(ctx context.Context) error {
 // provider refused keeps its seat, so that each retry does not make a balancer anew.
 func (b *provision) leaving() []model.Ref {
 	return slices.DeleteFunc(slices.Clone(b.planned.Released), func(ref model.Ref) bool {
-		return b.record.Seats[ref].State == v1alpha1.Pending && len(b.memory.refusals[ref]) > 0
+		return b.planned.Open && b.record.Seats[ref].State == v1alpha1.Pending && len(b.memory.refusals[ref]) > 0
 	})
 }
 
@@ -69,7 +68,7 @@ func (b *provision) converge(ctx context.Context, leaving []model.Ref) error {
 	outcome := b.runner.Converge(ctx, b.record.ID, b.planned.Config)
 	b.targets.refresh(b.record.ID)
 	if refusal, refused := errors.AsType[*providers.Refusal](outcome.Err); refused && !outcome.Serving {
-		if refusal.Reason == model.ReplacementBlocked && !b.everServed() {
+		if refusal.Reason == model.ReplacementBlocked && !b.record.HasRoutes() {
 			return b.startOver(ctx)
 		}
 		if b.setAside(refusal) {
@@ -93,7 +92,8 @@ func (b *provision) converge(ctx context.Context, leaving []model.Ref) error {
 	if outcome.Serving {
 		err = errors.Join(err, b.publish(ctx, state.addresses, accepted))
 	}
-	return errors.Join(err, b.release(ctx, gone, state.addresses))
+	// A version that cannot be stored holds nobody up. Its member would only freeze if it broke after a restart.
+	return errors.Join(err, b.store.saveVersions(ctx, b.record.ID), b.release(ctx, gone, state.addresses))
 }
 
 // setAside remembers the versions that the provider refused, and reports whether any is new.
@@ -131,7 +131,7 @@ func (b *provision) publish(ctx context.Context, addresses []providers.Address, 
 	var failures []error
 	for ref, served := range b.planned.Served {
 		claimant, found := b.claimants[ref]
-		if !found || b.record.Replaced || b.record.Seats[ref].State != v1alpha1.Serving {
+		if !found || !b.planned.Open || b.record.Seats[ref].State != v1alpha1.Serving {
 			continue
 		}
 		failures = append(failures, b.setAddresses(ctx, claimant.Ingress, addressesFor(served.Member, addresses)))
@@ -139,7 +139,7 @@ func (b *provision) publish(ctx context.Context, addresses []providers.Address, 
 			b.events.synced(claimant.Ingress, b.planned.Name)
 		}
 		for _, id := range b.store.balancersOf(ref) {
-			if id != b.record.ID && b.store.seat(id, ref).DrainUntil == nil && b.store.seat(id, ref).HasRoutes() {
+			if seat := b.store.seat(id, ref); id != b.record.ID && (seat.State == v1alpha1.Serving || seat.State == v1alpha1.Draining && seat.DrainUntil == nil) {
 				b.queue.AddAfter(id.Group, batchDelay)
 			}
 		}
@@ -192,10 +192,6 @@ func (b *provision) forget(ctx context.Context) error {
 		b.wakeAt(time.Now()) // they may have been refused only by this balancer's settings
 	}
 	return b.store.remove(ctx, b.record.ID)
-}
-
-func (b *provision) everServed() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(b.record.Seats)), plan.Seat.HasRoutes)
 }
 
 // startOver deletes a balancer whose address was never published, so that it can be made as it is now wanted.

@@ -21,15 +21,18 @@ import (
 func (p *pass) seatedRecords(ctx context.Context) ([]plan.Record, error) {
 	records := p.store.records(p.group)
 	for i := range records {
-		record := &records[i]
-		if err := p.seatStrangers(ctx, record); err != nil {
+		if err := p.seatStrangers(ctx, &records[i]); err != nil {
 			return nil, err
 		}
-		active := i == len(records)-1 && !record.Replaced
+	}
+	active := plan.Active(records)
+	for i, record := range records {
 		for ref, seat := range record.Seats {
-			seat = p.reseat(record.ID, ref, seat, active)
+			seat = p.reseat(record.ID, ref, seat, i >= active)
 			if record.Seats[ref] = seat; seat.DrainUntil != nil {
 				p.wakeAt(seat.DrainUntil.Time)
+				p.findings = append(p.findings, model.Warn(ref, model.Draining, "", "it has moved, so its routes leave balancer %s at %s; point DNS at its new address by then",
+					p.store.name(record.ID), seat.DrainUntil.UTC().Format(time.RFC3339)))
 			}
 		}
 	}
@@ -93,10 +96,17 @@ func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) p
 		return seat // it changed after the claimants were listed, which has queued another pass
 	case claimed:
 		return p.drain(seat, p.store.servesIn(claim.Group, ref, id))
-	case seat.Held != nil && ingest.WrittenClass(ingress.Annotations, ingress.Spec) != ingest.WrittenClass(seat.Held.Annotations, seat.Held.Spec):
-		return p.drain(seat, true) // its owner gave it to another controller
+	case p.handedOver(id, ingress, seat.Held):
+		return p.drain(seat, true)
 	}
-	return p.freeze(ref, seat, "its class is no longer one that this controller claims; restore the class, or delete the Ingress")
+	return p.freeze(ref, seat, "its class is not one that this controller claims, and no other has taken it over; restore the class, or delete the Ingress")
+}
+
+// handedOver reports whether an Ingress's owner changed its class, and another controller
+// has given it an address. A class that nobody serves, such as a typo, takes nothing down.
+func (p *pass) handedOver(id model.ID, ingress *networkingv1.Ingress, held *ingest.Version) bool {
+	return held != nil && ingest.WrittenClass(ingress.Annotations, ingress.Spec) != ingest.WrittenClass(held.Annotations, held.Spec) &&
+		len(othersAddresses(ingress, p.store.addresses(id))) > 0
 }
 
 func withState(seat plan.Seat, state v1alpha1.MemberState) plan.Seat {

@@ -134,11 +134,10 @@ func (s *store) storedVersion(id model.ID, member model.Ref) *ingest.Version {
 	return s.get(id).stored[member]
 }
 
-// servesIn reports whether a balancer of the group, other than the one named, serves the member for good.
+// servesIn reports whether a balancer of the group, other than the one named, serves the member.
 func (s *store) servesIn(group model.Group, member model.Ref, except model.ID) bool {
 	return slices.ContainsFunc(s.balancersOf(member), func(id model.ID) bool {
-		record := s.get(id).record
-		return id != except && id.Group == group && !record.Replaced && record.Seats[member].State == v1alpha1.Serving
+		return id != except && id.Group == group && s.seat(id, member).State == v1alpha1.Serving
 	})
 }
 
@@ -150,35 +149,39 @@ func (s *store) addresses(id model.ID) (addresses []providers.Address) {
 }
 
 // markLost notes that someone deleted a Balancer object, so that the next save writes it again.
-func (s *store) markLost(object *v1alpha1.Balancer) (model.Group, bool) {
-	group, err := model.ParseGroup(object.Spec.Group)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	entry := s.entries[group][object.Spec.Ordinal]
-	if err != nil || entry.uid != object.UID {
-		return group, false
-	}
-	entry.uid = ""
-	s.entries[group][object.Spec.Ordinal] = entry
-	return group, true
+func (s *store) markLost(object *v1alpha1.Balancer) (group model.Group, ours bool) {
+	group, _ = model.ParseGroup(object.Spec.Group) // a malformed one has no entry
+	s.update(model.ID{Group: group, Ordinal: object.Spec.Ordinal}, func(entry *storeEntry) {
+		if ours = entry.uid == object.UID; ours {
+			entry.uid = ""
+		}
+	})
+	return group, ours
 }
 
-// save writes whatever differs. The status goes first: it is what tells an edit from a version already served.
+// save writes the Balancer object, if it differs.
 func (s *store) save(ctx context.Context, record plan.Record, state *balancerState) error {
 	before := s.get(record.ID)
 	entry := storeEntry{record: copyRecord(record), status: statusOf(record, state, before.status), uid: before.uid, stored: before.stored}
-	changed := before.uid == "" || !equality.Semantic.DeepEqual(entry.status, before.status)
-	if changed {
-		if err := s.write(ctx, &entry); err != nil {
-			return fmt.Errorf("writing Balancer %s: %w", s.name(record.ID), err)
-		}
+	if before.uid != "" && equality.Semantic.DeepEqual(entry.status, before.status) {
+		s.update(record.ID, func(held *storeEntry) { held.record = entry.record })
+		return nil
 	}
-	err := s.saveVersions(ctx, &entry)
-	if !changed {
-		entry.uid = s.get(record.ID).uid // it may have been marked lost meanwhile
+	if err := s.write(ctx, &entry); err != nil {
+		return fmt.Errorf("writing Balancer %s: %w", s.name(record.ID), err)
 	}
 	s.put(entry)
-	return err
+	return nil
+}
+
+// update changes an entry in one step, so that it cannot undo markLost. It must not change who has a seat.
+func (s *store) update(id model.ID, change func(*storeEntry)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if entry, found := s.entries[id.Group][id.Ordinal]; found {
+		change(&entry)
+		s.entries[id.Group][id.Ordinal] = entry
+	}
 }
 
 func (s *store) object(id model.ID) *v1alpha1.Balancer {
@@ -229,9 +232,7 @@ func (s *store) create(ctx context.Context, object *v1alpha1.Balancer) error {
 
 // remove deletes the record of a balancer that no longer exists.
 func (s *store) remove(ctx context.Context, id model.ID) error {
-	entry := s.get(id)
-	entry.record.Seats = nil
-	if err := s.saveVersions(ctx, &entry); err != nil {
+	if err := s.storeVersions(ctx, id, nil); err != nil {
 		return err
 	}
 	if err := s.client.Delete(ctx, s.object(id)); client.IgnoreNotFound(err) != nil {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/naming"
 )
@@ -63,13 +64,19 @@ func readVersion(data map[string]string) (model.Ref, *ingest.Version, error) {
 	return member, version, errors.Join(err, json.Unmarshal([]byte(data[versionKey]), version))
 }
 
-// saveVersions makes the stored versions those that the entry's seats hold. What fails is left for the next save.
-func (s *store) saveVersions(ctx context.Context, entry *storeEntry) error {
-	balancer := s.name(entry.record.ID)
-	stored := make(map[model.Ref]*ingest.Version, len(entry.record.Seats))
-	maps.Copy(stored, entry.stored)
+// saveVersions stores the versions that a saved record's seats hold. It comes after the save, because
+// a version that differs from the stored one is how an edit is told from what is already in force.
+func (s *store) saveVersions(ctx context.Context, id model.ID) error {
+	return s.storeVersions(ctx, id, s.get(id).record.Seats)
+}
+
+// storeVersions leaves what fails for the next call.
+func (s *store) storeVersions(ctx context.Context, id model.ID, seats map[model.Ref]plan.Seat) error {
+	balancer := s.name(id)
+	stored := make(map[model.Ref]*ingest.Version, len(seats))
+	maps.Copy(stored, s.get(id).stored)
 	var failures []error
-	for member, seat := range entry.record.Seats {
+	for member, seat := range seats {
 		if seat.Held == nil || seat.Held == stored[member] {
 			continue
 		}
@@ -80,7 +87,7 @@ func (s *store) saveVersions(ctx context.Context, entry *storeEntry) error {
 		stored[member] = seat.Held
 	}
 	for member := range stored {
-		if _, seated := entry.record.Seats[member]; seated {
+		if _, seated := seats[member]; seated {
 			continue
 		}
 		if err := s.client.Delete(ctx, s.versionObject(balancer, member)); client.IgnoreNotFound(err) != nil {
@@ -89,7 +96,7 @@ func (s *store) saveVersions(ctx context.Context, entry *storeEntry) error {
 		}
 		delete(stored, member)
 	}
-	entry.stored = stored
+	s.update(id, func(entry *storeEntry) { entry.stored = stored })
 	return errors.Join(failures...)
 }
 

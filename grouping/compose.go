@@ -46,6 +46,7 @@ type Candidate struct {
 type InForce struct {
 	Settings []model.Setting
 	// Founder is the namespace that may change the settings that are at their defaults.
+	// Without one, the record is new or was lost, and no default is known to be in force.
 	Founder string
 }
 
@@ -55,7 +56,9 @@ type Input struct {
 	Name       string
 	Candidates []Candidate
 	// Frozen members have resources on the balancer, but what they ask for is unknown.
-	Frozen         []model.Ref
+	Frozen []model.Ref
+	// Waiting members would be here but for a fault. They are incomplete.
+	Waiting        []model.Member
 	InForce        InForce
 	Capabilities   model.Capabilities
 	RouteOrder     RouteOrder

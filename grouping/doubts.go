@@ -18,7 +18,7 @@ func shadowed(ordered []entry) (findings []model.Finding) {
 			continue
 		}
 		findings = append(findings, model.Warn(e.Owner, model.RouteShadowed, e.Field,
-			"it is never reached: %s (%s, %s) comes first and takes all its requests; list this route earlier, or give it a lower order",
+			"it is never reached: %s (%s, %s) comes first and takes all its requests; narrow that route, or give this one a lower order",
 			describe(*ordered[j].Route), ordered[j].Owner, ordered[j].Field))
 	}
 	return findings

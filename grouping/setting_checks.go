@@ -2,17 +2,37 @@ package grouping
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/loadline-io/loadline/model"
 )
 
 // These checks look at settings that depend on each other, once each has been settled.
 
+// spareDissenters keeps a member from being refused for a value whose author is being refused too.
+// The next round, without that author, judges it again. Where all lose to each other, the newest goes.
+func (s *settlement) spareDissenters() {
+	spared := map[model.Ref]bool{}
+	var newest model.Ref
+	for _, candidate := range s.in.Candidates {
+		if winner, lost := s.lostTo[candidate.Ref]; lost {
+			newest = candidate.Ref
+			if _, alsoLost := s.lostTo[winner]; alsoLost {
+				spared[candidate.Ref] = true
+			}
+		}
+	}
+	if len(spared) == len(s.lostTo) {
+		delete(spared, newest)
+	}
+	s.findings = slices.DeleteFunc(s.findings, func(f model.Finding) bool { return f.Refuses && spared[f.Object] })
+}
+
 func (s *settlement) checkRedirectPort() {
 	secure := func(port int32) bool { return s.settings.Ports[port].Protocol == model.HTTPS }
 	for _, candidate := range s.in.Candidates {
 		if port := candidate.Settings.RedirectPort; port != 0 && !secure(port) {
-			s.findings = append(s.findings, model.Refuse(candidate.Ref, model.GroupConflict, candidate.SettingFields[model.RedirectSetting],
+			s.findings = append(s.findings, model.Refuse(candidate.Ref, model.InvalidAnnotation, candidate.SettingFields[model.RedirectSetting],
 				"nothing in the group listens for HTTPS on port %d, so the redirect leads nowhere; listen on it, or redirect to a port that is open", port))
 		}
 	}
@@ -30,7 +50,7 @@ func (s *settlement) checkSourceRangesApply() {
 	if !set {
 		return
 	}
-	_, wereSet := s.before[key]
+	wereSet := s.before[key].Value != ""
 	for _, candidate := range s.in.Candidates {
 		switch {
 		case !candidate.restrictsSources():
@@ -65,6 +85,19 @@ func (s *settlement) warnOfInheritedScheme() {
 		if candidate.Settings.Scheme == "" {
 			s.findings = append(s.findings, model.Warn(candidate.Ref, model.InheritedExposure, "metadata.annotations",
 				"it sets no scheme, yet the internet can reach it, because %s made the balancer internet-facing; set that scheme to confirm, or use another group", scheme.From))
+		}
+	}
+}
+
+// warnOfInheritedRanges tells a member whose clients another namespace has restricted.
+func (s *settlement) warnOfInheritedRanges() {
+	for _, candidate := range s.in.Candidates {
+		for number, port := range candidate.Settings.Ports {
+			ranges := s.decided[model.SettingKey{Name: model.SourceRangesSetting, Key: strconv.Itoa(int(number))}]
+			if ranges.Value != "" && len(port.SourceRanges) == 0 && ranges.From.Namespace != candidate.Ref.Namespace && !spellsDefault(ranges.Name, ranges.Value) {
+				s.findings = append(s.findings, model.Warn(candidate.Ref, model.InheritedExposure, "metadata.annotations",
+					"it sets no source ranges, yet only %s can reach port %d, which the group shares; set those ranges to confirm, or use another group", show(ranges.Value), number))
+			}
 		}
 	}
 }

@@ -29,6 +29,8 @@ type settlement struct {
 	inForce  InForce
 	replace  bool
 	findings []model.Finding
+	// lostTo holds, for each refused dissenter, a member whose value it lost to.
+	lostTo map[model.Ref]model.Ref
 }
 
 // settle decides each balancer-wide setting. The candidates are sorted oldest first.
@@ -36,7 +38,7 @@ func settle(in Input) *settlement {
 	s := &settlement{
 		in: in, serving: len(in.Frozen) > 0, present: map[model.Ref]*Candidate{},
 		before: map[model.SettingKey]model.Setting{}, decided: map[model.SettingKey]model.Setting{},
-		origins: map[model.SettingKey][]model.Origin{},
+		origins: map[model.SettingKey][]model.Origin{}, lostTo: map[model.Ref]model.Ref{},
 	}
 	for i, candidate := range in.Candidates {
 		s.present[candidate.Ref] = &in.Candidates[i]
@@ -49,9 +51,11 @@ func settle(in Input) *settlement {
 	for i := range settingKinds {
 		s.settleKind(&settingKinds[i])
 	}
+	s.spareDissenters()
 	s.checkRedirectPort()
 	s.checkSourceRangesApply()
 	s.warnOfInheritedScheme()
+	s.warnOfInheritedRanges()
 	return s
 }
 
@@ -83,6 +87,7 @@ func (s *settlement) settleKind(kind *settingKind) {
 			keys = append(keys, key.Key)
 		}
 	}
+	keys = append(keys, s.awaitedKeys(kind)...)
 	slices.Sort(keys)
 	for _, text := range slices.Compact(keys) {
 		key := model.SettingKey{Name: kind.name, Key: text}
@@ -92,8 +97,10 @@ func (s *settlement) settleKind(kind *settingKind) {
 		setting, blocked := s.decide(kind, key, asks[text], defaults[text])
 		if setting.Value != "" {
 			s.decided[key] = setting
-			s.inForce.Settings = append(s.inForce.Settings, setting)
 			kind.write(&s.settings, text, setting.Value)
+		}
+		if setting.Value != "" || !setting.From.IsZero() {
+			s.inForce.Settings = append(s.inForce.Settings, setting)
 		}
 		for _, ask := range asks[text] {
 			s.judge(kind, setting, ask, blocked)
@@ -131,12 +138,11 @@ func protocolOf(key model.SettingKey) model.SettingKey {
 // current returns the value in force, defaults included, and the namespace that may change it.
 func (s *settlement) current(kind *settingKind, key model.SettingKey) (setting model.Setting, owner string, inForce bool) {
 	setting, recorded := s.before[key]
-	if recorded && !setting.Default {
+	if recorded && (!setting.Default || !setting.From.IsZero()) {
 		return setting, cmp.Or(setting.From.Namespace, s.inForce.Founder), true
 	}
 	setting.SettingKey, setting.Default, owner = key, true, s.inForce.Founder
-	// With no record at all, nothing says that a default was ever in force.
-	inForce = s.serving && !kind.free && len(s.before) > 0
+	inForce = s.serving && !kind.free && s.in.InForce.Founder != ""
 	if kind.perPort {
 		_, wasOpen := s.before[protocolOf(key)]
 		inForce, owner = inForce && wasOpen, cmp.Or(s.decided[protocolOf(key)].From.Namespace, owner)
@@ -150,7 +156,7 @@ func (s *settlement) decide(kind *settingKind, key model.SettingKey, asks []ask,
 	now, owner, inForce := s.current(kind, key)
 	if !inForce {
 		if len(asks) == 0 {
-			return unset, nil
+			return s.reserveForWaiting(kind, unset), nil
 		}
 		return asks[0].setting(key), nil
 	}
@@ -180,6 +186,10 @@ func (s *settlement) wanted(kind *settingKind, now model.Setting, owner string, 
 		func(a ask) bool { return a.by == source },
 		func(a ask) bool {
 			return !now.Default && a.value == now.Value && !slices.Contains(s.in.Frozen, now.From)
+		},
+		// What was read back from a provider may be spelled otherwise, as an ID for a name.
+		func(a ask) bool {
+			return now.From.IsZero() && !now.Default && a.by.Serving && s.in.InForce.Founder == ""
 		},
 		func(a ask) bool {
 			// Widening takes a deliberate edit. It must not follow from another member's leaving.
@@ -231,10 +241,19 @@ func (s *settlement) objection(kind *settingKind, now, next model.Setting, by *C
 				now.SettingKey, show(now.Value), show(next.Value), other.by.Ref))
 		}
 	}
-	if kind.replaces && s.serving && by.AllowReplace != s.in.Name {
+	if !kind.replaces || !s.serving {
+		return nil
+	}
+	if by.AllowReplace != s.in.Name {
 		return new(model.Refuse(by.Ref, model.ReplacementBlocked, field,
 			"changing %s from %s to %s replaces the balancer, and so its address; to consent, add the annotation loadline.io/allow-replace: %s",
 			now.SettingKey, show(now.Value), show(next.Value), s.in.Name))
+	}
+	if i := slices.IndexFunc(s.in.Candidates, func(c Candidate) bool { return c.Settings.Name != "" }); i >= 0 {
+		if namer := s.in.Candidates[i]; namer.Settings.Name == s.before[model.SettingKey{Name: model.NameSetting}].Value {
+			return new(model.Refuse(by.Ref, model.ReplacementBlocked, field,
+				"the new balancer cannot be named %s while the old one serves; give %s another name for it", namer.Settings.Name, namer.Ref))
+		}
 	}
 	return nil
 }
@@ -253,13 +272,13 @@ func (s *settlement) judge(kind *settingKind, setting model.Setting, a ask, bloc
 			"%s is %s, and cannot change once the balancer is made; use that value, or another group", key, show(setting.Value)))
 	default:
 		source := "set by " + setting.From.String()
-		if setting.From.IsZero() {
+		if setting.From.IsZero() || setting.Default {
 			_, owner, _ := s.current(kind, key)
 			source = "which an Ingress that it serves in namespace " + owner + " may change"
 		}
 		finding := model.Warn
 		if kind.exposure {
-			finding = model.Refuse
+			finding, s.lostTo[a.by.Ref] = model.Refuse, setting.From
 		}
 		s.findings = append(s.findings, finding(a.by.Ref, model.GroupConflict, field,
 			"asks for %s %s, but the balancer has %s (%s); use that value, or another group", key, show(a.value), show(setting.Value), source))
@@ -280,17 +299,4 @@ func show(value string) string {
 		return fmt.Sprintf("%.*s…", most, value)
 	}
 	return cmp.Or(value, "none")
-}
-
-// Recover turns the settings of a live balancer into settings in force, for when its record is lost.
-// Each passes to the first member that asks for the same value.
-func Recover(live model.Settings) InForce {
-	var inForce InForce
-	for _, kind := range settingKinds {
-		kind.read(&live, func(key, value string) {
-			inForce.Settings = append(inForce.Settings, model.Setting{SettingKey: model.SettingKey{Name: kind.name, Key: key}, Value: value})
-		})
-	}
-	slices.SortFunc(inForce.Settings, func(a, b model.Setting) int { return cmp.Compare(a.String(), b.String()) })
-	return inForce
 }

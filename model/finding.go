@@ -46,6 +46,7 @@ const (
 	DeletionBlocked       Reason = "DeletionBlocked"
 	LastGoodRoutes        Reason = "LastGoodRoutes"
 	Frozen                Reason = "Frozen"
+	Draining              Reason = "Draining"
 )
 
 // Finding is a fault or a doubt, attached to the object whose owner can mend it.

@@ -61,9 +61,6 @@ type BalancerStatus struct {
 	// Founder is the namespace that may change the settings that are at their defaults.
 	// +optional
 	Founder string `json:"founder,omitempty"`
-	// Replaced means that another balancer is taking this one's members over.
-	// +optional
-	Replaced bool `json:"replaced,omitempty"`
 	// +optional
 	Quotas []Quota `json:"quotas,omitempty"`
 	// FullestQuota is the quota that is nearest its limit, such as "rules 42/100".

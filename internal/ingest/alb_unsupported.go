@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/loadline-io/loadline/model"
 )
@@ -18,28 +19,28 @@ const (
 )
 
 var albUnsupportedAnnotations = slices.Concat([]annotation{
-	{name: "auth-type", unsupported: noAuthentication, exposure: true, harmless: "none", backendSetting: onServices},
+	{name: "auth-type", unsupported: noAuthentication, exposure: true, harmless: emptyOr("none"), backendSetting: onServices},
 	{name: "jwt-validation", unsupported: noAuthentication, exposure: true},
-	{name: "mutual-authentication", unsupported: "Loadline does not set up client certificates", exposure: true},
-	{name: "security-group-prefix-lists", unsupported: "use inbound-cidrs or security-groups", exposure: true},
-	{name: "wafv2-acl-name", unsupported: "name the web ACL with wafv2-acl-arn", exposure: true},
-	{name: "waf-acl-id", unsupported: noWAFClassic, exposure: true, harmless: "none"},
-	{name: "web-acl-id", unsupported: noWAFClassic, exposure: true, harmless: "none"},
+	{name: "mutual-authentication", unsupported: "Loadline does not set up client certificates", exposure: true, harmless: allModesOff},
+	{name: "security-group-prefix-lists", unsupported: "use inbound-cidrs or security-groups", exposure: true, harmless: emptyOr("")},
+	{name: "wafv2-acl-name", unsupported: "name the web ACL with wafv2-acl-arn", exposure: true, harmless: emptyOr("none")},
+	{name: "waf-acl-id", unsupported: noWAFClassic, exposure: true, harmless: emptyOr("none")},
+	{name: "web-acl-id", unsupported: noWAFClassic, exposure: true, harmless: emptyOr("none")},
 	// Read as a glob, a regular expression that denies would match nothing.
-	{name: "use-regex-path-match", unsupported: "use regexValues in a conditions annotation", exposure: true, harmless: "false"},
+	{name: "use-regex-path-match", unsupported: "use regexValues in a conditions annotation", exposure: true, harmless: emptyOr("false")},
 	// Without its rewrite, a route may reach paths that it was meant to hide.
 	{name: "transforms.", unsupported: "Loadline does not rewrite URLs or hosts", exposure: true},
 	{name: "listener-attributes.", unsupported: "Loadline does not set listener attributes"},
 	{name: "target-node-labels", unsupported: "every ready node becomes a target", backendSetting: onServices},
-	{name: "multi-cluster-target-group", unsupported: "a target group holds only this cluster's targets", harmless: "false", backendSetting: onServices},
+	{name: "multi-cluster-target-group", unsupported: "a target group holds only this cluster's targets", harmless: emptyOr("false"), backendSetting: onServices},
 	{name: "target-control-port.", unsupported: "Loadline does not set up the target optimizer", backendSetting: onServices},
 	{name: "minimum-load-balancer-capacity", unsupported: "Loadline does not reserve capacity"},
 	{name: "customer-owned-ipv4-pool", unsupported: noAddressPools},
 	{name: "ipam-ipv4-pool-id", unsupported: noAddressPools},
-	{name: "create-acm-cert", unsupported: noIssuing, harmless: "false"},
+	{name: "create-acm-cert", unsupported: noIssuing, harmless: emptyOr("false")},
 	{name: "acm-pca-arn", unsupported: noIssuing},
 	{name: "dry-run-plan", unsupported: "use `loadline plan`"},
-	{name: "enable-frontend-nlb", unsupported: noFrontendNLB, harmless: "false"},
+	{name: "enable-frontend-nlb", unsupported: noFrontendNLB, harmless: emptyOr("false")},
 },
 	// These do nothing without auth-type or enable-frontend-nlb, so they only warn.
 	unsupportedFamily("auth-", noAuthentication, onServices,
@@ -56,4 +57,14 @@ func unsupportedFamily(prefix, why string, backendSetting model.BackendSetting, 
 		family[i] = annotation{name: prefix + name, unsupported: why, backendSetting: backendSetting}
 	}
 	return family
+}
+
+func emptyOr(off string) func(string) bool {
+	return func(value string) bool { return value == "" || strings.EqualFold(value, off) }
+}
+
+func allModesOff(value string) bool {
+	type listener struct{ Mode string }
+	listeners, _, err := parseJSON[[]listener](value, "")
+	return err == nil && !slices.ContainsFunc(listeners, func(l listener) bool { return l.Mode != "off" })
 }

@@ -93,7 +93,11 @@ func TestFindingsNameTheFieldAndTheFix(t *testing.T) {
 		{[]f.Option{f.ALB("tags", "a=1,b")}, true, `"b" is not key=value`},
 		{[]f.Option{f.Native("https-redirect", "true")}, true, "add spec.tls"},
 		{[]f.Option{f.ALB("security-groups", "sg-1"), f.Native("source-ranges", "10.0.0.0/8")}, true, "do not apply"},
-		{[]f.Option{f.ALB("security-groups", "sg-1"), f.ALB("inbound-cidrs", "10.0.0.0/8")}, false, "do not apply"},
+		{[]f.Option{f.Class("alb"), f.ALB("target-type", "ip"), f.ALB("security-groups", "sg-1"), f.ALB("inbound-cidrs", "10.0.0.0/8")}, false, "do not apply"},
+		{[]f.Option{f.Native("inbound-cidrs", "10.0.0.0/8")}, true, "the nearest is alb.ingress.kubernetes.io/inbound-cidrs"},
+		{[]f.Option{f.ALB("source-ranges", "10.0.0.0/8")}, true, "the nearest is loadline.io/source-ranges"},
+		{[]f.Option{f.ALB("mutual-authentication", `[{"port":443,"mode":"verify"}]`), f.ALB("wafv2-acl-name", "none")}, true, "client certificates"},
+		{[]f.Option{f.ALB("mutual-authentication", `[{"port":443,"mode":"off"}]`), f.ALB("waf-acl-id", ""), f.ALB("acm-pca-arn", "x")}, false, "acm-pca-arn"},
 		{[]f.Option{f.ALB("conditions.wbe", "[]")}, false, "restrict nothing"},
 		{[]f.Option{f.Native("health-check-port", "admin")}, true, "no port named"},
 		{[]f.Option{f.Prefix("https://x.example.com", "/", "web")}, true, "spec.rules[1].host"},
@@ -137,6 +141,14 @@ func TestConditionsAndActions(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, member.Routes[0], cmpopts.IgnoreFields(want, "Owner", "Field", "Ports"), cmpopts.EquateComparable(netip.Prefix{})); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestARuleWithNoPathsStillGetsACertificate(t *testing.T) {
+	ingress := site(f.ALB("listen-ports", `[{"HTTPS":443}]`), f.Default("web"))
+	ingress.Spec.Rules[0].HTTP = nil
+	if certificates := mustRead(t, model.AWS, ingress).Certificates; len(certificates) != 1 || fmt.Sprint(certificates[0].Hosts) != "[shop.example.com]" {
+		t.Errorf("%+v", certificates)
 	}
 }
 

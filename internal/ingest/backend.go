@@ -57,7 +57,7 @@ func (d *draft) backend(name string, wanted networkingv1.ServiceBackendPort, fie
 	b := d.backendSettings(service, field)
 	b.Key = key
 	if b.TargetType == model.InstanceTargets && !hasNodePort(service, port) {
-		return missing("Service %s has no node port, which instance targets need; make it a NodePort Service, or set the target type to ip", name)
+		d.refuse(model.BackendNotFound, field, "Service %s has no node port, which instance targets need; make it a NodePort Service, or set the target type to ip", name)
 	}
 	b.IPv6 = len(service.Spec.IPFamilies) > 0 && service.Spec.IPFamilies[0] == corev1.IPv6Protocol
 	if b.probePortName != "" {

@@ -32,9 +32,9 @@ type annotation struct {
 	backendSetting model.BackendSetting
 	// exposure means that the Ingress is refused rather than served without it.
 	exposure bool
-	// unsupported says why it is not applied. It still gives no finding if its value is harmless.
+	// unsupported says why it is not applied. It gives no finding if its value only turns the feature off.
 	unsupported string
-	harmless    string
+	harmless    func(value string) bool
 
 	// With neither function, the annotation is read elsewhere: by Classify, or along with a route.
 	read        func(d *draft, value string) error
@@ -75,7 +75,7 @@ func (t *dialect) find(name string) *annotation {
 }
 
 // nearest finds the known name that an unknown one most resembles, and whether it looks like a slip.
-func (t *dialect) nearest(name string) (nearest *annotation, spelled string, slip bool) {
+func (t *dialect) nearest(name string) (nearest *annotation, key string, slip bool) {
 	name = strings.ToLower(name)
 	best := -1
 	for i := range t.annotations {
@@ -85,10 +85,10 @@ func (t *dialect) nearest(name string) (nearest *annotation, spelled string, sli
 			candidate += own
 		}
 		if distance := levenshtein.ComputeDistance(name, candidate); best < 0 || distance < best {
-			best, nearest, spelled = distance, a, candidate
+			best, nearest, key = distance, a, t.prefix+candidate
 		}
 	}
-	return nearest, spelled, best <= max(2, len(nearest.name)/5)
+	return nearest, key, best <= max(2, len(nearest.name)/5)
 }
 
 // written is an annotation as it stands on an Ingress or on one of its Services.
@@ -132,12 +132,18 @@ func (d *draft) applicable(dialect *dialect, name string, at written) *annotatio
 	a := dialect.find(name)
 	switch {
 	case a == nil:
-		nearest, spelled, slip := dialect.nearest(name)
+		nearest, key, slip := dialect.nearest(name)
+		for _, other := range dialects() {
+			// Swapping one prefix for another is a natural slip in a migration.
+			if same := other.find(name); same != nil && (!slip || same.exposure) {
+				nearest, key, slip = same, other.prefix+name, true
+			}
+		}
 		refuses := slip && nearest.exposure && at.readable(nearest)
-		d.report(at, refuses, model.UnknownAnnotation, "no such annotation; the nearest is "+dialect.prefix+spelled+consequence(refuses))
+		d.report(at, refuses, model.UnknownAnnotation, "no such annotation; the nearest is "+key+consequence(refuses))
 	case !at.readable(a):
 		d.report(at, false, model.IgnoredSetting, "it has no effect on a Service; move it to the Ingress")
-	case a.harmless != "" && strings.EqualFold(at.value, a.harmless):
+	case a.harmless != nil && a.harmless(at.value):
 	case a.unsupported != "":
 		d.report(at, a.exposure, model.UnsupportedAnnotation, "not supported: "+a.unsupported+consequence(a.exposure))
 	case !d.speaks(dialect) && at.key != albGroupKey && at.key != albOrderKey:

@@ -52,8 +52,8 @@ func (d *draft) setPortSettings() {
 	settings := &d.member.Settings
 	if len(d.sourceRanges) > 0 && len(settings.AWS.SecurityGroups) > 0 {
 		field := d.member.SettingFields[model.SourceRangesSetting]
-		// AWS Load Balancer Controller serves such an Ingress, so only our own annotation refuses it.
-		d.report(written{field: field}, field == model.AnnotationField(sourceRangesKey), model.IgnoredSetting,
+		// AWS Load Balancer Controller serves such an Ingress, so its class and annotation only warn.
+		d.report(written{field: field}, d.class.Peer == "" || field == model.AnnotationField(sourceRangesKey), model.IgnoredSetting,
 			"source ranges do not apply to your own security groups; put the ranges in those groups, and remove this")
 		d.sourceRanges = nil
 	}

@@ -60,5 +60,5 @@ func TestNodeTargets(t *testing.T) {
 	checkTargets(t, "[id-ready:30080]", f.Class("alb"), append(others, node("ready", corev1.ConditionTrue))...)
 	checkTargets(t, "[id-silent:30080]", f.Class("alb"), others...)
 	_, findings := read(model.AWS, site(f.Class("alb")))
-	checkFinding(t, findings, false, "has no node port", "set the target type to ip")
+	checkFinding(t, findings, true, "has no node port", "set the target type to ip")
 }

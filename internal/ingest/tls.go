@@ -75,10 +75,15 @@ func (d *draft) discoverForRoutes() {
 		}
 	}
 	ruleHosts := map[string]bool{}
-	for _, rule := range d.spec.Rules {
+	routes := slices.Clip(d.member.Routes)
+	for i, rule := range d.spec.Rules {
 		ruleHosts[strings.ToLower(rule.Host)] = true
+		// A rule with no paths names a host for the default backend.
+		if rule.HTTP == nil && rule.Host != "" && len(d.listenPorts) > 0 {
+			routes = append(routes, model.Route{Field: fmt.Sprintf("spec.rules[%d]", i), Hosts: []model.Host{globHost(rule.Host)}, Ports: d.member.Ports})
+		}
 	}
-	for _, route := range d.member.Routes {
+	for _, route := range routes {
 		if _, secure := firstHTTPS(route.Ports); !secure {
 			continue
 		}

@@ -30,7 +30,8 @@ type Balancer struct {
 	InForce grouping.InForce
 	// Inherited is what a new balancer takes over from the one that it replaces.
 	Inherited grouping.InForce
-	Replaced  bool
+	// Open means that it takes the group's Ingresses as they are now. Any other only keeps what it has.
+	Open bool
 }
 
 // Served is the version of a member that a balancer serves.
@@ -60,9 +61,9 @@ type offer struct {
 }
 
 // balancer serves each member's present version if it can, else its last good one.
-// Only the active balancer of a group takes present versions.
-func (b builder) balancer(record Record, held map[model.Ref]*reading, active bool) (Balancer, []model.Finding) {
-	offers := b.offers(record, held, active)
+// It also reports whether the members' settings need a new balancer.
+func (b builder) balancer(record Record, held map[model.Ref]*reading, open bool) (_ Balancer, _ []model.Finding, replace bool) {
+	offers := b.offers(record, held, open)
 	refs := sortedRefs(offers)
 	for {
 		in, chosen := b.choose(record, held, refs, offers)
@@ -72,6 +73,7 @@ func (b builder) balancer(record Record, held map[model.Ref]*reading, active boo
 			continue
 		}
 		balancer := b.assemble(record, in, composed, chosen)
+		balancer.Open = open
 		findings := composed.Findings
 		if len(balancer.Members)+len(balancer.Released) > 0 {
 			var rendered []model.Finding
@@ -82,14 +84,14 @@ func (b builder) balancer(record Record, held map[model.Ref]*reading, active boo
 			findings = append(findings, rendered...)
 		}
 		b.follow(&balancer, refs, held, chosen)
-		return balancer, b.report(balancer, offers, findings)
+		return balancer, b.report(balancer, offers, findings), composed.Replace
 	}
 }
 
 // offers lists each member's versions, the preferred one first.
-func (b builder) offers(record Record, held map[model.Ref]*reading, active bool) map[model.Ref][]*offer {
+func (b builder) offers(record Record, held map[model.Ref]*reading, open bool) map[model.Ref][]*offer {
 	offers := map[model.Ref][]*offer{}
-	if active {
+	if open {
 		for ref, now := range b.current {
 			offers[ref] = []*offer{{reading: now, objections: refusing(b.check(now))}}
 		}
@@ -102,7 +104,11 @@ func (b builder) offers(record Record, held map[model.Ref]*reading, active bool)
 		// A member that is out of sight does not get even its last version applied again.
 		outOfSight := seat.State == v1alpha1.Frozen && versions == nil
 		if last := held[ref]; last != nil && !outOfSight {
-			versions = append(versions, &offer{reading: last, fallback: true, objections: refusing(b.check(last))})
+			for _, r := range []*reading{last.underPresentClass, last} {
+				if r != nil && (open || r == last) {
+					versions = append(versions, &offer{reading: r, fallback: true, objections: refusing(b.check(r))})
+				}
+			}
 		}
 		offers[ref] = versions
 	}
@@ -140,6 +146,8 @@ func (b builder) choose(record Record, held map[model.Ref]*reading, refs []model
 		if i < 0 {
 			if seat.HasRoutes() {
 				in.Frozen = append(in.Frozen, ref)
+			} else if !offers[ref][0].provisional {
+				in.Waiting = append(in.Waiting, offers[ref][0].member)
 			}
 			continue
 		}
@@ -187,7 +195,7 @@ func isDissent(finding model.Finding) bool { return finding.Reason == model.Grou
 func (b builder) assemble(record Record, in grouping.Input, composed grouping.Result, chosen map[model.Ref]*offer) Balancer {
 	balancer := Balancer{
 		Balancer: composed.Balancer, Frozen: in.Frozen, InForce: composed.InForce,
-		Replaced: record.Replaced || composed.Replace, Served: make(map[model.Ref]Served, len(chosen)),
+		Served:   make(map[model.Ref]Served, len(chosen)),
 		Followed: slices.Clip(composed.Balancer.Backends),
 	}
 	balancer.ID, balancer.Name, balancer.Provider = record.ID, in.Name, b.Provider

@@ -37,6 +37,8 @@ type reading struct {
 	version  *ingest.Version
 	member   model.Member
 	findings []model.Finding
+	// underPresentClass is a held version under its class's present parameters, if they have changed.
+	underPresentClass *reading
 }
 
 // Group is a group whose Ingresses have been read, and which is ready to build once the facts are in.
@@ -50,7 +52,6 @@ type Group struct {
 }
 
 // Read reads the claimants, and the versions that the group's balancers hold.
-// A seat that is Serving or Pending must belong to a claimant, or to a balancer that is replaced.
 func (p Planner) Read(group model.Group, claimants []Claimant, records []Record, objects ingest.Objects) *Group {
 	reader := ingest.Reader{
 		Objects: objects, Provider: p.Provider, DefaultTargetType: p.Options.DefaultTargetType,
@@ -60,28 +61,41 @@ func (p Planner) Read(group model.Group, claimants []Claimant, records []Record,
 	for _, claimant := range claimants {
 		version := ingest.VersionOf(claimant.Ingress, claimant.Claim.Class)
 		member, findings := reader.Read(claimant.Ref(), claimant.Ingress.CreationTimestamp.Time, version)
-		g.current[member.Ref] = &reading{&version, member, append(findings, claimant.Claim.Findings...)}
+		g.current[member.Ref] = &reading{version: &version, member: member, findings: append(findings, claimant.Claim.Findings...)}
 	}
 	g.records = slices.SortedFunc(slices.Values(records), func(a, b Record) int { return a.ID.Compare(b.ID) })
 	for _, record := range g.records {
 		held := map[model.Ref]*reading{}
 		for ref, seat := range record.Seats {
-			if seat.Held == nil || !seat.HasRoutes() || !p.Options.Watches(ref.Namespace) {
-				continue
+			if seat.Held != nil && seat.HasRoutes() && p.Options.Watches(ref.Namespace) {
+				held[ref] = readHeld(reader, ref, seat.Held, g.current[ref])
 			}
-			var created time.Time
-			if now := g.current[ref]; now != nil {
-				if created = now.member.Created; now.version.Equal(seat.Held) {
-					held[ref] = now
-					continue
-				}
-			}
-			member, findings := reader.Read(ref, created, *seat.Held)
-			held[ref] = &reading{seat.Held, member, findings}
 		}
 		g.held = append(g.held, held)
 	}
 	return g
+}
+
+func readHeld(reader ingest.Reader, ref model.Ref, version *ingest.Version, now *reading) *reading {
+	var created time.Time
+	if now != nil {
+		if created = now.member.Created; now.version.Equal(version) {
+			return now
+		}
+	}
+	read := func(version *ingest.Version) *reading {
+		member, findings := reader.Read(ref, created, *version)
+		return &reading{version: version, member: member, findings: findings}
+	}
+	held := read(version)
+	// An admin's change to a class must reach an Ingress that is stuck on its last good version.
+	if now != nil && now.version.Class.Name == version.Class.Name && now.version.Class.Params != nil {
+		rechecked := *version
+		if rechecked.Class = now.version.Class; !rechecked.Equal(version) && !rechecked.Equal(now.version) {
+			held.underPresentClass = read(&rechecked)
+		}
+	}
+	return held
 }
 
 // Members returns every version that might be served, so that a driver can resolve what they refer to.
@@ -90,9 +104,11 @@ func (g *Group) Members() []model.Member {
 	seen := map[*reading]bool{}
 	for _, readings := range append([]map[model.Ref]*reading{g.current}, g.held...) {
 		for _, ref := range sortedRefs(readings) {
-			if r := readings[ref]; !seen[r] && !model.AnyRefuses(r.findings) {
-				seen[r] = true
-				members = append(members, r.member)
+			for r := readings[ref]; r != nil; r = r.underPresentClass {
+				if !seen[r] && !model.AnyRefuses(r.findings) {
+					seen[r] = true
+					members = append(members, r.member)
+				}
 			}
 		}
 	}
@@ -128,29 +144,25 @@ type Result struct {
 func (g *Group) Build(facts providers.Facts, refusals Refusals) Result {
 	b := builder{Group: g, facts: facts, refusals: refusals, capabilities: g.Renderer.Capabilities(facts), checked: map[*reading][]model.Finding{}}
 	var result Result
-	// The newest balancer takes the claimants, unless it is being replaced.
 	next := Record{ID: model.ID{Group: g.group}}
-	needsNew := len(g.current) > 0
+	// unplaced holds until a balancer has taken the claimants.
+	active, unplaced := Active(g.records), true
 	for i, record := range g.records {
-		active := i == len(g.records)-1 && !record.Replaced
-		balancer, findings := b.balancer(record, g.held[i], active)
+		open := i >= active && unplaced
+		balancer, findings, replace := b.balancer(record, g.held[i], open)
 		next = Record{ID: model.ID{Group: g.group, Ordinal: record.ID.Ordinal + 1}, InForce: inherited(balancer.InForce)}
-		if active && balancer.Replaced {
-			balancer, findings = b.balancer(record, g.held[i], false)
-		} else if active {
-			needsNew = false
+		if open && replace {
+			balancer, findings, _ = b.balancer(record, g.held[i], false)
 		}
+		unplaced = unplaced && !balancer.Open
 		result.Balancers, result.Findings = append(result.Balancers, balancer), append(result.Findings, findings...)
 	}
-	if needsNew {
-		balancer, findings := b.balancer(next, nil, true)
+	if unplaced && len(g.current) > 0 {
+		balancer, findings, _ := b.balancer(next, nil, true)
 		balancer.Inherited = next.InForce
 		if result.Findings = append(result.Findings, findings...); len(balancer.Members) > 0 {
 			result.Balancers = append(result.Balancers, balancer)
 		}
-	}
-	for i := 1; i < len(result.Balancers); i++ {
-		result.Balancers[i-1].Replaced = true
 	}
 	for _, ref := range sortedRefs(g.current) {
 		if !slices.ContainsFunc(result.Balancers, func(balancer Balancer) bool { return balancer.Served[ref].Current }) {

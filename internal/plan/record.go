@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/grouping"
@@ -13,9 +14,7 @@ import (
 type Record struct {
 	ID      model.ID
 	InForce grouping.InForce
-	// Replaced means that its members are moving to a newer balancer of the group.
-	Replaced bool
-	Seats    map[model.Ref]Seat
+	Seats   map[model.Ref]Seat
 }
 
 // Seat is a member's place on a balancer.
@@ -30,6 +29,27 @@ func (s Seat) HasRoutes() bool {
 	return s.State == v1alpha1.Serving || s.State == v1alpha1.Draining || s.State == v1alpha1.Frozen
 }
 
+// Active finds, among a group's records in order, the balancer that takes its Ingresses: the newest that
+// serves. Those before it have been replaced and are draining, and one after it is being built to replace it.
+func Active(records []Record) int {
+	for i, record := range slices.Backward(records) {
+		if record.HasRoutes() {
+			return i
+		}
+	}
+	return len(records) - 1
+}
+
+// HasRoutes reports whether the balancer serves any member.
+func (r Record) HasRoutes() bool {
+	for _, seat := range r.Seats {
+		if seat.HasRoutes() {
+			return true
+		}
+	}
+	return false
+}
+
 // RecordOf reads a Balancer object. The versions that it holds are stored apart from it.
 func RecordOf(object *v1alpha1.Balancer) (Record, error) {
 	group, err := model.ParseGroup(object.Spec.Group)
@@ -38,10 +58,9 @@ func RecordOf(object *v1alpha1.Balancer) (Record, error) {
 	}
 	status := object.Status
 	record := Record{
-		ID:       model.ID{Group: group, Ordinal: object.Spec.Ordinal},
-		InForce:  grouping.InForce{Founder: status.Founder},
-		Replaced: status.Replaced,
-		Seats:    make(map[model.Ref]Seat, len(status.Members)),
+		ID:      model.ID{Group: group, Ordinal: object.Spec.Ordinal},
+		InForce: grouping.InForce{Founder: status.Founder},
+		Seats:   make(map[model.Ref]Seat, len(status.Members)),
 	}
 	for i, member := range status.Members {
 		ref, err := model.ParseRef(member.Object)

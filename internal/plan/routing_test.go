@@ -191,9 +191,12 @@ func TestHTTPS(t *testing.T) {
 			answers:  map[string]string{"http://y.example.com/": "301 https://y.example.com/"},
 		},
 		{
-			name:     "a redirect to a closed port is refused",
-			objects:  objects{member("a/site", f.ALB("ssl-redirect", "443"), f.Prefix(host, "/", "one")), member("b/plain", f.Prefix("y.example.com", "/", "one"))},
-			findings: []string{"a/site error GroupConflict: port 443"},
+			name: "a redirect to a closed port is refused",
+			objects: objects{
+				member("a/site", f.ALB("ssl-redirect", "443"), f.Native("scheme", "internet-facing"), f.Prefix(host, "/", "one")),
+				member("b/plain", f.Native("scheme", "internal"), f.Prefix("y.example.com", "/", "one")),
+			},
+			findings: []string{"a/site error InvalidAnnotation: port 443"},
 			answers:  map[string]string{site: "404", "http://y.example.com/": "b/one:80"},
 		},
 	})

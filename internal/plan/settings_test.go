@@ -2,11 +2,14 @@ package plan_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/grouping"
+	"github.com/loadline-io/loadline/internal/peerapi"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
 	f "github.com/loadline-io/loadline/test/fixture"
@@ -25,10 +28,12 @@ func tenant(name string, options ...f.Option) *networkingv1.Ingress {
 // history plans one state of a group after another, handing on what each leaves in force.
 type history struct {
 	record plan.Record
+	// others are objects besides the Ingresses.
+	others objects
 }
 
 func (h *history) plan(ingresses ...*networkingv1.Ingress) plan.Result {
-	var all objects
+	all := slices.Clone(h.others)
 	seats := map[model.Ref]plan.Seat{}
 	for _, ingress := range ingresses {
 		all = append(all, ingress)
@@ -40,7 +45,9 @@ func (h *history) plan(ingresses ...*networkingv1.Ingress) plan.Result {
 	result := plan.PlanGroup(plan.Planner{Options: options(model.AWS), Provider: model.AWS, Renderer: renderers[model.AWS]}, withServices(all...), h.record)
 	h.record.InForce = result.Balancers[0].InForce
 	for ref, served := range result.Balancers[0].Served {
-		seats[ref] = plan.Seat{Member: v1alpha1.Member{State: v1alpha1.Serving, LostRoutes: served.Lost}, Held: served.Version}
+		if served.Current {
+			seats[ref] = plan.Seat{Member: v1alpha1.Member{State: v1alpha1.Serving, LostRoutes: served.Lost}, Held: served.Version}
+		}
 	}
 	return result
 }
@@ -55,7 +62,8 @@ func TestSettingsOverTime(t *testing.T) {
 	ranges := func(list string) f.Option { return f.Native("source-ranges", list) }
 	showRanges := func(s model.Settings) string { return fmt.Sprint(s.Ports[80].SourceRanges) }
 	showScheme := func(s model.Settings) string { return string(s.Scheme) }
-	public := f.Native("scheme", "internet-facing")
+	public, broken := f.Native("scheme", "internet-facing"), f.Native("order", "first")
+	const restricted = " warning InheritedExposure: can reach port 80"
 
 	for _, test := range []struct {
 		name  string
@@ -76,20 +84,29 @@ func TestSettingsOverTime(t *testing.T) {
 		}},
 		{"its own namespace sets, changes and removes a setting", showRanges, []step{
 			{state(tenant("a/m1"), tenant("b/m2")), "[]", nil},
-			{state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("b/m2")), "[10.0.0.0/8]", nil},
+			{state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("b/m2")), "[10.0.0.0/8]", []string{"b/m2" + restricted}},
 			{state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("b/m2", ranges("10.1.0.0/16"))), "[10.0.0.0/8]",
 				[]string{"b/m2 error GroupConflict", "b/m2 warning LastGoodRoutes"}},
-			{state(tenant("a/m1", ranges("192.0.2.0/24")), tenant("b/m2")), "[192.0.2.0/24]", nil},
+			{state(tenant("a/m1", ranges("192.0.2.0/24")), tenant("b/m2")), "[192.0.2.0/24]", []string{"b/m2" + restricted}},
 			{state(tenant("a/m1"), tenant("b/m2")), "[]", nil},
 		}},
 		{"a leaving never widens exposure", showRanges, []step{
-			{state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("a/m2", ranges("0.0.0.0/1")), tenant("b/m3")), "[10.0.0.0/8]", []string{"a/m2 error GroupConflict"}},
-			{state(tenant("a/m2", ranges("0.0.0.0/1")), tenant("b/m3")), "[10.0.0.0/8]", []string{"a/m2 error GroupConflict"}},
-			{state(tenant("b/m3")), "[10.0.0.0/8]", nil},
+			{state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("a/m2", ranges("0.0.0.0/1")), tenant("b/m3")), "[10.0.0.0/8]", []string{"a/m2 error GroupConflict", "b/m3" + restricted}},
+			{state(tenant("a/m2", ranges("0.0.0.0/1")), tenant("b/m3")), "[10.0.0.0/8]", []string{"a/m2 error GroupConflict", "b/m3" + restricted}},
+			{state(tenant("b/m3")), "[10.0.0.0/8]", []string{"b/m3" + restricted}},
 		}},
 		{"nor does leaving one port", showRanges, []step{
-			{state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("b/m2")), "[10.0.0.0/8]", nil},
-			{state(tenant("a/m1", ranges("10.0.0.0/8"), f.ALB("listen-ports", `[{"HTTP":81}]`)), tenant("b/m2")), "[10.0.0.0/8]", nil},
+			{state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("b/m2")), "[10.0.0.0/8]", []string{"b/m2" + restricted}},
+			{state(tenant("a/m1", ranges("10.0.0.0/8"), f.ALB("listen-ports", `[{"HTTP":81}]`)), tenant("b/m2")), "[10.0.0.0/8]", []string{"b/m2" + restricted}},
+		}},
+		{"the ranges of a broken founder apply", showRanges, []step{
+			{state(tenant("a/m1", ranges("10.0.0.0/8"), broken), tenant("b/m2")), "[10.0.0.0/8]", []string{"a/m1 error InvalidAnnotation", "b/m2" + restricted}},
+			{state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("b/m2")), "[10.0.0.0/8]", []string{"b/m2" + restricted}},
+		}},
+		{"a named balancer is not replaced under its own name", showScheme, []step{
+			{state(tenant("a/m1", f.ALB("load-balancer-name", "prod"))), "internal", nil},
+			{state(tenant("a/m1", f.ALB("load-balancer-name", "prod"), public, f.Native("allow-replace", "web-cb5692e8f6"))), "internal",
+				[]string{"a/m1 error ReplacementBlocked: another name", "a/m1 warning LastGoodRoutes"}},
 		}},
 		{"a broken member's setting stays", showRanges, []step{
 			{state(tenant("a/m1", ranges("10.0.0.0/8"))), "[10.0.0.0/8]", nil},
@@ -120,7 +137,7 @@ func TestSettingsOverTime(t *testing.T) {
 			{state(tenant("a/m1")), "internet-facing", []string{"a/m1 error ReplacementBlocked: allow-replace", "a/m1 warning LastGoodRoutes"}},
 		}},
 		{"security groups do not void a neighbour's ranges", func(s model.Settings) string { return fmt.Sprint(s.AWS.SecurityGroups) }, []step{
-			{state(tenant("a/m1"), tenant("b/m2", ranges("10.0.0.0/8"))), "[]", nil},
+			{state(tenant("a/m1"), tenant("b/m2", ranges("10.0.0.0/8"))), "[]", []string{"a/m1" + restricted}},
 			{state(tenant("a/m1", f.ALB("security-groups", "open")), tenant("b/m2", ranges("10.0.0.0/8"))), "[]",
 				[]string{"a/m1 error GroupConflict: Ingress/b/m2", "a/m1 warning LastGoodRoutes"}},
 		}},
@@ -146,4 +163,48 @@ func TestSettingsOverTime(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestABrokenFounderCanSetItsWebACLOnceMended(t *testing.T) {
+	var h history
+	result := h.plan(tenant("a/m1", f.ALB("wafv2-acl-arn", aclOne), f.Native("order", "first")), tenant("b/m2"))
+	checkFindings(t, result.Findings, []string{"a/m1 error InvalidAnnotation", "b/m2 warning InheritedExposure: without the aws-web-acl"})
+	result = h.plan(tenant("a/m1", f.ALB("wafv2-acl-arn", aclOne)), tenant("b/m2"))
+	if checkFindings(t, result.Findings, nil); result.Balancers[0].Settings.AWS.WebACL != aclOne {
+		t.Errorf("%+v", result.Balancers[0].Settings)
+	}
+}
+
+func TestAChangeOfClassReachesALastGoodVersion(t *testing.T) {
+	class := func(ranges string) objects {
+		params := &peerapi.IngressClassParams{Spec: peerapi.IngressClassParamsSpec{InboundCIDRs: []string{ranges}}}
+		params.Name = "edge"
+		return objects{f.WithParams(f.IngressClass("loadline", "loadline.io/ingress"), "edge"), params}
+	}
+	h := history{others: class("10.0.0.0/8")}
+	h.plan(tenant("a/m1"), tenant("b/m2"))
+	h.others = class("10.1.0.0/16")
+	result := h.plan(tenant("a/m1", f.Native("order", "first")), tenant("b/m2"))
+	checkFindings(t, result.Findings, []string{"a/m1 error InvalidAnnotation", "a/m1 warning LastGoodRoutes"})
+	if got := fmt.Sprint(result.Balancers[0].Settings.Ports[80].SourceRanges); got != "[10.1.0.0/16]" {
+		t.Error(got)
+	}
+}
+
+func TestALostRecordDropsNoSetting(t *testing.T) {
+	var h history
+	members := []*networkingv1.Ingress{tenant("a/m1"), tenant("b/m2", f.ALB("ip-address-type", "dualstack"), f.ALB("security-groups", "edge"))}
+	h.plan(members...)
+	h.record.InForce = grouping.Recover(model.Settings{Scheme: model.Internal, AWS: model.AWSSettings{SecurityGroups: []string{"sg-1"}}})
+	result := h.plan(members...)
+	if checkFindings(t, result.Findings, nil); result.Balancers[0].Settings.IPFamily != model.DualStack {
+		t.Errorf("%+v", result.Balancers[0].Settings)
+	}
+}
+
+func TestNobodyIsRefusedForTheValueOfARefusedMember(t *testing.T) {
+	var h history
+	result := h.plan(tenant("a/m1", f.Native("scheme", "internal")),
+		tenant("b/m2", f.Native("scheme", "internet-facing"), f.ALB("wafv2-acl-arn", aclOne)), tenant("c/m3", f.ALB("wafv2-acl-arn", aclTwo)))
+	checkFindings(t, result.Findings, []string{"b/m2 error GroupConflict: scheme"})
 }

@@ -235,10 +235,6 @@ spec:
                   - used
                   type: object
                 type: array
-              replaced:
-                description: Replaced means that another balancer is taking this one's
-                  members over.
-                type: boolean
               settings:
                 description: Settings are the balancer-wide settings in force.
                 items:

@@ -1,0 +1,232 @@
+package e2e_test
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/controllers"
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers/aws"
+	"github.com/loadline-io/loadline/test/cluster"
+	f "github.com/loadline-io/loadline/test/fixture"
+	"github.com/loadline-io/loadline/test/moto"
+)
+
+// awsWorld is a cluster of one node in a moto account.
+type awsWorld struct {
+	*testing.T
+	cloud   *moto.Server
+	network *moto.Network
+	node    moto.Node
+}
+
+func newAWSWorld(t *testing.T) *awsWorld {
+	w := &awsWorld{T: t, cloud: must(moto.Start())}
+	t.Cleanup(w.cloud.Stop)
+	for _, variable := range w.cloud.Env() {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+	w.network = must(w.cloud.AddNetwork(t.Context(), "e2e"))
+	w.node = must(w.cloud.AddNode(t.Context(), w.network, 4))
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "aws-node"}, Spec: corev1.NodeSpec{ProviderID: w.node.ProviderID}}
+	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+	kube.Apply(t, node, f.IngressClass("alb", "ingress.k8s.aws/alb"))
+	return w
+}
+
+// start runs a controller with a new driver, which knows nothing.
+func (w *awsWorld) start() (stop func()) {
+	install := model.Install{Cluster: "e2e", Name: "loadline"}
+	driver := must(aws.New(w.Context(), aws.Options{Install: install, Region: moto.Region, VPCID: w.network.VPC, CallsPerSecond: 1000}))
+	return kube.RunController(w, driver, controllers.Options{
+		Namespace: "aws-system", Plan: plan.Options{Install: install, Provider: model.AWS, IngressClass: "alb"},
+	})
+}
+
+func (w *awsWorld) pod(i int) string { return w.node.PodAddresses[i].String() }
+
+func (w *awsWorld) endpoints(service string, pods ...int) client.Object {
+	var addresses []string
+	for _, i := range pods {
+		addresses = append(addresses, w.pod(i))
+	}
+	slice := f.Endpoints(service, addresses...)
+	for i := range slice.Endpoints {
+		slice.Endpoints[i].NodeName = new("aws-node")
+	}
+	return slice
+}
+
+// rules reads back, with no help from the driver, each rule of the ALB at an address: "port conditions -> targets".
+func (w *awsWorld) rules(address string) (lines []string, err error) {
+	ctx, api := w.Context(), w.cloud.ELB
+	balancers := must(api.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{})).LoadBalancers
+	i := slices.IndexFunc(balancers, func(b elbtypes.LoadBalancer) bool { return *b.DNSName == address })
+	if i < 0 {
+		return nil, nil
+	}
+	listeners, err := api.DescribeListeners(ctx, &elb.DescribeListenersInput{LoadBalancerArn: balancers[i].LoadBalancerArn})
+	if err != nil {
+		return nil, err
+	}
+	for _, listener := range listeners.Listeners {
+		rules, err := api.DescribeRules(ctx, &elb.DescribeRulesInput{ListenerArn: listener.ListenerArn})
+		if err != nil {
+			return nil, err
+		}
+		for _, rule := range rules.Rules {
+			if len(rule.Conditions) == 0 {
+				continue
+			}
+			targets, err := w.targets(rule.Actions[0])
+			if err != nil {
+				return nil, err
+			}
+			lines = append(lines, fmt.Sprintf("%d %s -> %s", *listener.Port, matchText(rule.Conditions), targets))
+		}
+	}
+	slices.Sort(lines)
+	return lines, nil
+}
+
+func matchText(conditions []elbtypes.RuleCondition) string {
+	var hosts, paths []string
+	for _, condition := range conditions {
+		if condition.HostHeaderConfig != nil {
+			hosts = condition.HostHeaderConfig.Values
+		} else if condition.PathPatternConfig != nil {
+			paths = condition.PathPatternConfig.Values
+		}
+	}
+	return strings.Join(append(hosts, paths...), " ")
+}
+
+func (w *awsWorld) targets(action elbtypes.Action) (string, error) {
+	if action.Type != elbtypes.ActionTypeEnumForward {
+		return string(action.Type), nil
+	}
+	group := action.TargetGroupArn
+	if group == nil {
+		group = action.ForwardConfig.TargetGroups[0].TargetGroupArn
+	}
+	health, err := w.cloud.ELB.DescribeTargetHealth(w.Context(), &elb.DescribeTargetHealthInput{TargetGroupArn: group})
+	if err != nil {
+		return "", err
+	}
+	var targets []string
+	for _, description := range health.TargetHealthDescriptions {
+		targets = append(targets, *description.Target.Id+":"+strconv.Itoa(int(*description.Target.Port)))
+	}
+	slices.Sort(targets)
+	return strings.Join(targets, " "), nil
+}
+
+func (w *awsWorld) awaitRules(address string, want ...string) {
+	w.Helper()
+	slices.Sort(want)
+	cluster.Eventually(w, func() error {
+		got, err := w.rules(address)
+		if err == nil && !slices.Equal(got, want) {
+			return fmt.Errorf("the rules are %q, want %q", got, want)
+		}
+		return err
+	})
+}
+
+func TestAWSFromCreateToDelete(t *testing.T) {
+	defer failOnPanic(t)
+	w := newAWSWorld(t)
+	must(w.cloud.AddCertificate(t.Context(), "*.example.com"))
+	// Someone else's target group must outlive everything below.
+	foreign := must(w.cloud.ELB.CreateTargetGroup(t.Context(), &elb.CreateTargetGroupInput{
+		Name: new("terraform"), Protocol: elbtypes.ProtocolEnumHttp, Port: new(int32(80)), VpcId: &w.network.VPC,
+	})).TargetGroups[0]
+	before := must(w.cloud.Leftovers(t.Context()))
+
+	grouped := func(name string, options ...f.Option) client.Object {
+		return f.Ingress(name, append(options, f.Class("alb"), f.ALB("group.name", "web"), f.ALB("scheme", "internet-facing"), f.ALB("target-type", "ip"))...)
+	}
+	legacy := f.Service("shop/legacy")
+	legacy.Spec.Type, legacy.Spec.Ports[0].NodePort = corev1.ServiceTypeNodePort, 30080
+	kube.Apply(t, f.Service("shop/web"), w.endpoints("shop/web", 0), f.Service("blog/web"), w.endpoints("blog/web", 1), legacy,
+		grouped("shop/site", f.Prefix("shop.example.com", "/", "web")),
+		grouped("blog/site", f.Prefix("blog.example.com", "/", "web"), f.ALB("listen-ports", `[{"HTTPS":443}]`)),
+		f.Ingress("shop/legacy", f.Class("alb"), f.Exact("legacy.example.com", "/", "legacy")))
+	stop := w.start()
+
+	t.Log("create")
+	web, alone := kube.AwaitAddress(t, "shop/site"), kube.AwaitAddress(t, "shop/legacy")
+	shop, blog := "80 shop.example.com /* -> "+w.pod(0)+":8080", "443 blog.example.com /* -> "+w.pod(1)+":8080"
+	if got := must(w.rules(web)); !slices.Equal(got, []string{blog, shop}) {
+		t.Fatalf("when the address was published, the rules were %q", got)
+	}
+	w.awaitRules(alone, "80 legacy.example.com / -> "+w.node.InstanceID+":30080")
+
+	t.Log("change, beside a member that is broken")
+	kube.Apply(t, grouped("blog/broken", f.Prefix("broken.example.com", "/", "web"),
+		f.ALB("certificate-arn", "arn:aws:acm:us-east-1:123456789012:certificate/00000000-0000-0000-0000-000000000000")))
+	kube.AwaitEvent(t, "blog/broken", "CertificateNotFound", "certificate-arn")
+	calls := len(w.cloud.Calls())
+	kube.Edit(t, "shop/site", f.NoRules(), f.Prefix("shop.example.com", "/v2", "web"))
+	w.awaitRules(web, blog, "80 shop.example.com /v2 /v2/* -> "+w.pod(0)+":8080")
+	kube.Apply(t, w.endpoints("shop/web", 2))
+	shop = "80 shop.example.com /v2 /v2/* -> " + w.pod(2) + ":8080"
+	w.awaitRules(web, blog, shop)
+	cluster.Await(t, "the writes", "[ModifyRule RegisterTargets DeregisterTargets]", func() string { return fmt.Sprint(w.cloud.Calls()[calls:].Writes().Actions()) })
+
+	t.Log("regroup")
+	kube.Edit(t, "blog/site", f.ALB("group.name", "blogs"))
+	blogs := kube.AwaitAddress(t, "blog/site", web)
+	w.awaitRules(blogs, blog)
+	w.awaitRules(web, shop)
+	cluster.Await(t, "the members of all balancers", 3, func() (count int) {
+		for _, balancer := range kube.Balancers(t, "aws-system") {
+			count += balancer.Status.MemberCount
+		}
+		return count
+	})
+
+	t.Log("restart")
+	stop()
+	calls = len(w.cloud.Calls())
+	// With the addresses wiped, their return shows that every group has had a whole pass.
+	for _, name := range []string{"shop/site", "shop/legacy", "blog/site"} {
+		ingress := kube.Ingress(t, name)
+		ingress.Status.LoadBalancer.Ingress = nil
+		must(0, kube.Client.Status().Update(t.Context(), ingress))
+	}
+	w.start()
+	if got := []string{kube.AwaitAddress(t, "shop/site"), kube.AwaitAddress(t, "shop/legacy"), kube.AwaitAddress(t, "blog/site")}; !slices.Equal(got, []string{web, alone, blogs}) {
+		t.Errorf("the addresses are now %v", got)
+	}
+	cluster.Await(t, "the target groups read", 3, func() int { return len(w.cloud.Calls()[calls:].Of("DescribeTargetHealth")) })
+	if writes := w.cloud.Calls()[calls:].Writes(); len(writes) > 0 {
+		t.Errorf("a restart made the writes %v", writes.Actions())
+	}
+
+	t.Log("delete")
+	names := []string{"shop/site", "shop/legacy", "blog/site", "blog/broken"}
+	for _, name := range names {
+		kube.Delete(t, f.Ingress(name))
+	}
+	for _, name := range names {
+		kube.AwaitGone(t, name)
+	}
+	if after := must(w.cloud.Leftovers(t.Context())); !slices.Equal(after, before) || !strings.Contains(fmt.Sprint(after), *foreign.TargetGroupName) {
+		t.Errorf("left in the account: %q, want %q", after, before)
+	}
+	if records := kube.Balancers(t, "aws-system"); len(records) > 0 {
+		t.Errorf("left in the cluster: %v", records)
+	}
+}

@@ -1,0 +1,38 @@
+// Package e2e_test runs the controller against a real API server and, through the real SDKs, emulated clouds.
+package e2e_test
+
+import (
+	"log"
+	"runtime/debug"
+	"testing"
+
+	"github.com/loadline-io/loadline/test/cluster"
+)
+
+var kube *cluster.Cluster
+
+func TestMain(m *testing.M) {
+	var err error
+	if kube, err = cluster.Start(); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+	if err := kube.Stop(); err != nil {
+		log.Print(err)
+	}
+}
+
+// failOnPanic is deferred by each test. An uncaught panic would leave the API server running.
+func failOnPanic(t *testing.T) {
+	if cause := recover(); cause != nil {
+		t.Errorf("%v\n%s", cause, debug.Stack())
+	}
+}
+
+// must turns a call's error into a panic, for failOnPanic to report.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
