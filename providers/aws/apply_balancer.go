@@ -22,7 +22,8 @@ func (x createBalancer) send(ctx context.Context, w write) error {
 	if ignoring(err, "LoadBalancerNotFound") != nil {
 		return err
 	}
-	for _, holder := range valueOf(holders).LoadBalancers {
+	if err == nil && len(holders.LoadBalancers) > 0 {
+		holder := holders.LoadBalancers[0]
 		switch ours, err := w.isOurs(ctx, valueOf(holder.LoadBalancerArn)); {
 		case err != nil:
 			return err

@@ -83,8 +83,8 @@ func healthCheckOf(backend model.Backend) healthCheck {
 
 // seconds rounds up, since AWS takes no fractions.
 func seconds(d time.Duration) int32 {
-	const year = 365 * 24 * time.Hour // far beyond every limit, and within an int32
-	return int32((max(-year, min(d, year)) + time.Second - 1) / time.Second)
+	const year = 365 * 24 * time.Hour                                        // far beyond every limit
+	return int32((max(-year, min(d, year)) + time.Second - 1) / time.Second) //nolint:gosec // a year of seconds fits
 }
 
 // target is an address or an instance, as a target group holds it.
