@@ -33,7 +33,7 @@ func TestABadEditKeepsItsLastGoodRoutes(t *testing.T) {
 	b.start()
 	kube.Apply(t, site(b.b+"blog", "blog.example.com"), fixture.Endpoints(b.a+"web", "10.0.0.9"))
 	kube.AwaitAddress(t, b.b+"blog")
-	b.awaitTargets(shared("web"), shopURL, "10.0.0.9")
+	b.awaitTargets(shared("web"), "10.0.0.9")
 	b.checkAnswer(shared("web"), "http://new.example.com/", "404")
 	if problem := b.member(shared("web"), shop).Problem; !strings.Contains(problem, "health-check-interval") {
 		t.Errorf("its problem is %q", problem)
@@ -84,7 +84,7 @@ func TestTheRouteInServiceWinsOverAnOlderIngress(t *testing.T) {
 
 	b.stop()
 	b.start()
-	b.flush("web")
+	b.flush()
 	b.checkAnswer(shared("web"), shopURL, b.b+"web:80")
 	kube.Delete(t, fixture.Ingress(newer))
 	b.awaitAnswer(shared("web"), shopURL, b.a+"web:80")
@@ -99,7 +99,7 @@ func TestWhatIsOutOfSightFreezes(t *testing.T) {
 		b.options.Plan.Namespaces = b.options.Plan.Namespaces[:1]
 		b.start()
 		b.awaitState(shared("web"), b.b+"shop", v1alpha1.Frozen)
-		b.flush("web")
+		b.flush()
 		b.checkAnswer(shared("web"), shopURL, b.b+"web:80")
 	})
 	t.Run("a deleted IngressClass", func(t *testing.T) {
@@ -109,9 +109,9 @@ func TestWhatIsOutOfSightFreezes(t *testing.T) {
 		kube.AwaitAddress(t, b.b+"shop")
 		kube.Delete(t, class)
 		kube.AwaitEvent(t, b.b+"shop", "Frozen", "restore the class")
-		b.flush("web")
+		b.flush()
 		kube.Apply(t, fixture.Endpoints(b.b+"web", "10.0.1.8"))
-		b.awaitTargets(shared("web"), shopURL, "10.0.1.8")
+		b.awaitTargets(shared("web"), "10.0.1.8")
 
 		kube.Delete(t, fixture.Ingress(b.b+"shop"))
 		kube.AwaitGone(t, b.b+"shop")
@@ -129,7 +129,7 @@ func TestWhatIsOutOfSightFreezes(t *testing.T) {
 
 		b.start()
 		b.awaitState(shared("web"), shop, v1alpha1.Frozen)
-		b.flush("web")
+		b.flush()
 		b.checkAnswer(shared("web"), shopURL, b.b+"web:80")
 		kube.Apply(t, site(shop, "shop.example.com"))
 		if restored := kube.AwaitAddress(t, shop); restored != address {
@@ -147,7 +147,7 @@ func TestWhatIsOutOfSightFreezes(t *testing.T) {
 
 		b.start()
 		kube.AwaitEvent(t, shop, "Frozen")
-		b.flush("web")
+		b.flush()
 		b.awaitState(shared("web"), shop, v1alpha1.Serving)
 		live, err := b.driver.Observe(t.Context(), shared("web"))
 		if err != nil {
@@ -245,5 +245,5 @@ func TestAVersionThatCannotBeStoredHoldsNobodyUp(t *testing.T) {
 	})
 	kube.Apply(t, site(b.a+"shop", "shop.example.com"))
 	kube.AwaitAddress(t, b.a+"shop")
-	b.flush("web")
+	b.flush()
 }

@@ -98,15 +98,15 @@ func (b *bench) checkAnswer(id model.ID, url, want string) {
 	}
 }
 
-func (b *bench) awaitTargets(id model.ID, url, want string) {
+func (b *bench) awaitTargets(id model.ID, want string) {
 	b.Helper()
-	cluster.Await(b, "the targets of "+url, want, func() string {
+	cluster.Await(b, "the shop's targets", want, func() string {
 		config, err := b.driver.Observe(b.Context(), id)
 		if err != nil {
 			return err.Error()
 		}
 		var targets []string
-		for _, share := range config.Route(fixture.Request(url)).Backends {
+		for _, share := range config.Route(fixture.Request(shopURL)).Backends {
 			for _, target := range share.Targets {
 				targets = append(targets, target.Addr().String())
 			}
@@ -137,12 +137,12 @@ func (b *bench) awaitState(id model.ID, ingress string, want v1alpha1.MemberStat
 	cluster.Await(b, "the state of "+ingress, want, func() v1alpha1.MemberState { return b.member(id, ingress).State })
 }
 
-// flush proves that the controller has been through a group since the last change,
+// flush proves that the controller has been through the group web since the last change,
 // by adding a member and waiting for it. That makes "nothing happened" checkable without a timer.
-func (b *bench) flush(group string) {
+func (b *bench) flush() {
 	b.Helper()
 	name := fmt.Sprintf("flush-%d", benches.Add(1))
-	kube.Apply(b, site(b.a+name, name+".example.com", fixture.Native("group", group)))
+	kube.Apply(b, site(b.a+name, name+".example.com"))
 	kube.AwaitAddress(b, b.a+name)
 	kube.Delete(b, fixture.Ingress(b.a+name))
 	kube.AwaitGone(b, b.a+name)

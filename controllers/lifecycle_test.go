@@ -87,7 +87,7 @@ func TestAddressWaitsForRoutes(t *testing.T) {
 func TestEndpointsDoNotWaitForRuleChanges(t *testing.T) {
 	b := newBench(t).start()
 	kube.Apply(t, site(b.a+"shop", "shop.example.com"))
-	b.awaitTargets(shared("web"), "http://shop.example.com/", "10.0.0.1")
+	b.awaitTargets(shared("web"), "10.0.0.1")
 
 	entered, unblock := make(chan struct{}, 100), make(chan struct{})
 	defer close(unblock)
@@ -101,7 +101,7 @@ func TestEndpointsDoNotWaitForRuleChanges(t *testing.T) {
 	kube.Apply(t, site(b.b+"blog", "blog.example.com"))
 	<-entered
 	kube.Apply(t, fixture.Endpoints(b.a+"web", "10.0.0.2", "10.0.0.3"))
-	b.awaitTargets(shared("web"), "http://shop.example.com/", "10.0.0.2 10.0.0.3")
+	b.awaitTargets(shared("web"), "10.0.0.2 10.0.0.3")
 }
 
 func TestMissingServiceAnswers503UntilItExists(t *testing.T) {
@@ -125,13 +125,13 @@ func TestRestartWritesNothing(t *testing.T) {
 		if err := kube.Client.List(t.Context(), &stored); err != nil {
 			t.Fatal(err)
 		}
-		all := b.balancer(shared("web")).ResourceVersion + " " + kube.Ingress(t, b.a+"shop").ResourceVersion
+		all := []string{b.balancer(shared("web")).ResourceVersion, kube.Ingress(t, b.a+"shop").ResourceVersion}
 		for _, item := range stored.Items {
 			if item.Namespace == b.options.Namespace {
-				all += " " + item.ResourceVersion
+				all = append(all, item.ResourceVersion)
 			}
 		}
-		return all
+		return strings.Join(all, " ")
 	}
 	before, calls, events := versions(), len(b.driver.Calls()), len(kube.Events(t, b.a+"typo"))
 
@@ -161,7 +161,7 @@ func TestSecretsAreFollowed(t *testing.T) {
 			if !endpoint.Addr().IsLoopback() {
 				return errors.New("nothing listens for HTTPS")
 			}
-			conn, err := tls.Dial("tcp", endpoint.String(), &tls.Config{ServerName: "shop.example.com", InsecureSkipVerify: true}) //nolint:gosec // the bytes are compared
+			conn, err := tls.Dial("tcp", endpoint.String(), &tls.Config{ServerName: "shop.example.com", InsecureSkipVerify: true})
 			if err != nil {
 				return err
 			}
@@ -203,7 +203,7 @@ func TestOnlyTheLeaderWrites(t *testing.T) {
 	options.MetricsAddress, options.HealthAddress = freeAddress(t), freeAddress(t)
 	kube.RunController(t, standby, options)
 	awaitPage(t, options.HealthAddress+"/readyz", "ok")
-	b.flush("web")
+	b.flush()
 	if calls := standby.Calls(); len(calls) > 0 {
 		t.Errorf("the standby called its provider: %v", calls)
 	}

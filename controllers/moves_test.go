@@ -29,7 +29,7 @@ func TestAMoveBuildsTheNewSideFirst(t *testing.T) {
 	})
 	kube.Edit(t, shop, fixture.Without("loadline.io/group"))
 	kube.AwaitEvent(t, shop, "no room in the account")
-	b.flush("web")
+	b.flush()
 	b.checkAnswer(shared("web"), shopURL, b.a+"web:80")
 	if member := b.member(shared("web"), shop); member.State != v1alpha1.Draining || member.DrainUntil != nil || kube.Address(t, shop) != old {
 		t.Errorf("while the new side fails: %+v at %s", member, kube.Address(t, shop))
@@ -60,7 +60,7 @@ func TestTheOldSideDrainsAcrossARestart(t *testing.T) {
 	b.stop()
 	b.start()
 	kube.Apply(t, fixture.Endpoints(b.a+"web", "10.0.0.7"))
-	b.awaitTargets(shared("web"), shopURL, "10.0.0.7")
+	b.awaitTargets(shared("web"), "10.0.0.7")
 	b.checkAnswer(shared("web"), "http://new.example.com/", "404")
 
 	// Deleting it does not wait for the drain.
@@ -76,7 +76,7 @@ func TestAnIngressGivenToAnotherControllerIsLetGo(t *testing.T) {
 	kube.AwaitAddress(t, shop)
 	kube.Edit(t, shop, fixture.Class("nginx"))
 	kube.AwaitEvent(t, shop, "Frozen", "no other has taken it over")
-	b.flush("web")
+	b.flush()
 	b.checkAnswer(shared("web"), shopURL, b.a+"web:80")
 
 	ingress := kube.Ingress(t, shop)
@@ -113,7 +113,7 @@ func TestReplacementWaitsForConsent(t *testing.T) {
 	b.checkAnswer(replacement, "http://blog.example.com/", b.b+"web:80")
 	b.awaitAnswer(shared("web"), shopURL, "refused")
 	cluster.Await(t, "the number of Balancers", 1, func() int { return len(kube.Balancers(t, b.options.Namespace)) })
-	b.flush("web")
+	b.flush()
 	b.checkAnswer(replacement, shopURL, b.a+"web:80")
 }
 
@@ -145,7 +145,7 @@ func TestAReplacementThatNeverServedCanBeUndone(t *testing.T) {
 	cluster.Await(t, "the number of Balancers", 2, func() int { return len(kube.Balancers(t, b.options.Namespace)) })
 	kube.Edit(t, shop, fixture.Without("loadline.io/scheme"))
 	cluster.Await(t, "the number of Balancers", 1, func() int { return len(kube.Balancers(t, b.options.Namespace)) })
-	b.flush("web")
+	b.flush()
 	if b.checkAnswer(shared("web"), shopURL, b.a+"web:80"); kube.Address(t, shop) != old {
 		t.Error("its address changed")
 	}

@@ -43,7 +43,7 @@ type PortSettings struct {
 	TLSPolicy    string
 }
 
-// NoWebACL, as AWSSettings.WebACL, detaches the web ACL. An empty value leaves it as it is.
+// NoWebACL is the AWSSettings.WebACL that detaches the web ACL. An empty value leaves it as it is.
 const NoWebACL = "none"
 
 // AWSSettings are the settings of a balancer that no other provider has.

@@ -71,8 +71,10 @@ func TestSettingsOverTime(t *testing.T) {
 		steps []step
 	}{
 		{"the oldest that sets it decides, and exposure refuses a dissenter", showScheme, []step{
-			{state(tenant("a/m1"), tenant("b/m2", public), tenant("c/m3", f.Native("scheme", "internal"))), "internet-facing",
-				[]string{"a/m1 warning InheritedExposure: Ingress/b/m2", "c/m3 error GroupConflict: Ingress/b/m2"}},
+			{
+				state(tenant("a/m1"), tenant("b/m2", public), tenant("c/m3", f.Native("scheme", "internal"))), "internet-facing",
+				[]string{"a/m1 warning InheritedExposure: Ingress/b/m2", "c/m3 error GroupConflict: Ingress/b/m2"},
+			},
 		}},
 		{"a default in force holds against an older newcomer", showScheme, []step{
 			{state(tenant("a/m2")), "internal", nil},
@@ -85,8 +87,10 @@ func TestSettingsOverTime(t *testing.T) {
 		{"its own namespace sets, changes and removes a setting", showRanges, []step{
 			{state(tenant("a/m1"), tenant("b/m2")), "[]", nil},
 			{state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("b/m2")), "[10.0.0.0/8]", []string{"b/m2" + restricted}},
-			{state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("b/m2", ranges("10.1.0.0/16"))), "[10.0.0.0/8]",
-				[]string{"b/m2 error GroupConflict", "b/m2 warning LastGoodRoutes"}},
+			{
+				state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("b/m2", ranges("10.1.0.0/16"))), "[10.0.0.0/8]",
+				[]string{"b/m2 error GroupConflict", "b/m2 warning LastGoodRoutes"},
+			},
 			{state(tenant("a/m1", ranges("192.0.2.0/24")), tenant("b/m2")), "[192.0.2.0/24]", []string{"b/m2" + restricted}},
 			{state(tenant("a/m1"), tenant("b/m2")), "[]", nil},
 		}},
@@ -105,8 +109,10 @@ func TestSettingsOverTime(t *testing.T) {
 		}},
 		{"a named balancer is not replaced under its own name", showScheme, []step{
 			{state(tenant("a/m1", f.ALB("load-balancer-name", "prod"))), "internal", nil},
-			{state(tenant("a/m1", f.ALB("load-balancer-name", "prod"), public, f.Native("allow-replace", "web-cb5692e8f6"))), "internal",
-				[]string{"a/m1 error ReplacementBlocked: another name", "a/m1 warning LastGoodRoutes"}},
+			{
+				state(tenant("a/m1", f.ALB("load-balancer-name", "prod"), public, f.Native("allow-replace", "web-cb5692e8f6"))), "internal",
+				[]string{"a/m1 error ReplacementBlocked: another name", "a/m1 warning LastGoodRoutes"},
+			},
 		}},
 		{"a broken member's setting stays", showRanges, []step{
 			{state(tenant("a/m1", ranges("10.0.0.0/8"))), "[10.0.0.0/8]", nil},
@@ -114,32 +120,44 @@ func TestSettingsOverTime(t *testing.T) {
 		}},
 		{"nobody widens what another namespace relies on, until both agree", showRanges, []step{
 			{state(tenant("a/m1", ranges("10.1.0.0/16")), tenant("b/m2", ranges("10.1.0.0/16"))), "[10.1.0.0/16]", nil},
-			{state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("b/m2", ranges("10.1.0.0/16"))), "[10.1.0.0/16]",
-				[]string{"a/m1 error GroupConflict: Ingress/b/m2 relies", "a/m1 warning LastGoodRoutes"}},
+			{
+				state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("b/m2", ranges("10.1.0.0/16"))), "[10.1.0.0/16]",
+				[]string{"a/m1 error GroupConflict: Ingress/b/m2 relies", "a/m1 warning LastGoodRoutes"},
+			},
 			{state(tenant("a/m1", ranges("10.0.0.0/8")), tenant("b/m2", ranges("10.0.0.0/8"))), "[10.0.0.0/8]", nil},
 		}},
 		{"a web ACL is changed one Ingress at a time", func(s model.Settings) string { return s.AWS.WebACL }, []step{
 			{state(tenant("a/m1", f.ALB("wafv2-acl-arn", aclOne)), tenant("a/m2", f.ALB("wafv2-acl-arn", aclOne))), aclOne, nil},
-			{state(tenant("a/m1", f.ALB("wafv2-acl-arn", aclTwo)), tenant("a/m2", f.ALB("wafv2-acl-arn", aclOne))), aclTwo,
-				[]string{"a/m2 error GroupConflict", "a/m2 warning LastGoodRoutes"}},
+			{
+				state(tenant("a/m1", f.ALB("wafv2-acl-arn", aclTwo)), tenant("a/m2", f.ALB("wafv2-acl-arn", aclOne))), aclTwo,
+				[]string{"a/m2 error GroupConflict", "a/m2 warning LastGoodRoutes"},
+			},
 			{state(tenant("a/m1", f.ALB("wafv2-acl-arn", aclTwo)), tenant("a/m2", f.ALB("wafv2-acl-arn", aclTwo))), aclTwo, nil},
 		}},
-		{"other dissenters are served, and tags merge and leave with their member",
-			func(s model.Settings) string { return fmt.Sprint(s.IdleTimeoutSeconds, s.AWS.Tags) }, []step{
+		{
+			"other dissenters are served, and tags merge and leave with their member",
+			func(s model.Settings) string { return fmt.Sprint(s.IdleTimeoutSeconds, s.AWS.Tags) },
+			[]step{
 				{state(tenant("a/m1", f.Native("idle-timeout", "2m"), f.ALB("tags", "team=a,empty="))), "120 map[empty: team:a]", nil},
-				{state(tenant("a/m1", f.Native("idle-timeout", "2m"), f.ALB("tags", "team=a")),
-					tenant("b/m2", f.ALB("load-balancer-attributes", "idle_timeout.timeout_seconds=1"), f.ALB("tags", "cost=b"))),
-					"120 map[cost:b team:a]", []string{"b/m2 warning GroupConflict: idle-timeout"}},
+				{
+					state(tenant("a/m1", f.Native("idle-timeout", "2m"), f.ALB("tags", "team=a")),
+						tenant("b/m2", f.ALB("load-balancer-attributes", "idle_timeout.timeout_seconds=1"), f.ALB("tags", "cost=b"))),
+					"120 map[cost:b team:a]",
+					[]string{"b/m2 warning GroupConflict: idle-timeout"},
+				},
 				{state(tenant("b/m2", f.ALB("tags", "cost=b"))), "0 map[cost:b]", nil},
-			}},
+			},
+		},
 		{"removing the scheme is a replacement too", showScheme, []step{
 			{state(tenant("a/m1", public)), "internet-facing", nil},
 			{state(tenant("a/m1")), "internet-facing", []string{"a/m1 error ReplacementBlocked: allow-replace", "a/m1 warning LastGoodRoutes"}},
 		}},
 		{"security groups do not void a neighbour's ranges", func(s model.Settings) string { return fmt.Sprint(s.AWS.SecurityGroups) }, []step{
 			{state(tenant("a/m1"), tenant("b/m2", ranges("10.0.0.0/8"))), "[]", []string{"a/m1" + restricted}},
-			{state(tenant("a/m1", f.ALB("security-groups", "open")), tenant("b/m2", ranges("10.0.0.0/8"))), "[]",
-				[]string{"a/m1 error GroupConflict: Ingress/b/m2", "a/m1 warning LastGoodRoutes"}},
+			{
+				state(tenant("a/m1", f.ALB("security-groups", "open")), tenant("b/m2", ranges("10.0.0.0/8"))), "[]",
+				[]string{"a/m1 error GroupConflict: Ingress/b/m2", "a/m1 warning LastGoodRoutes"},
+			},
 		}},
 		{"a port keeps its protocol while a neighbour uses it", func(s model.Settings) string { return string(s.Ports[80].Protocol) }, []step{
 			{state(tenant("a/m1"), tenant("a/m2")), "HTTP", nil},

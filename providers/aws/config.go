@@ -241,7 +241,7 @@ func (c *config) attached() map[string]bool {
 
 // Status implements providers.Config.
 func (c *config) Status() providers.Status {
-	status := providers.Status{Exists: c.exists()}
+	status := providers.Status{Exists: c.exists(), Settings: c.exposure()}
 	if b := c.balancer; b != nil && b.dnsName != "" && !b.provisioning {
 		status.Addresses = []providers.Address{{Hostname: b.dnsName}}
 	}

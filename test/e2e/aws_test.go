@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/controllers"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
@@ -162,7 +163,7 @@ func TestAWSFromCreateToDelete(t *testing.T) {
 	kube.Apply(t, f.Service("shop/web"), w.endpoints("shop/web", 0), f.Service("blog/web"), w.endpoints("blog/web", 1), legacy,
 		grouped("shop/site", f.Prefix("shop.example.com", "/", "web")),
 		grouped("blog/site", f.Prefix("blog.example.com", "/", "web"), f.ALB("listen-ports", `[{"HTTPS":443}]`)),
-		f.Ingress("shop/legacy", f.Class("alb"), f.Exact("legacy.example.com", "/", "legacy")))
+		f.Ingress("shop/legacy", f.Class("alb"), f.Exact("legacy.example.com", "/", "legacy"), f.ALB("inbound-cidrs", "192.0.2.0/24")))
 	stop := w.start()
 
 	t.Log("create")
@@ -206,13 +207,29 @@ func TestAWSFromCreateToDelete(t *testing.T) {
 		ingress.Status.LoadBalancer.Ingress = nil
 		must(0, kube.Client.Status().Update(t.Context(), ingress))
 	}
-	w.start()
+	stop = w.start()
 	if got := []string{kube.AwaitAddress(t, "shop/site"), kube.AwaitAddress(t, "shop/legacy"), kube.AwaitAddress(t, "blog/site")}; !slices.Equal(got, []string{web, alone, blogs}) {
 		t.Errorf("the addresses are now %v", got)
 	}
 	cluster.Await(t, "the target groups read", 3, func() int { return len(w.cloud.Calls()[calls:].Of("DescribeTargetHealth")) })
 	if writes := w.cloud.Calls()[calls:].Writes(); len(writes) > 0 {
 		t.Errorf("a restart made the writes %v", writes.Actions())
+	}
+
+	t.Log("lose the records while a member is broken")
+	stop()
+	must(0, kube.Client.DeleteAllOf(t.Context(), &v1alpha1.Balancer{}, client.InNamespace("aws-system")))
+	must(0, kube.Client.DeleteAllOf(t.Context(), &corev1.ConfigMap{}, client.InNamespace("aws-system")))
+	kube.Edit(t, "shop/legacy", f.ALB("inbound-cidrs", "192.0.2"))
+	w.start()
+	cluster.Await(t, "the records rebuilt", 3, func() int {
+		return len(slices.DeleteFunc(kube.Balancers(t, "aws-system"), func(b v1alpha1.Balancer) bool { return len(b.Status.Addresses) == 0 }))
+	})
+	if records := fmt.Sprint(kube.Balancers(t, "aws-system")); !strings.Contains(records, `source-ranges 80 ["192.0.2.0/24"]`) {
+		t.Errorf("the source ranges were not read back: %s", records)
+	}
+	if writes := w.cloud.Calls()[calls:].Writes(); len(writes) > 0 {
+		t.Errorf("losing the records made the writes %v", writes.Actions())
 	}
 
 	t.Log("delete")

@@ -1,0 +1,45 @@
+package aws
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// exposure reads back the settings that decide who gets through. The web ACL
+// is not among them, since one that nobody asks for is left as it is.
+func (c *config) exposure() model.Settings {
+	if c.balancer == nil {
+		return model.Settings{}
+	}
+	settings := model.Settings{Scheme: c.balancer.scheme, Ports: map[int32]model.PortSettings{}}
+	if groups := c.balancer.securityGroups; !groups.front {
+		settings.AWS.SecurityGroups = groups.others
+	}
+	for _, l := range c.listeners {
+		if l.foreign {
+			continue
+		}
+		port := model.PortSettings{Protocol: l.protocol, SourceRanges: c.sourceRanges(l.port)}
+		if l.protocol == model.HTTPS {
+			port.TLSPolicy = l.tlsPolicy
+		}
+		settings.Ports[l.port] = port
+	}
+	return settings
+}
+
+// sourceRanges gives none for a port that admits everyone.
+func (c *config) sourceRanges(port int32) (ranges []netip.Prefix) {
+	for _, o := range valueOf(c.front).openings {
+		if o.port == port {
+			ranges = append(ranges, o.source)
+		}
+	}
+	if !slices.ContainsFunc(ranges, func(source netip.Prefix) bool { return source.Bits() > 0 }) {
+		return nil
+	}
+	slices.SortFunc(ranges, netip.Prefix.Compare)
+	return ranges
+}
