@@ -11,6 +11,7 @@ import (
 
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
 )
 
 // lookAgainAfter is how soon a group is planned again when a fault can mend itself at the provider.
@@ -92,7 +93,9 @@ func (p *pass) run(ctx context.Context) error {
 }
 
 func (p *pass) build(ctx context.Context, group *plan.Group) (plan.Result, error) {
-	facts, err := p.driver.Resolve(ctx, group.Members())
+	result, err := group.Build(func(id model.ID, members []model.Member) (providers.Facts, error) {
+		return p.driver.Resolve(ctx, id, members)
+	}, p.memory.refusals.active())
 	if err != nil {
 		for ref := range p.claimants {
 			p.findings = append(p.findings, providerFinding(ref, "", err))
@@ -100,7 +103,6 @@ func (p *pass) build(ctx context.Context, group *plan.Group) (plan.Result, error
 		p.report()
 		return plan.Result{}, fmt.Errorf("asking the provider: %w", err)
 	}
-	result := group.Build(facts, p.memory.refusals.active())
 	for _, finding := range result.Findings {
 		switch finding.Reason { //nolint:exhaustive // every other fault is mended by an edit, which wakes the group
 		case model.CertificateNotFound, model.ResourceNotFound, model.ProviderUnavailable, model.PermissionDenied, model.Frozen:

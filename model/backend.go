@@ -46,7 +46,11 @@ const (
 
 // Backend is a set of targets and the way to reach them.
 type Backend struct {
-	Key        BackendKey
+	Key BackendKey
+	// PortName is the Service port's name, if it has one.
+	PortName string
+	// TargetPort is set for a provider that reaches all targets on one port. Targets on any other are left out.
+	TargetPort int32
 	TargetType TargetType
 	IPv6       bool
 	Protocol   Protocol
@@ -62,7 +66,8 @@ type Backend struct {
 	// Fields says where each setting was written. See Field.
 	Fields map[BackendSetting]string
 
-	AWS AWSBackend
+	AWS   AWSBackend
+	Azure AzureBackend
 }
 
 // BackendSetting names a setting of a Backend, so that a finding can point at it.
@@ -79,6 +84,11 @@ const (
 	BackendDrainTimeout       BackendSetting = "drain-timeout"
 	BackendProbeProtocol      BackendSetting = "probe-protocol"
 	BackendProbePort          BackendSetting = "probe-port"
+	BackendProbeHost          BackendSetting = "probe-host"
+	BackendPathPrefix         BackendSetting = "path-prefix"
+	BackendHostName           BackendSetting = "host-name"
+	BackendTrustedRoots       BackendSetting = "trusted-roots"
+	BackendAffinity           BackendSetting = "affinity"
 	BackendProbePath          BackendSetting = "probe-path"
 	BackendProbeInterval      BackendSetting = "probe-interval"
 	BackendProbeTimeout       BackendSetting = "probe-timeout"
@@ -105,6 +115,7 @@ type Probe struct {
 	Protocol Protocol
 	// Port is zero to probe each target on the port that it serves.
 	Port               int32
+	Host               string
 	Path               string
 	Interval           time.Duration
 	Timeout            time.Duration

@@ -44,6 +44,8 @@ type Balancer struct {
 	Listeners []Listener
 	Backends  []Backend
 	Usage     []Usage
+	// Prohibited are left to others. No route is on them.
+	Prohibited []ProhibitedTarget
 }
 
 // Listener serves one port.

@@ -1,5 +1,7 @@
 package model
 
+import "time"
+
 // Capabilities tells the neutral pipeline what it must know about a provider.
 type Capabilities struct {
 	// PatternCharacters start a pattern in an ImplementationSpecific path.
@@ -8,6 +10,15 @@ type Capabilities struct {
 	CanonicalPath func(Path) Path
 	// ReadsSecrets means that certificates come from TLS Secrets.
 	ReadsSecrets bool
+	// ReadsPods means that probes are inferred from the pods' own, and that each backend has a TargetPort.
+	ReadsPods bool
+	// TwoAddresses means that a balancer can have a public and a private address. A member's
+	// scheme then chooses between them (see Port.Private), and is no balancer-wide setting.
+	TwoAddresses bool
+	// PrivateByDefault makes that choice for a member that does not.
+	PrivateByDefault bool
+	// Settle is how long edits must pause before a change is sent, for a provider whose writes are slow and whole.
+	Settle time.Duration
 	// Defaults are the settings of a new balancer whose members ask for none. They are
 	// recorded, so that a later change of default leaves existing balancers alone.
 	Defaults Settings

@@ -125,6 +125,8 @@ type Route struct {
 	// RedirectPort, if set, is the HTTPS port that the route's plain HTTP requests are sent to.
 	// Grouping turns it into an Action, so drivers can ignore it.
 	RedirectPort int32
+
+	Azure AzureRoute
 }
 
 // Action answers a request. Exactly one field is set.

@@ -27,9 +27,9 @@ type Renderer interface {
 // balancer come one at a time, and so do calls of SetTargets, but the two may overlap.
 type Driver interface {
 	Renderer
-	// Resolve looks up what the members refer to, through a cache. A lookup that only some
-	// members need does not fail the call: Check reports it on them as ProviderUnavailable.
-	Resolve(context.Context, []model.Member) (Facts, error)
+	// Resolve looks up what a balancer's would-be members refer to, through a cache. A lookup that only
+	// some members need does not fail the call: Check reports it on them as ProviderUnavailable.
+	Resolve(context.Context, model.ID, []model.Member) (Facts, error)
 	// Observe returns a balancer as it is, and an empty Config if there is none. A failed read is
 	// an error, never an empty Config. The result is cached, and kept current by our own writes.
 	Observe(context.Context, model.ID) (Config, error)
@@ -44,6 +44,29 @@ type Driver interface {
 	SetTargets(context.Context, model.ID, []model.Backend) error
 	// List returns the balancers of which this install owns any resource.
 	List(context.Context) ([]model.ID, error)
+}
+
+// Adopter is a Driver that can take a balancer over from the controller that it replaces.
+type Adopter interface {
+	// PreviewAdoption says what taking over would change, and changes nothing.
+	PreviewAdoption(live, want Config) Adoption
+}
+
+// Adoption is the dry run of a take-over.
+type Adoption struct {
+	// Needed is false when the other controller has nothing on the balancer.
+	Needed bool
+	// Changes lists every kind of URL whose answer would differ.
+	Changes []ChangedURL
+	// Removed and Kept name the resources that are the other controller's, and those that are someone else's.
+	Removed, Kept []string
+	// Consent is the flag, with its value, that lets the controller make exactly these changes.
+	Consent string
+}
+
+// ChangedURL is a request, standing for all like it, with its answers in a few words.
+type ChangedURL struct {
+	URL, Before, After string
 }
 
 // Facts is what only the provider can tell. Each driver has its own type.

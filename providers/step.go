@@ -30,6 +30,8 @@ type Summary struct {
 	Name string
 	// For lists who asked for the change, and so who is at fault if it cannot be made.
 	For []model.Origin
+	// OnlyFor means that every member that is not in For is served as wanted already.
+	OnlyFor bool
 	// Cleanup marks a step that no route waits for. These come last, and one
 	// that fails does not stop the next, unless it is marked Barrier.
 	Cleanup bool

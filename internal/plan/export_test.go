@@ -14,5 +14,6 @@ func PlanGroup(planner Planner, objects []runtime.Object, record Record) Result 
 		claim, _ := ingest.Classify(ingress, files, planner.Options.Claiming())
 		claimants = append(claimants, Claimant{Ingress: ingress, Claim: claim})
 	}
-	return planner.Read(record.ID.Group, claimants, []Record{record}, files).Build(nil, nil)
+	result, _ := planner.Read(record.ID.Group, claimants, []Record{record}, files).Build(nil, nil)
+	return result
 }

@@ -41,7 +41,7 @@ type reading struct {
 	underPresentClass *reading
 }
 
-// Group is a group whose Ingresses have been read, and which is ready to build once the facts are in.
+// Group is a group whose Ingresses have been read.
 type Group struct {
 	Planner
 	group   model.Group
@@ -98,8 +98,8 @@ func readHeld(reader ingest.Reader, ref model.Ref, version *ingest.Version, now 
 	return held
 }
 
-// Members returns every version that might be served, so that a driver can resolve what they refer to.
-func (g *Group) Members() []model.Member {
+// members returns every version that might be served.
+func (g *Group) members() []model.Member {
 	var members []model.Member
 	seen := map[*reading]bool{}
 	for _, readings := range append([]map[model.Ref]*reading{g.current}, g.held...) {
@@ -140,14 +140,31 @@ type Result struct {
 	Unserved []model.Member
 }
 
-// Build settles and renders the group's balancers.
-func (g *Group) Build(facts providers.Facts, refusals Refusals) Result {
-	b := builder{Group: g, facts: facts, refusals: refusals, capabilities: g.Renderer.Capabilities(facts), checked: map[*reading][]model.Finding{}}
+// Resolver gives the facts about a balancer and its would-be members. It is nil offline.
+type Resolver func(model.ID, []model.Member) (providers.Facts, error)
+
+func (g *Group) builder(id model.ID, resolve Resolver, refusals Refusals) (b builder, err error) {
+	b = builder{Group: g, refusals: refusals, checked: map[*reading][]model.Finding{}}
+	if resolve != nil {
+		b.facts, err = resolve(id, g.members())
+	}
+	if err == nil {
+		b.capabilities = g.Renderer.Capabilities(b.facts)
+	}
+	return b, err
+}
+
+// Build settles and renders the group's balancers. Only the resolver can fail it.
+func (g *Group) Build(resolve Resolver, refusals Refusals) (Result, error) {
 	var result Result
 	next := Record{ID: model.ID{Group: g.group}}
 	// unplaced holds until a balancer has taken the claimants.
 	active, unplaced := Active(g.records), true
 	for i, record := range g.records {
+		b, err := g.builder(record.ID, resolve, refusals)
+		if err != nil {
+			return Result{}, err
+		}
 		open := i >= active && unplaced
 		balancer, findings, replace := b.balancer(record, g.held[i], open)
 		next = Record{ID: model.ID{Group: g.group, Ordinal: record.ID.Ordinal + 1}, InForce: inherited(balancer.InForce)}
@@ -158,6 +175,10 @@ func (g *Group) Build(facts providers.Facts, refusals Refusals) Result {
 		result.Balancers, result.Findings = append(result.Balancers, balancer), append(result.Findings, findings...)
 	}
 	if unplaced && len(g.current) > 0 {
+		b, err := g.builder(next.ID, resolve, refusals)
+		if err != nil {
+			return Result{}, err
+		}
 		balancer, findings, _ := b.balancer(next, nil, true)
 		balancer.Inherited = next.InForce
 		if result.Findings = append(result.Findings, findings...); len(balancer.Members) > 0 {
@@ -170,7 +191,7 @@ func (g *Group) Build(facts providers.Facts, refusals Refusals) Result {
 		}
 	}
 	result.Findings = model.SortFindings(result.Findings)
-	return result
+	return result, nil
 }
 
 // inherited is what a replacement starts from: all that is in force, but for the name, which is taken.

@@ -41,7 +41,7 @@ func Offline(objects []runtime.Object, options Options, renderers map[model.Prov
 	records := plan.readRecords(files.balancers, options, claimants)
 	for key, members := range claimants {
 		planner := Planner{Options: options, Provider: key.provider, Renderer: renderers[key.provider]}
-		result := planner.Read(key.group, members, records[key], files).Build(nil, nil)
+		result, _ := planner.Read(key.group, members, records[key], files).Build(nil, nil)
 		for _, balancer := range result.Balancers {
 			if len(balancer.Members) > 0 {
 				plan.Balancers = append(plan.Balancers, balancer)

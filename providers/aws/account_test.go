@@ -81,7 +81,7 @@ func (a *account) pod(n int) model.Target {
 
 func (a *account) findings(members ...model.Member) []model.Finding {
 	a.Helper()
-	known, err := a.driver.Resolve(a.Context(), members)
+	known, err := a.driver.Resolve(a.Context(), model.ID{}, members)
 	a.check(err)
 	var findings []model.Finding
 	for _, member := range members {
@@ -92,7 +92,7 @@ func (a *account) findings(members ...model.Member) []model.Finding {
 
 // try takes members down the controller's path. Any member that it has seen before and is not given is released.
 func (a *account) try(id model.ID, members ...model.Member) error {
-	known, err := a.driver.Resolve(a.Context(), members)
+	known, err := a.driver.Resolve(a.Context(), model.ID{}, members)
 	if err != nil {
 		return err
 	}

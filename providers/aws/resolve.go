@@ -36,7 +36,7 @@ type lookups struct {
 }
 
 // Resolve implements providers.Driver.
-func (d *Driver) Resolve(ctx context.Context, members []model.Member) (providers.Facts, error) {
+func (d *Driver) Resolve(ctx context.Context, _ model.ID, members []model.Member) (providers.Facts, error) {
 	f := &facts{
 		certificates:   map[string]lookup[certificateStatus]{},
 		securityGroups: map[string]lookup[[]string]{},

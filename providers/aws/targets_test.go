@@ -106,7 +106,7 @@ func TestSecurityGroupsStayInForceWithoutTheirMember(t *testing.T) {
 	edge := must(a.AddSecurityGroup(t.Context(), a.network, "edge"))
 	b := balancerOf(app("shop"))
 	b.Settings.AWS.SecurityGroups = []string{"edge"}
-	want, findings := a.driver.Render(b, must(a.driver.Resolve(t.Context(), []model.Member{app("shop")})))
+	want, findings := a.driver.Render(b, must(a.driver.Resolve(t.Context(), b.ID, []model.Member{app("shop")})))
 	expect(t, "findings", findings, nil)
 	a.check(a.runner().Converge(t.Context(), testID, want).Err)
 	a.restart()

@@ -86,7 +86,7 @@ type facts struct{}
 func (facts) Provider() model.Provider { return model.Local }
 
 // Resolve has nothing to look up.
-func (d *Driver) Resolve(ctx context.Context, _ []model.Member) (providers.Facts, error) {
+func (d *Driver) Resolve(ctx context.Context, _ model.ID, _ []model.Member) (providers.Facts, error) {
 	if err := d.recorder.admit(ctx, Call{Operation: Resolve}); err != nil {
 		return nil, err
 	}

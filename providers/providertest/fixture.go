@@ -37,7 +37,7 @@ type wish struct {
 // render takes members down the path that the controller does.
 func (f *fixture) render(id model.ID, released []model.Ref, members ...model.Member) wish {
 	f.Helper()
-	facts, err := f.Driver.Resolve(f.Context(), members)
+	facts, err := f.Driver.Resolve(f.Context(), id, members)
 	if err != nil {
 		f.Fatalf("Resolve: %v", err)
 	}
