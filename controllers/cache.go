@@ -54,6 +54,8 @@ func trim(object any) (any, error) {
 			}
 		}
 		o.Status = status
+	case *corev1.Pod:
+		return ingest.TrimPod(o), nil
 	case *discoveryv1.EndpointSlice:
 		o.Annotations, o.OwnerReferences = nil, nil
 		maps.DeleteFunc(o.Labels, func(key, _ string) bool { return key != discoveryv1.LabelServiceName })

@@ -20,8 +20,8 @@ import (
 // cluster reads the objects that Ingresses refer to.
 type cluster struct {
 	cache, live client.Reader
-	// hasParams is set once the IngressClassParams CRD is installed.
-	hasParams atomic.Bool
+	// Each of these is set once the CRD of that kind is installed.
+	hasParams, hasRewrites, hasProhibited atomic.Bool
 	// users knows which groups read which objects.
 	users relation[model.Group, model.Ref]
 	// secrets holds only the Secrets that a group uses. The cache has just the names of the others.
@@ -173,6 +173,29 @@ func (v *view) Secret(namespace, name string) *corev1.Secret {
 	v.secrets.Store(ref, secret)
 	return secret
 }
+
+func (v *view) Pods(namespace string, selector map[string]string) []*corev1.Pod {
+	var list corev1.PodList
+	v.list(&list, client.InNamespace(namespace), client.MatchingLabels(selector))
+	return pointers(list.Items)
+}
+
+func (v *view) Rewrite(namespace, name string) *peerapi.AzureApplicationGatewayRewrite {
+	if v.use(rewriteKind, namespace, name); !v.hasRewrites.Load() {
+		return nil
+	}
+	return cached[peerapi.AzureApplicationGatewayRewrite](v, namespace, name)
+}
+
+func (v *view) ProhibitedTargets() []*peerapi.AzureIngressProhibitedTarget {
+	var list peerapi.AzureIngressProhibitedTargetList
+	if v.hasProhibited.Load() {
+		v.list(&list)
+	}
+	return pointers(list.Items)
+}
+
+const rewriteKind = "AzureApplicationGatewayRewrite"
 
 func secretMetadata() *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}

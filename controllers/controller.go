@@ -32,6 +32,7 @@ type controller struct {
 	cluster *cluster
 	targets *targets
 	events  *events
+	bursts  *bursts
 
 	queue workqueue.TypedRateLimitingInterface[model.Group]
 	// loaded is closed once the store knows every balancer. Until then nothing may be written.
@@ -92,6 +93,10 @@ func (c *controller) Reconcile(ctx context.Context, group model.Group) (reconcil
 	select {
 	case <-c.loaded:
 	case <-ctx.Done():
+		return reconcile.Result{}, nil
+	}
+	if wait := c.bursts.wait(group, time.Now()); wait > 0 {
+		c.queue.AddAfter(group, wait)
 		return reconcile.Result{}, nil
 	}
 	remembered, _ := c.memories.LoadOrStore(group, &memory{})

@@ -11,7 +11,6 @@ import (
 
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
-	"github.com/loadline-io/loadline/providers"
 )
 
 // lookAgainAfter is how soon a group is planned again when a fault can mend itself at the provider.
@@ -93,9 +92,7 @@ func (p *pass) run(ctx context.Context) error {
 }
 
 func (p *pass) build(ctx context.Context, group *plan.Group) (plan.Result, error) {
-	result, err := group.Build(func(id model.ID, members []model.Member) (providers.Facts, error) {
-		return p.driver.Resolve(ctx, id, members)
-	}, p.memory.refusals.active())
+	result, err := group.Build(plan.ResolverOf(ctx, p.driver), p.memory.refusals.active())
 	if err != nil {
 		for ref := range p.claimants {
 			p.findings = append(p.findings, providerFinding(ref, "", err))

@@ -75,12 +75,15 @@ func (b *provision) converge(ctx context.Context, leaving []model.Ref) error {
 			return errReplan
 		}
 	}
-	var accepted, gone []model.Ref
+	// A member need not wait for its neighbours, whose edits may never pause.
+	live := slices.DeleteFunc(slices.Clone(b.planned.Members), func(ref model.Ref) bool { return !outcome.Serves(ref) })
 	if outcome.Serving {
-		accepted = b.accept()
-		owners := outcome.Live.Status().Owners
-		gone = slices.DeleteFunc(leaving, func(ref model.Ref) bool { return slices.Contains(owners, ref) })
+		b.record.InForce = b.planned.InForce
 	}
+	accepted := b.accept(live)
+	gone := slices.DeleteFunc(leaving, func(ref model.Ref) bool {
+		return !outcome.Serves(ref) || slices.Contains(outcome.Live.Status().Owners, ref)
+	})
 	err := b.explain(outcome)
 	for _, ref := range gone {
 		delete(b.record.Seats, ref)
@@ -89,9 +92,7 @@ func (b *provision) converge(ctx context.Context, leaving []model.Ref) error {
 	if saveErr := b.store.save(ctx, b.record, &state); saveErr != nil {
 		return errors.Join(err, saveErr)
 	}
-	if outcome.Serving {
-		err = errors.Join(err, b.publish(ctx, state.addresses, accepted))
-	}
+	err = errors.Join(err, b.publish(ctx, state.addresses, live, accepted))
 	// A version that cannot be stored holds nobody up. Its member would only freeze if it broke after a restart.
 	return errors.Join(err, b.store.saveVersions(ctx, b.record.ID), b.release(ctx, gone, state.addresses))
 }
@@ -108,10 +109,9 @@ func (b *provision) setAside(refusal *providers.Refusal) (added bool) {
 }
 
 // accept records what the balancer now serves, and returns the members whose version is new to it.
-func (b *provision) accept() (accepted []model.Ref) {
-	b.record.InForce = b.planned.InForce
-	for ref, served := range b.planned.Served {
-		seat := b.record.Seats[ref]
+func (b *provision) accept(live []model.Ref) (accepted []model.Ref) {
+	for _, ref := range live {
+		served, seat := b.planned.Served[ref], b.record.Seats[ref]
 		if served.Current {
 			if seat.State != v1alpha1.Serving || !served.Version.Equal(seat.Held) {
 				accepted = append(accepted, ref)
@@ -127,14 +127,14 @@ func (b *provision) accept() (accepted []model.Ref) {
 }
 
 // publish gives each serving member its address, and starts the drain wherever it has moved from.
-func (b *provision) publish(ctx context.Context, addresses []providers.Address, accepted []model.Ref) error {
+func (b *provision) publish(ctx context.Context, addresses []providers.Address, live, accepted []model.Ref) error {
 	var failures []error
-	for ref, served := range b.planned.Served {
+	for _, ref := range live {
 		claimant, found := b.claimants[ref]
 		if !found || !b.planned.Open || b.record.Seats[ref].State != v1alpha1.Serving {
 			continue
 		}
-		failures = append(failures, b.setAddresses(ctx, claimant.Ingress, addressesFor(served.Member, addresses)))
+		failures = append(failures, b.setAddresses(ctx, claimant.Ingress, addressesFor(b.planned.Served[ref].Member, addresses)))
 		if slices.Contains(accepted, ref) {
 			b.events.synced(claimant.Ingress, b.planned.Name)
 		}

@@ -10,12 +10,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -23,10 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/loadline-io/loadline/api/v1alpha1"
-	"github.com/loadline-io/loadline/internal/peerapi"
+	"github.com/loadline-io/loadline/internal/kinds"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/internal/runner"
+	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/naming"
 	"github.com/loadline-io/loadline/providers"
 )
@@ -69,6 +64,7 @@ func Run(ctx context.Context, restConfig *rest.Config, driver providers.Driver, 
 		finalizer: naming.Finalizer(options.Plan.Install),
 		store:     newStore(mgr.GetClient(), mgr.GetAPIReader(), options),
 		cluster:   newCluster(mgr.GetClient(), mgr.GetAPIReader()),
+		bursts:    &bursts{pause: driver.Capabilities(nil).Settle, byGroup: map[model.Group]burst{}},
 		loaded:    make(chan struct{}),
 	}
 	c.targets = newTargets(c.cluster, driver)
@@ -79,18 +75,12 @@ func Run(ctx context.Context, restConfig *rest.Config, driver providers.Driver, 
 }
 
 func newManager(restConfig *rest.Config, options Options) (manager.Manager, error) {
-	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, networkingv1.AddToScheme, discoveryv1.AddToScheme,
-		coordinationv1.AddToScheme, v1alpha1.AddToScheme, peerapi.AddToScheme)
-	if err := builder.AddToScheme(scheme); err != nil {
-		return nil, err
-	}
 	restConfig = rest.CopyConfig(restConfig)
 	if restConfig.QPS == 0 {
 		restConfig.QPS = -1 // the API server's own fairness paces us better than client-go's 5 calls a second
 	}
 	mgr, err := manager.New(restConfig, manager.Options{
-		Scheme: scheme, Logger: options.Logger, Cache: cacheOptions(options),
+		Scheme: kinds.Scheme(), Logger: options.Logger, Cache: cacheOptions(options),
 		Client:                        client.Options{FieldOwner: "loadline"},
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.HealthAddress,

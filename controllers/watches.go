@@ -3,6 +3,7 @@ package controllers
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -81,19 +82,33 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
 		indexer.IndexField(ctx, &networkingv1.Ingress{}, byClass, indexByClass),
 		indexer.IndexField(ctx, &discoveryv1.EndpointSlice{}, byService, indexByService),
 		groups.Watch(source.TypedFunc[model.Group](c.start)),
-		watch(&networkingv1.Ingress{}, c.groupsOfIngress),
+		watch(&networkingv1.Ingress{}, c.noteEdits(c.groupsOfIngress)),
 		watch(&networkingv1.IngressClass{}, c.allGroups),
 		watch(&corev1.Service{}, c.usersOf("Service")),
 		watch(&corev1.Namespace{}, c.usersOf("Namespace")),
 		groups.Watch(source.TypedKind(mgr.GetCache(), &v1alpha1.Balancer{}, handler.TypedFuncs[*v1alpha1.Balancer, model.Group]{DeleteFunc: c.onRecordDeleted})),
 	)
-	if c.driver.Capabilities(nil).ReadsSecrets {
+	watchOptional := func(kind client.Object, installed *atomic.Bool, keys func(context.Context, client.Object) []model.Group) error {
+		return whenInstalled(ctx, mgr, kind, func(kind client.Object) error {
+			installed.Store(true)
+			return watch(kind, keys)
+		})
+	}
+	capabilities := c.driver.Capabilities(nil)
+	if capabilities.ReadsSecrets {
 		err = errors.Join(err, watch(secretMetadata(), c.usersOf("Secret")))
 	}
-	return errors.Join(err, whenInstalled(ctx, mgr, &peerapi.IngressClassParams{}, func(kind client.Object) error {
-		c.cluster.hasParams.Store(true)
-		return watch(kind, c.allGroups)
-	}))
+	if capabilities.ReadsPods {
+		err = errors.Join(err,
+			groups.Watch(onChange(mgr, &corev1.Pod{}, batchDelay, c.usersOfPod, podChanged)),
+			groups.Watch(onChange(mgr, &discoveryv1.EndpointSlice{}, batchDelay, c.usersOfSlice, slicePortsChanged)))
+	}
+	if c.options.Plan.Provider == model.Azure {
+		return errors.Join(err,
+			watchOptional(&peerapi.AzureApplicationGatewayRewrite{}, &c.cluster.hasRewrites, c.usersOf(rewriteKind)),
+			watchOptional(&peerapi.AzureIngressProhibitedTarget{}, &c.cluster.hasProhibited, c.allGroups))
+	}
+	return errors.Join(err, watchOptional(&peerapi.IngressClassParams{}, &c.cluster.hasParams, c.allGroups))
 }
 
 // whenInstalled calls start once the cluster has the CRD of a kind: now if it can, else later.

@@ -32,6 +32,7 @@ const (
 	CertificateNotFound   Reason = "CertificateNotFound"
 	InvalidCertificate    Reason = "InvalidCertificate"
 	ResourceNotFound      Reason = "ResourceNotFound"
+	Prohibited            Reason = "Prohibited"
 	RouteConflict         Reason = "RouteConflict"
 	RouteShadowed         Reason = "RouteShadowed"
 	RouteOrderDiffers     Reason = "RouteOrderDiffers"

@@ -132,7 +132,7 @@ var albBackendAnnotations = []annotation{
 	},
 	{
 		name: "backend-protocol", values: "`HTTP`, `HTTPS`", initial: "`HTTP`", doc: "Whether the targets speak TLS.", backendSetting: model.BackendProtocol,
-		readBackend: func(b *backendDraft, value string) (err error) { b.Protocol, err = parseProtocol(value); return err },
+		readBackend: readBackendProtocol,
 	},
 	{
 		name: "backend-protocol-version", values: "`HTTP1`, `HTTP2`, `GRPC`", initial: "`HTTP1`", doc: "What the targets speak.",
@@ -164,17 +164,11 @@ var albBackendAnnotations = []annotation{
 	},
 	{
 		name: "healthcheck-interval-seconds", values: "5 to 300", initial: "15", doc: "The time between probes.", backendSetting: model.BackendProbeInterval,
-		readBackend: func(b *backendDraft, value string) (err error) {
-			b.Probe.Interval, err = parseSeconds(value)
-			return err
-		},
+		readBackend: readProbeIntervalSeconds,
 	},
 	{
 		name: "healthcheck-timeout-seconds", values: "2 to 120", initial: "5", doc: "How long a probe may take.", backendSetting: model.BackendProbeTimeout,
-		readBackend: func(b *backendDraft, value string) (err error) {
-			b.Probe.Timeout, err = parseSeconds(value)
-			return err
-		},
+		readBackend: readProbeTimeoutSeconds,
 	},
 	{
 		name: "healthy-threshold-count", values: "2 to 10", initial: "2", doc: "Successes in a row that make a target healthy.",

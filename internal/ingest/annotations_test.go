@@ -20,7 +20,7 @@ import (
 
 func TestBothDialectsSayTheSame(t *testing.T) {
 	want := model.Backend{
-		TargetType: model.IPTargets, Protocol: model.HTTPS, Version: model.GRPC, DrainTimeout: new(time.Duration(0)),
+		PortName: "http", TargetType: model.IPTargets, Protocol: model.HTTPS, Version: model.GRPC, DrainTimeout: new(time.Duration(0)),
 		Probe: model.Probe{
 			Protocol: model.HTTP, Port: 9090, Path: "/ready", Interval: time.Minute, Timeout: 7 * time.Second,
 			HealthyThreshold: 3, UnhealthyThreshold: 4, Codes: []model.CodeRange{{From: 0, To: 5}, {From: 12, To: 12}},
@@ -188,7 +188,11 @@ func FuzzAnnotations(fuzz *testing.F) {
 	}
 	fuzz.Fuzz(func(t *testing.T, i uint, value string) {
 		key := strings.Replace(docs[i%uint(len(docs))].Key, "NAME", "web", 1)
-		member, findings := read(model.AWS, site(f.Prefix("", "/act", "web:use-annotation"), f.Annotate(key, value)))
+		provider := model.AWS
+		if strings.HasPrefix(key, model.AzurePrefix) {
+			provider = model.Azure
+		}
+		member, findings := read(provider, site(f.Prefix("", "/act", "web:use-annotation"), f.Annotate(key, value)))
 		for _, finding := range findings {
 			if finding.Field == "" || finding.Message == "" || finding.Object != member.Ref {
 				t.Errorf("%s=%q: incomplete finding %+v", key, value, finding)

@@ -55,7 +55,7 @@ func (d *draft) backend(name string, wanted networkingv1.ServiceBackendPort, fie
 	}
 
 	b := d.backendSettings(service, field)
-	b.Key = key
+	b.Key, b.PortName = key, port.Name
 	if b.TargetType == model.InstanceTargets && !hasNodePort(service, port) {
 		d.refuse(model.BackendNotFound, field, "Service %s has no node port, which instance targets need; make it a NodePort Service, or set the target type to ip", name)
 	}

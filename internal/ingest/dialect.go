@@ -46,18 +46,20 @@ type dialect struct {
 	title  string
 	prefix string
 	// peer is the provider whose controller defined it. It is empty for our own.
-	peer        model.Provider
-	annotations []annotation
+	peer model.Provider
+	// notOnServices means that even its backend annotations stand only on the Ingress.
+	notOnServices bool
+	annotations   []annotation
 }
 
 // dialects lists ours last, so that it overrides the peers'.
-func dialects() []*dialect { return []*dialect{&albDialect, &nativeDialect} }
+func dialects() []*dialect { return []*dialect{&appgwDialect, &albDialect, &nativeDialect} }
 
-func (a *annotation) scope() Scope {
+func (t *dialect) scope(a *annotation) Scope {
 	switch {
 	case a.setting != "":
 		return BalancerScope
-	case a.backendSetting != "":
+	case a.backendSetting != "" && !t.notOnServices:
 		return BackendScope
 	}
 	return IngressScope
@@ -141,7 +143,7 @@ func (d *draft) applicable(dialect *dialect, name string, at written) *annotatio
 		}
 		refuses := slip && nearest.exposure && at.readable(nearest)
 		d.report(at, refuses, model.UnknownAnnotation, "no such annotation; the nearest is "+key+consequence(refuses))
-	case !at.readable(a):
+	case !at.readable(a) || at.service != "" && dialect.notOnServices:
 		d.report(at, false, model.IgnoredSetting, "it has no effect on a Service; move it to the Ingress")
 	case a.harmless != nil && a.harmless(at.value):
 	case a.unsupported != "":
@@ -211,7 +213,7 @@ func Annotations() []AnnotationDoc {
 				key += "NAME"
 			}
 			docs = append(docs, AnnotationDoc{
-				Dialect: dialect.title, Key: key, Scope: a.scope(), Values: a.values,
+				Dialect: dialect.title, Key: key, Scope: dialect.scope(&a), Values: a.values,
 				Default: a.initial, Doc: a.doc, Exposure: a.exposure, Unsupported: a.unsupported,
 			})
 		}

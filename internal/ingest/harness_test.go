@@ -59,6 +59,16 @@ func (w world) EndpointSlices(_, _ string) []*discoveryv1.EndpointSlice {
 	return all[*discoveryv1.EndpointSlice](w)
 }
 
+func (w world) Pods(string, map[string]string) []*corev1.Pod { return all[*corev1.Pod](w) }
+
+func (w world) Rewrite(_, name string) *peerapi.AzureApplicationGatewayRewrite {
+	return named[*peerapi.AzureApplicationGatewayRewrite](w, name)
+}
+
+func (w world) ProhibitedTargets() []*peerapi.AzureIngressProhibitedTarget {
+	return all[*peerapi.AzureIngressProhibitedTarget](w)
+}
+
 // site routes one host to the Service web.
 func site(options ...f.Option) *networkingv1.Ingress {
 	return f.Ingress("shop/site", append([]f.Option{f.Prefix("shop.example.com", "/", "web")}, options...)...)
@@ -68,7 +78,8 @@ func site(options ...f.Option) *networkingv1.Ingress {
 func read(provider model.Provider, ingress *networkingv1.Ingress, objects ...client.Object) (model.Member, []model.Finding) {
 	w := world{objects: append([]client.Object{f.Service("shop/web")}, objects...)}
 	claim, _ := ingest.Classify(ingress, w, ingest.Options{Provider: provider, IngressClass: ingest.ClassName(ingress, w)})
-	reader := ingest.Reader{Objects: w, Provider: provider, ReadsSecrets: provider != model.AWS}
+	reader := ingest.Reader{Objects: w, Provider: provider, Prohibited: ingest.ProhibitedTargets(w)}
+	reader.Capabilities = model.Capabilities{ReadsSecrets: provider != model.AWS, ReadsPods: provider == model.Azure, TwoAddresses: provider == model.Azure}
 	member, findings := reader.Read(model.IngressRef(ingress.Namespace, ingress.Name), ingress.CreationTimestamp.Time, ingest.VersionOf(ingress, claim.Class))
 	return member, append(claim.Findings, findings...)
 }

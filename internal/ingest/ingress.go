@@ -34,21 +34,23 @@ func (v *Version) Equal(other *Version) bool { return equality.Semantic.DeepEqua
 
 // Reader turns Ingresses into members of one provider's balancers.
 type Reader struct {
-	Objects  Objects
-	Provider model.Provider
-	// ReadsSecrets is the provider's capability of that name.
-	ReadsSecrets      bool
+	Objects           Objects
+	Provider          model.Provider
+	Capabilities      model.Capabilities
 	DefaultTargetType model.TargetType
+	// Prohibited applies on an Application Gateway.
+	Prohibited []model.ProhibitedTarget
 }
 
 // draft is a member being read, with what is known before its routes are.
 type draft struct {
-	objects      Objects
-	provider     model.Provider
-	readsSecrets bool
-	class        Class
-	annotations  map[string]string
-	spec         networkingv1.IngressSpec
+	objects           Objects
+	provider          model.Provider
+	capabilities      model.Capabilities
+	prohibitedTargets []model.ProhibitedTarget
+	class             Class
+	annotations       map[string]string
+	spec              networkingv1.IngressSpec
 
 	member   model.Member
 	findings []model.Finding
@@ -61,6 +63,9 @@ type draft struct {
 	certificateIDs   []string
 	certificateField string
 	redirect         bool
+	redirectField    string
+	gateway          gatewayDraft
+	ports            portPlan
 	// template holds the Ingress's backend settings, which each Service may override.
 	template backendDraft
 	backends map[model.BackendKey]model.Backend
@@ -71,7 +76,7 @@ type draft struct {
 // Read returns what one version of an Ingress asks for. If a finding refuses it, the member is incomplete.
 func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.Member, []model.Finding) {
 	d := &draft{
-		objects: r.Objects, provider: r.Provider, readsSecrets: r.ReadsSecrets,
+		objects: r.Objects, provider: r.Provider, capabilities: r.Capabilities, prohibitedTargets: r.Prohibited,
 		class: version.Class, annotations: version.Annotations, spec: version.Spec,
 		member:   model.Member{Ref: ref, Created: created, Peer: version.Class.Peer, SettingFields: map[model.SettingName]string{}},
 		backends: map[model.BackendKey]model.Backend{},
@@ -88,10 +93,16 @@ func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.M
 
 	d.eachAnnotation(d.annotations, written{}, d.readAnnotation)
 	d.readParams()
+	d.readDraining()
 	d.readRoutes()
 	d.assignPorts()
+	d.finishGatewayRoutes()
+	d.listen()
 	d.readCertificates()
 	d.collectBackends()
+	if d.capabilities.ReadsPods {
+		d.inferFromPods()
+	}
 	d.warnUnused()
 	return d.member, model.SortFindings(d.findings)
 }

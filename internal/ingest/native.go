@@ -8,9 +8,8 @@ import (
 )
 
 const (
-	nativePrefix     = "loadline.io/"
-	httpsRedirectKey = nativePrefix + "https-redirect"
-	sourceRangesKey  = nativePrefix + "source-ranges"
+	nativePrefix    = "loadline.io/"
+	sourceRangesKey = nativePrefix + "source-ranges"
 )
 
 var nativeDialect = dialect{title: "Loadline", prefix: nativePrefix, annotations: []annotation{
@@ -21,7 +20,8 @@ var nativeDialect = dialect{title: "Loadline", prefix: nativePrefix, annotations
 	{name: "group", values: "up to 63 of `a-z0-9.-`", doc: "The group whose balancer the Ingress shares, across namespaces."},
 	{name: "order", values: "-1000 to 1000", initial: "0", doc: "Routes of a lower order are tried first.", read: readOrder},
 	{
-		name: "scheme", values: "`internal`, `internet-facing`", initial: "`internal`", doc: "Whether the internet can reach the balancer.",
+		name: "scheme", values: "`internal`, `internet-facing`", initial: "`internal`; on Azure, the public address",
+		doc:     "Whether the internet can reach the balancer. On Azure it chooses the Ingress's own address.",
 		setting: model.SchemeSetting, exposure: true, read: readScheme,
 	},
 	{
@@ -37,7 +37,7 @@ var nativeDialect = dialect{title: "Loadline", prefix: nativePrefix, annotations
 	{
 		name: "https-redirect", values: "boolean", initial: "`false`", exposure: true,
 		doc:  "Answers plain HTTP with a 301, for this Ingress's routes that are served on HTTPS.",
-		read: func(d *draft, value string) (err error) { d.redirect, err = parseBool(value); return err },
+		read: readRedirect,
 	},
 	{
 		name: "idle-timeout", values: "duration", doc: "How long a connection may be silent.", setting: model.IdleTimeoutSetting,
@@ -127,60 +127,5 @@ func readNativeProtocol(b *backendDraft, value string) error {
 		b.Version = model.GRPC
 	}
 	b.Fields[model.BackendVersion] = b.field
-	return err
-}
-
-// The readers below serve more than one dialect.
-
-func readOrder(d *draft, value string) error {
-	order, err := parseInt(value, -1000, 1000)
-	d.member.Order = int(order)
-	return err
-}
-
-func readScheme(d *draft, value string) (err error) {
-	d.member.Settings.Scheme, err = parseScheme(value)
-	return err
-}
-
-func readTargetType(b *backendDraft, value string) (err error) {
-	b.TargetType, err = oneOf(value, model.IPTargets, model.InstanceTargets)
-	return err
-}
-
-func readProbePath(b *backendDraft, value string) (err error) {
-	b.Probe.Path, err = parsePath(value)
-	return err
-}
-
-func readProbePort(b *backendDraft, value string) (err error) {
-	b.Probe.Port, b.probePortName = 0, ""
-	switch {
-	case value == "traffic-port":
-	case value != "" && !isNumeric(value):
-		b.probePortName = value
-	default:
-		b.Probe.Port, err = parsePort(value)
-	}
-	return err
-}
-
-func readProbeProtocol(b *backendDraft, value string) (err error) {
-	b.Probe.Protocol, err = parseProtocol(value)
-	return err
-}
-
-func readHealthyThreshold(b *backendDraft, value string) (err error) {
-	b.Probe.HealthyThreshold, err = parseInt(value, 1, 100)
-	return err
-}
-
-func readUnhealthyThreshold(b *backendDraft, value string) (err error) {
-	b.Probe.UnhealthyThreshold, err = parseInt(value, 1, 100)
-	return err
-}
-
-func readProbeCodes(b *backendDraft, value string) (err error) {
-	b.Probe.Codes, err = parseCodes(value)
 	return err
 }

@@ -22,4 +22,8 @@ type Objects interface {
 	Node(name string) *corev1.Node
 	Nodes() []*corev1.Node
 	Secret(namespace, name string) *corev1.Secret
+	// Pods returns those that a Service's selector matches. In files, a workload's template counts as one.
+	Pods(namespace string, selector map[string]string) []*corev1.Pod
+	Rewrite(namespace, name string) *peerapi.AzureApplicationGatewayRewrite
+	ProhibitedTargets() []*peerapi.AzureIngressProhibitedTarget
 }

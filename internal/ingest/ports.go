@@ -1,49 +1,89 @@
 package ingest
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/loadline-io/loadline/model"
 )
 
-var (
-	httpPort  = model.Port{Number: 80, Protocol: model.HTTP}
-	httpsPort = model.Port{Number: 443, Protocol: model.HTTPS}
-)
+// portPlan says which ports a route is served on.
+type portPlan struct {
+	// secure is for the hosts that have a certificate, and plain for the others.
+	plain, secure []model.Port
+	allSecure     bool
+}
 
-// assignPorts decides which ports the member listens on, and which of them each route is served on.
-func (d *draft) assignPorts() {
-	member := &d.member
-	onlyTLSHosts := false
+func (d *draft) planPorts() portPlan {
+	private := d.private()
+	http := model.Port{Number: 80, Protocol: model.HTTP, Private: private}
+	https := model.Port{Number: cmp.Or(d.gateway.port, 443), Protocol: model.HTTPS, Private: private}
+	plain := []model.Port{{Number: cmp.Or(d.gateway.port, 80), Protocol: model.HTTP, Private: private}}
+	named := len(d.certificateIDs) > 0 || d.gateway.certificate != ""
 	switch {
 	case len(d.listenPorts) > 0:
-		member.Ports = d.listenPorts
-	case d.class.Peer == model.AWS && len(d.certificateIDs) > 0:
-		member.Ports = []model.Port{httpsPort}
-	case d.class.Peer == model.AWS:
-		member.Ports = []model.Port{httpPort}
+		return portPlan{secure: d.listenPorts, allSecure: true}
+	case d.class.Peer == model.AWS && !named:
 		if len(d.spec.TLS) > 0 {
 			d.warn(model.IgnoredSetting, "spec.tls", "under this class spec.tls does not turn HTTPS on, so the Ingress is served on plain HTTP; add %slisten-ports", albPrefix)
 		}
-	case len(d.certificateIDs)+len(d.spec.TLS) > 0:
-		member.Ports, onlyTLSHosts = []model.Port{httpPort, httpsPort}, len(d.certificateIDs) == 0
-	default:
-		member.Ports = []model.Port{httpPort}
+		return portPlan{secure: plain, allSecure: true}
+	case d.class.Peer == model.AWS || d.class.Peer == model.Azure && !d.redirect:
+		return portPlan{plain: plain, secure: []model.Port{https}, allSecure: named}
 	}
+	return portPlan{plain: plain, secure: []model.Port{http, https}, allSecure: named}
+}
 
-	for i := range member.Routes {
-		route := &member.Routes[i]
-		route.Ports = member.Ports
-		if onlyTLSHosts && !d.coveredByTLS(route.Hosts) {
-			route.Ports = []model.Port{httpPort}
-		}
-		route.RedirectPort = member.Settings.RedirectPort
-		if port, secure := firstHTTPS(route.Ports); secure && d.redirect {
-			route.RedirectPort = port.Number
+// private chooses between the two addresses of a balancer that has both.
+func (d *draft) private() bool {
+	if !d.capabilities.TwoAddresses {
+		return false
+	}
+	scheme := d.member.Settings.Scheme
+	d.member.Settings.Scheme = ""
+	if scheme != "" {
+		return scheme == model.Internal
+	}
+	// As under AGIC, an Ingress cannot opt out of an install that is private for all.
+	return d.capabilities.PrivateByDefault || d.gateway.private
+}
+
+// assignPorts decides which ports each route is served on.
+func (d *draft) assignPorts() {
+	d.ports = d.planPorts()
+	for i := range d.member.Routes {
+		d.placeRoute(&d.member.Routes[i])
+	}
+}
+
+func (d *draft) placeRoute(route *model.Route) {
+	if route.Ports = d.ports.plain; d.ports.allSecure || d.coveredByTLS(route.Hosts) {
+		route.Ports = d.ports.secure
+	}
+	route.RedirectPort = d.member.Settings.RedirectPort
+	if port, secure := firstHTTPS(route.Ports); secure && d.redirect {
+		route.RedirectPort = port.Number
+	}
+}
+
+// listen opens the ports that the routes are on. An Ingress with none still opens those that it lists.
+func (d *draft) listen() {
+	ports := slices.Clone(d.listenPorts)
+	for _, route := range d.member.Routes {
+		for _, port := range route.Ports {
+			ports = appendNew(ports, port)
 		}
 	}
-	if _, secure := firstHTTPS(member.Ports); d.redirect && !secure {
-		d.refuse(model.InvalidAnnotation, model.AnnotationField(httpsRedirectKey), "the Ingress has no HTTPS port to redirect to; add spec.tls, or remove the annotation")
+	slices.SortFunc(ports, model.Port.Compare)
+	d.member.Ports = ports
+	for i := 1; i < len(ports); i++ {
+		if ports[i].Number == ports[i-1].Number {
+			d.refuse(model.InvalidAnnotation, appgwField("override-frontend-port"),
+				"port %d would carry both HTTP and HTTPS; use another port, or give every host a certificate", ports[i].Number)
+		}
+	}
+	if _, secure := firstHTTPS(ports); d.redirect && !secure && len(ports) > 0 {
+		d.refuse(model.InvalidAnnotation, d.redirectField, "the Ingress has no HTTPS port to redirect to; add spec.tls, or remove the annotation")
 	}
 	d.setPortSettings()
 }
@@ -67,14 +107,12 @@ func (d *draft) setPortSettings() {
 	}
 }
 
-func firstHTTPS(ports []model.Port) (model.Port, bool) {
-	if slices.Contains(ports, httpsPort) {
-		return httpsPort, true
-	}
+// firstHTTPS prefers port 443.
+func firstHTTPS(ports []model.Port) (first model.Port, found bool) {
 	for _, port := range ports {
-		if port.Protocol == model.HTTPS {
-			return port, true
+		if port.Protocol == model.HTTPS && (!found || port.Number == 443) {
+			first, found = port, true
 		}
 	}
-	return model.Port{}, false
+	return first, found
 }

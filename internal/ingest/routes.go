@@ -94,6 +94,8 @@ func (d *draft) path(entry networkingv1.HTTPIngressPath, field string) model.Pat
 		d.refuse(model.InvalidSpec, field+".path", "%s is not a path; start it with /", quote(path.Value))
 	case strings.ContainsFunc(path.Value, unicode.IsControl):
 		d.refuse(model.InvalidSpec, field+".path", "%s has a control character; remove it", quote(path.Value))
+	case d.onGateway():
+		path = d.gatewayPath(path, field)
 	case path.Type != model.PatternPath && strings.Contains(path.Value, "*"):
 		d.warn(model.InvalidSpec, field+".path", "in a path of type %s, * matches only itself; for a pattern, use ImplementationSpecific", path.Type)
 	}

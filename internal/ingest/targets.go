@@ -32,7 +32,7 @@ func Targets(backend model.Backend, objects Objects) (targets []model.Target, un
 		if len(endpointSlices) == 0 {
 			return nil, objects.Offline()
 		}
-		targets = podTargets(endpointSlices, port.Name, backend.IPv6, objects)
+		targets = onTargetPort(podTargets(endpointSlices, port.Name, backend.IPv6, objects), backend.TargetPort)
 	}
 	slices.SortFunc(targets, model.Target.Compare)
 	// An endpoint stands in two slices while it moves between them.

@@ -50,14 +50,28 @@ func (d *draft) readCertificates() {
 		for j, name := range entry.Hosts {
 			certificate.Hosts = appendNew(certificate.Hosts, d.hostName(name, fmt.Sprintf("%s.hosts[%d]", field, j)))
 		}
-		if d.readsSecrets && entry.SecretName != "" && d.class.Peer != model.AWS {
+		if d.capabilities.ReadsSecrets && entry.SecretName != "" && d.class.Peer != model.AWS {
 			certificate.Secret = d.tlsSecret(entry.SecretName, field+".secretName")
 		}
-		if certificate.Secret != nil || len(certificate.Hosts) > 0 {
-			d.addCertificate(certificate)
+		// An entry with no Secret only says which hosts the installed certificate is for.
+		if certificate.Secret != nil || len(certificate.Hosts) > 0 && d.gateway.certificate == "" {
+			d.addCertificate(d.withExtraNames(certificate))
 		}
 	}
+	if name := d.gateway.certificate; name != "" {
+		d.addCertificate(model.Certificate{Field: appgwField("appgw-ssl-certificate"), ID: name})
+	}
 	d.discoverForRoutes()
+}
+
+// withExtraNames serves the hosts of hostname-extension with the first certificate, as one listener of AGIC's would.
+func (d *draft) withExtraNames(certificate model.Certificate) model.Certificate {
+	if len(certificate.Hosts) > 0 && len(d.member.Certificates) == 0 {
+		for _, host := range d.gateway.extraHosts {
+			certificate.Hosts = appendNew(certificate.Hosts, host.Value)
+		}
+	}
+	return certificate
 }
 
 // discoverForRoutes asks for a certificate for each host on HTTPS that spec.tls leaves out.

@@ -50,7 +50,10 @@ func (r *reader) readMapping(node *yaml.Node, inherited header) *Error {
 		return errorAt(repeated.line, "kind is also set on line %d, so two objects run together; put a line with --- between them", repeated.repeats)
 	}
 	if k := findKind(h); k != nil {
-		return r.readObject(k, node, fields)
+		if err := r.readObject(k, node, fields); !k.advisory {
+			return err
+		}
+		return nil
 	}
 	if itemKind, isList := strings.CutSuffix(h.kind, "List"); isList && fields.find("items").value != nil {
 		if h.kind = itemKind; itemKind == "" {
@@ -62,7 +65,7 @@ func (r *reader) readMapping(node *yaml.Node, inherited header) *Error {
 	return checkUnrelated(h, node, fields)
 }
 
-// checkUnrelated makes sure that a document to be passed over, such as a Deployment or a chart's values, is not a slip.
+// checkUnrelated makes sure that a document to be passed over, such as a ConfigMap or a chart's values, is not a slip.
 func checkUnrelated(h header, node *yaml.Node, fields entries) *Error {
 	if h.kind == "" {
 		if fields.find("metadata").value != nil && (h.apiVersion != "" || fields.find("spec").value != nil) {
@@ -98,6 +101,10 @@ func (r *reader) readObject(k *kind, node *yaml.Node, fields entries) *Error {
 	}
 	if k.finish != nil {
 		o = k.finish(d, o)
+	}
+	if k.advisory {
+		r.objects = append(r.objects, readObject{ref: d.ref, object: o})
+		return nil
 	}
 	r.add(readObject{ref: d.ref, object: o, source: source{file: r.file, root: d.root}, findings: d.findings})
 	return nil

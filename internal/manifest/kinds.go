@@ -5,6 +5,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/unicode/norm"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -26,7 +27,9 @@ type kind struct {
 	name          string
 	apiVersion    string
 	clusterScoped bool
-	blank         func() object
+	// advisory kinds only inform probes, so their own faults are not ours to report.
+	advisory bool
+	blank    func() object
 	// finish does what an API server would do on storing the object. It may be nil.
 	finish func(*decoder, object) object
 }
@@ -45,6 +48,14 @@ var kinds = []kind{
 	{name: "EndpointSlice", apiVersion: "discovery.k8s.io/v1", blank: blank[discoveryv1.EndpointSlice]},
 	{name: "Balancer", apiVersion: v1alpha1.GroupVersion.String(), blank: blank[v1alpha1.Balancer]},
 	{name: "IngressClassParams", apiVersion: peerapi.ELBv2.String(), clusterScoped: true, blank: blank[peerapi.IngressClassParams]},
+	{name: "AzureIngressProhibitedTarget", apiVersion: peerapi.AGICTargets.String(), blank: blank[peerapi.AzureIngressProhibitedTarget]},
+	{name: "AzureApplicationGatewayRewrite", apiVersion: peerapi.AGICRewrites.String(), blank: blank[peerapi.AzureApplicationGatewayRewrite]},
+	{name: "Pod", apiVersion: "v1", advisory: true, blank: blank[corev1.Pod]},
+	// Workloads keep their pod template in the same place.
+	{name: "Deployment", apiVersion: "apps/v1", advisory: true, blank: blank[appsv1.ReplicaSet], finish: templateAsPod},
+	{name: "StatefulSet", apiVersion: "apps/v1", advisory: true, blank: blank[appsv1.ReplicaSet], finish: templateAsPod},
+	{name: "DaemonSet", apiVersion: "apps/v1", advisory: true, blank: blank[appsv1.ReplicaSet], finish: templateAsPod},
+	{name: "Rollout", apiVersion: "argoproj.io/v1alpha1", advisory: true, blank: blank[appsv1.ReplicaSet], finish: templateAsPod},
 }
 
 func blank[T any, Pointer interface {
@@ -72,6 +83,9 @@ func meantKind(h header) *kind {
 	group := apiGroup(h.apiVersion)
 	for i := range kinds {
 		k := &kinds[i]
+		if k.advisory {
+			continue
+		}
 		sameName := strings.EqualFold(strings.TrimSpace(h.kind), k.name)
 		if sameName && (!strings.Contains(group, ".") || within(2, group, apiGroup(k.apiVersion))) ||
 			h.apiVersion == k.apiVersion && within(1, h.kind, k.name) {
@@ -119,6 +133,14 @@ func finishSecret(_ *decoder, o object) object {
 	}
 	secret.StringData = nil
 	return o
+}
+
+func templateAsPod(_ *decoder, o object) object {
+	template := o.(*appsv1.ReplicaSet).Spec.Template
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: o.GetNamespace(), Name: o.GetName(), Labels: template.Labels},
+		Spec:       corev1.PodSpec{Containers: template.Spec.Containers},
+	}
 }
 
 func finishNamespace(_ *decoder, o object) object {

@@ -10,12 +10,20 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// ELBv2 is the API group of AWS Load Balancer Controller.
-var ELBv2 = schema.GroupVersion{Group: "elbv2.k8s.aws", Version: "v1beta1"}
+// The API groups of AWS Load Balancer Controller and of Azure's Application Gateway Ingress Controller.
+var (
+	ELBv2        = schema.GroupVersion{Group: "elbv2.k8s.aws", Version: "v1beta1"}
+	AGICTargets  = schema.GroupVersion{Group: "appgw.ingress.k8s.io", Version: "v1"}
+	AGICRewrites = schema.GroupVersion{Group: "appgw.ingress.azure.io", Version: "v1beta1"}
+)
 
 // AddToScheme registers these resources.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(ELBv2, &IngressClassParams{}, &IngressClassParamsList{})
-	metav1.AddToGroupVersion(scheme, ELBv2)
+	scheme.AddKnownTypes(AGICTargets, &AzureIngressProhibitedTarget{}, &AzureIngressProhibitedTargetList{})
+	scheme.AddKnownTypes(AGICRewrites, &AzureApplicationGatewayRewrite{}, &AzureApplicationGatewayRewriteList{})
+	for _, group := range []schema.GroupVersion{ELBv2, AGICTargets, AGICRewrites} {
+		metav1.AddToGroupVersion(scheme, group)
+	}
 	return nil
 }

@@ -198,7 +198,7 @@ func (b builder) assemble(record Record, in grouping.Input, composed grouping.Re
 		Served:   make(map[model.Ref]Served, len(chosen)),
 		Followed: slices.Clip(composed.Balancer.Backends),
 	}
-	balancer.ID, balancer.Name, balancer.Provider = record.ID, in.Name, b.Provider
+	balancer.ID, balancer.Name, balancer.Provider, balancer.Prohibited = record.ID, in.Name, b.Provider, b.prohibited
 	for ref, o := range chosen {
 		balancer.Served[ref] = Served{Version: o.version, Member: &o.member, Current: !o.fallback, Lost: composed.Lost[ref]}
 	}

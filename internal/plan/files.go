@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
@@ -26,12 +27,20 @@ type files struct {
 	services   map[objectKey]*corev1.Service
 	secrets    map[objectKey]*corev1.Secret
 	slices     map[objectKey][]*discoveryv1.EndpointSlice
+	rewrites   map[objectKey]*peerapi.AzureApplicationGatewayRewrite
+	prohibited []*peerapi.AzureIngressProhibitedTarget
+	pods       map[podLabel][]*corev1.Pod
+	// complete means that the objects are a cluster's, so that what is not among them does not exist.
+	complete bool
 }
+
+type podLabel struct{ namespace, key, value string }
 
 func index(objects []runtime.Object) *files {
 	f := &files{
 		params: map[string]*peerapi.IngressClassParams{}, namespaces: map[string]*corev1.Namespace{}, nodes: map[string]*corev1.Node{},
 		services: map[objectKey]*corev1.Service{}, secrets: map[objectKey]*corev1.Secret{}, slices: map[objectKey][]*discoveryv1.EndpointSlice{},
+		rewrites: map[objectKey]*peerapi.AzureApplicationGatewayRewrite{}, pods: map[podLabel][]*corev1.Pod{},
 	}
 	for _, object := range objects {
 		switch o := object.(type) {
@@ -51,6 +60,15 @@ func index(objects []runtime.Object) *files {
 			f.services[objectKey{o.Namespace, o.Name}] = o
 		case *corev1.Secret:
 			f.secrets[objectKey{o.Namespace, o.Name}] = o
+		case *peerapi.AzureApplicationGatewayRewrite:
+			f.rewrites[objectKey{o.Namespace, o.Name}] = o
+		case *peerapi.AzureIngressProhibitedTarget:
+			f.prohibited = append(f.prohibited, o)
+		case *corev1.Pod:
+			for key, value := range o.Labels {
+				label := podLabel{o.Namespace, key, value}
+				f.pods[label] = append(f.pods[label], o)
+			}
 		case *discoveryv1.EndpointSlice:
 			key := objectKey{o.Namespace, o.Labels[discoveryv1.LabelServiceName]}
 			f.slices[key] = append(f.slices[key], o)
@@ -59,7 +77,7 @@ func index(objects []runtime.Object) *files {
 	return f
 }
 
-func (f *files) Offline() bool                                { return true }
+func (f *files) Offline() bool                                { return !f.complete }
 func (f *files) IngressClasses() []*networkingv1.IngressClass { return f.classes }
 func (f *files) Namespace(name string) *corev1.Namespace      { return f.namespaces[name] }
 func (f *files) Node(name string) *corev1.Node                { return f.nodes[name] }
@@ -77,4 +95,26 @@ func (f *files) Secret(namespace, name string) *corev1.Secret {
 
 func (f *files) EndpointSlices(namespace, service string) []*discoveryv1.EndpointSlice {
 	return f.slices[objectKey{namespace, service}]
+}
+
+func (f *files) ProhibitedTargets() []*peerapi.AzureIngressProhibitedTarget { return f.prohibited }
+
+func (f *files) Rewrite(namespace, name string) *peerapi.AzureApplicationGatewayRewrite {
+	return f.rewrites[objectKey{namespace, name}]
+}
+
+// Pods starts from the rarest label, so that one which all pods share does not make planning quadratic.
+func (f *files) Pods(namespace string, selector map[string]string) []*corev1.Pod {
+	var fewest []*corev1.Pod
+	for key, value := range selector {
+		pods := f.pods[podLabel{namespace, key, value}]
+		if len(pods) == 0 {
+			return nil
+		}
+		if fewest == nil || len(pods) < len(fewest) {
+			fewest = pods
+		}
+	}
+	matcher := labels.ValidatedSetSelector(selector)
+	return slices.DeleteFunc(slices.Clone(fewest), func(pod *corev1.Pod) bool { return !matcher.Matches(labels.Set(pod.Labels)) })
 }

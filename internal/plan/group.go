@@ -44,9 +44,10 @@ type reading struct {
 // Group is a group whose Ingresses have been read.
 type Group struct {
 	Planner
-	group   model.Group
-	records []Record
-	current map[model.Ref]*reading
+	group      model.Group
+	records    []Record
+	prohibited []model.ProhibitedTarget
+	current    map[model.Ref]*reading
 	// held[i] belongs to records[i]. A version that has not changed shares its reading with current.
 	held []map[model.Ref]*reading
 }
@@ -55,9 +56,12 @@ type Group struct {
 func (p Planner) Read(group model.Group, claimants []Claimant, records []Record, objects ingest.Objects) *Group {
 	reader := ingest.Reader{
 		Objects: objects, Provider: p.Provider, DefaultTargetType: p.Options.DefaultTargetType,
-		ReadsSecrets: p.Renderer.Capabilities(nil).ReadsSecrets,
+		Capabilities: p.Renderer.Capabilities(nil),
 	}
-	g := &Group{Planner: p, group: group, current: make(map[model.Ref]*reading, len(claimants))}
+	if p.Provider == model.Azure {
+		reader.Prohibited = ingest.ProhibitedTargets(objects)
+	}
+	g := &Group{Planner: p, group: group, prohibited: reader.Prohibited, current: make(map[model.Ref]*reading, len(claimants))}
 	for _, claimant := range claimants {
 		version := ingest.VersionOf(claimant.Ingress, claimant.Claim.Class)
 		member, findings := reader.Read(claimant.Ref(), claimant.Ingress.CreationTimestamp.Time, version)

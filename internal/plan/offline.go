@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -35,13 +36,34 @@ type providerGroup struct {
 
 // Offline plans from files alone. Balancer objects among them count as what is serving now.
 func Offline(objects []runtime.Object, options Options, renderers map[model.Provider]providers.Renderer) Plan {
+	plan, _ := planAll(index(objects), options, renderers, nil) // only a resolver can fail
+	return plan
+}
+
+// Live plans a cluster's objects as its controller would, with what the driver can tell. It changes nothing.
+func Live(ctx context.Context, objects []runtime.Object, options Options, driver providers.Driver) (Plan, error) {
 	files := index(objects)
+	files.complete = true
+	return planAll(files, options, map[model.Provider]providers.Renderer{options.Provider: driver}, ResolverOf(ctx, driver))
+}
+
+// ResolverOf asks a driver for facts.
+func ResolverOf(ctx context.Context, driver providers.Driver) Resolver {
+	return func(id model.ID, members []model.Member) (providers.Facts, error) {
+		return driver.Resolve(ctx, id, members)
+	}
+}
+
+func planAll(files *files, options Options, renderers map[model.Provider]providers.Renderer, resolve Resolver) (Plan, error) {
 	var plan Plan
 	claimants := plan.claim(files, options, renderers)
 	records := plan.readRecords(files.balancers, options, claimants)
 	for key, members := range claimants {
 		planner := Planner{Options: options, Provider: key.provider, Renderer: renderers[key.provider]}
-		result, _ := planner.Read(key.group, members, records[key], files).Build(nil, nil)
+		result, err := planner.Read(key.group, members, records[key], files).Build(resolve, nil)
+		if err != nil {
+			return Plan{}, err
+		}
 		for _, balancer := range result.Balancers {
 			if len(balancer.Members) > 0 {
 				plan.Balancers = append(plan.Balancers, balancer)
@@ -53,7 +75,7 @@ func Offline(objects []runtime.Object, options Options, renderers map[model.Prov
 	slices.SortFunc(plan.Unserved, func(a, b model.Member) int { return a.Ref.Compare(b.Ref) })
 	plan.checkNames()
 	plan.Findings = model.SortFindings(plan.Findings)
-	return plan
+	return plan, nil
 }
 
 func (p *Plan) claim(files *files, options Options, renderers map[model.Provider]providers.Renderer) map[providerGroup][]Claimant {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -35,6 +36,8 @@ type Outcome struct {
 	Live providers.Config
 	// Serving means that every wanted route is live, though clean-up may remain.
 	Serving bool
+	// Behind, if not nil, lists the only members whose routes are not live yet.
+	Behind []model.Ref
 	// Changed means that a step changed something.
 	Changed bool
 	// Err is nil when nothing is left to do. It may wrap a *providers.Pending, or
@@ -85,6 +88,9 @@ func (a *attempt) untilSettled(ctx context.Context) error {
 		a.outcome.Live = live
 		steps := a.Driver.Diff(live, a.want)
 		a.outcome.Serving = len(steps) == 0 || steps[0].Summary().Cleanup
+		if a.outcome.Behind = behind(steps); a.outcome.Behind != nil && len(live.Status().Addresses) == 0 {
+			a.outcome.Behind = nil
+		}
 		switch {
 		case len(steps) == 0:
 			return nil
@@ -95,6 +101,24 @@ func (a *attempt) untilSettled(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+func behind(steps []providers.Step) (members []model.Ref) {
+	for _, step := range steps {
+		summary := step.Summary()
+		if !summary.OnlyFor && !summary.Cleanup {
+			return nil
+		}
+		for _, origin := range summary.For {
+			members = append(members, origin.Object)
+		}
+	}
+	return members
+}
+
+// Serves reports whether a member's routes are as wanted.
+func (o Outcome) Serves(member model.Ref) bool {
+	return o.Serving || o.Behind != nil && !slices.Contains(o.Behind, member)
 }
 
 func (a *attempt) apply(ctx context.Context, steps []providers.Step) error {

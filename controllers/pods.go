@@ -1,0 +1,41 @@
+package controllers
+
+import (
+	"context"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// For a provider that reads pods, these decide when a backend's probe or target port may have changed.
+
+func (c *controller) usersOfPod(ctx context.Context, pod client.Object) (groups []model.Group) {
+	var services corev1.ServiceList
+	c.cluster.view(ctx).list(&services, client.InNamespace(pod.GetNamespace()))
+	for i := range services.Items {
+		if selector := services.Items[i].Spec.Selector; len(selector) > 0 && labels.ValidatedSetSelector(selector).Matches(labels.Set(pod.GetLabels())) {
+			groups = append(groups, c.usersOf("Service")(ctx, &services.Items[i])...)
+		}
+	}
+	return groups
+}
+
+func podChanged(before, after client.Object) bool {
+	a, b := before.(*corev1.Pod), after.(*corev1.Pod)
+	return !maps.Equal(a.Labels, b.Labels) || !a.DeletionTimestamp.Equal(b.DeletionTimestamp) || !equality.Semantic.DeepEqual(a.Status, b.Status)
+}
+
+func (c *controller) usersOfSlice(_ context.Context, slice client.Object) []model.Group {
+	return c.cluster.users.usersOf(model.Ref{Kind: "Service", Namespace: slice.GetNamespace(), Name: slice.GetLabels()[discoveryv1.LabelServiceName]})
+}
+
+func slicePortsChanged(before, after client.Object) bool {
+	a, b := before.(*discoveryv1.EndpointSlice), after.(*discoveryv1.EndpointSlice)
+	return !equality.Semantic.DeepEqual(a.Ports, b.Ports) || (len(a.Endpoints) == 0) != (len(b.Endpoints) == 0)
+}

@@ -1,0 +1,102 @@
+// Package snapshot reads from a cluster, once, the objects that a plan is made from.
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/internal/kinds"
+	"github.com/loadline-io/loadline/internal/peerapi"
+	"github.com/loadline-io/loadline/model"
+)
+
+// NewClient returns an uncached client that knows every kind that Loadline reads.
+func NewClient(config *rest.Config) (client.Client, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	return client.New(config, client.Options{Scheme: kinds.Scheme()})
+}
+
+// Read reads the given namespaces, or all if there are none. Of Secrets and Pods
+// it reads only what the provider needs, and no Secret that no Ingress names.
+func Read(ctx context.Context, from client.Reader, namespaces []string, capabilities model.Capabilities) ([]runtime.Object, error) {
+	r := reader{ctx: ctx, from: from}
+	for _, list := range []client.ObjectList{&networkingv1.IngressClassList{}, &peerapi.IngressClassParamsList{}, &corev1.NamespaceList{}, &corev1.NodeList{}} {
+		r.list(list, "")
+	}
+	if len(namespaces) == 0 {
+		namespaces = []string{""}
+	}
+	for _, namespace := range namespaces {
+		var ingresses networkingv1.IngressList
+		for _, list := range []client.ObjectList{
+			&ingresses, &corev1.ServiceList{}, &discoveryv1.EndpointSliceList{},
+			&peerapi.AzureIngressProhibitedTargetList{}, &peerapi.AzureApplicationGatewayRewriteList{},
+		} {
+			r.list(list, namespace)
+		}
+		if capabilities.ReadsPods {
+			r.list(&corev1.PodList{}, namespace)
+		}
+		if capabilities.ReadsSecrets {
+			r.secrets(ingresses.Items)
+		}
+	}
+	return r.objects, errors.Join(r.failures...)
+}
+
+type reader struct {
+	ctx      context.Context
+	from     client.Reader
+	objects  []runtime.Object
+	failures []error
+}
+
+func (r *reader) list(list client.ObjectList, namespace string) {
+	err := r.from.List(r.ctx, list, client.InNamespace(namespace))
+	if meta.IsNoMatchError(err) {
+		return // another controller's CRD, which is not installed
+	}
+	if err == nil {
+		err = meta.EachListItem(list, func(object runtime.Object) error {
+			if pod, isPod := object.(*corev1.Pod); isPod {
+				object = ingest.TrimPod(pod)
+			}
+			r.objects = append(r.objects, object)
+			return nil
+		})
+	}
+	if err != nil {
+		r.failures = append(r.failures, fmt.Errorf("reading the cluster: %w", err))
+	}
+}
+
+func (r *reader) secrets(ingresses []networkingv1.Ingress) {
+	asked := map[client.ObjectKey]bool{}
+	for _, ingress := range ingresses {
+		for _, entry := range ingress.Spec.TLS {
+			key := client.ObjectKey{Namespace: ingress.Namespace, Name: entry.SecretName}
+			if key.Name == "" || asked[key] {
+				continue
+			}
+			asked[key] = true
+			secret := &corev1.Secret{}
+			if err := r.from.Get(r.ctx, key, secret); err == nil {
+				r.objects = append(r.objects, secret)
+			} else if !apierrors.IsNotFound(err) {
+				r.failures = append(r.failures, fmt.Errorf("reading the cluster: %w", err))
+			}
+		}
+	}
+}
