@@ -1,0 +1,134 @@
+package arm
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// Call is one request to ARM. Seeding makes none.
+type Call struct {
+	Method, Host, Kind, ID string
+	// Action is the permission that it needed.
+	Action               string
+	IfMatch, IfNoneMatch string
+	Body                 []byte
+	Status               int
+	// Early means that it came before a Retry-After had passed.
+	Early bool
+}
+
+// Calls returns every call so far.
+func (s *Server) Calls() []Call {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.calls)
+}
+
+// Puts counts the PUTs of gateways, accepted or not.
+func (s *Server) Puts() int {
+	return len(slices.DeleteFunc(s.Calls(), func(c Call) bool { return c.Method != http.MethodPut || c.Kind != Gateways }))
+}
+
+// Writes counts the calls that are not reads, accepted or not.
+func (s *Server) Writes() int {
+	return len(slices.DeleteFunc(s.Calls(), func(c Call) bool { return c.Method == http.MethodGet }))
+}
+
+// Fault spoils the next calls that match it.
+type Fault struct {
+	// Method and Kind match everything when they are empty.
+	Method, Kind string
+	// Times is 1 when it is zero. A negative number means until ClearFaults.
+	Times int
+	// Status answers the call, which then has no effect.
+	Status int
+	Code   string
+	// RetryAfter answers 429, and so are all calls until it has passed.
+	RetryAfter time.Duration
+	// LoseReply lets the call take effect, and drops the connection.
+	LoseReply bool
+	// FailOperation accepts the call, and has its operation end Failed.
+	FailOperation bool
+}
+
+// Inject adds a fault.
+func (s *Server) Inject(fault Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.faults = append(s.faults, &fault)
+}
+
+// ClearFaults removes the faults that are not used up.
+func (s *Server) ClearFaults() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.faults = nil
+}
+
+func (s *Server) takeFault(call Call) Fault {
+	for i, fault := range s.faults {
+		if fault.Method != "" && fault.Method != call.Method || fault.Kind != "" && fault.Kind != call.Kind {
+			continue
+		}
+		if fault.Times == 0 || fault.Times == 1 {
+			s.faults = slices.Delete(s.faults, i, i+1)
+		}
+		fault.Times--
+		return *fault
+	}
+	return Fault{}
+}
+
+// LateFailure, returned by a check, accepts the PUT and has its operation end Failed.
+type LateFailure string
+
+func (l LateFailure) Error() string { return string(l) }
+
+// Reject adds a check of gateway bodies, in place of any before. An error from it is a 400, unless
+// it is a LateFailure. The check must not call the Server.
+func (s *Server) Reject(check func(body []byte) error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.extraCheck = check
+}
+
+// Grant limits callers to these actions, as a role does. With none, everything is allowed.
+func (s *Server) Grant(actions ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.granted = actions
+}
+
+func (s *Server) allows(action string) bool {
+	return action == "" || len(s.granted) == 0 || slices.ContainsFunc(s.granted, func(granted string) bool { return strings.EqualFold(granted, action) })
+}
+
+type throttle struct {
+	reads, writes, deletes *rate.Limiter
+	until                  time.Time
+}
+
+func newThrottle() throttle {
+	return throttle{reads: rate.NewLimiter(25, 250), writes: rate.NewLimiter(10, 200), deletes: rate.NewLimiter(10, 200)}
+}
+
+// admit returns how long the caller must wait, if it must.
+func (t *throttle) admit(method string, fault Fault, limited bool) time.Duration {
+	bucket := t.writes
+	switch method {
+	case http.MethodGet:
+		bucket = t.reads
+	case http.MethodDelete:
+		bucket = t.deletes
+	}
+	wait := max(time.Until(t.until), fault.RetryAfter)
+	if wait == 0 && limited && !bucket.Allow() {
+		wait = time.Second
+	}
+	t.until = time.Now().Add(wait)
+	return wait
+}

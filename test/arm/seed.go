@@ -1,0 +1,192 @@
+package arm
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Where the seeding helpers put resources.
+const (
+	Subscription  = "00000000-0000-0000-0000-000000000000"
+	ResourceGroup = "test"
+	Location      = "eastus"
+	// SubnetCIDR is the prefix of every seeded subnet, and PrivateIP the address of a seeded private frontend.
+	SubnetCIDR = "10.225.0.0/24"
+	PrivateIP  = "10.225.0.10"
+)
+
+// ID returns the ID that a resource of this kind and name has in the seeded resource group.
+func ID(kind, name string) string {
+	return "/subscriptions/" + Subscription + "/resourceGroups/" + ResourceGroup + "/providers/Microsoft.Network/" + kind + "/" + name
+}
+
+// Put stores a body at once, as another client would, and returns the ID. The body is JSON in
+// a []byte, or any value that encodes to JSON. One that is invalid fails the test.
+func (s *Server) Put(id string, body any) string {
+	s.t.Helper()
+	raw, encoded := body.([]byte)
+	if !encoded {
+		var err error
+		if raw, err = json.Marshal(body); err != nil {
+			s.t.Fatalf("encode %s: %v", id, err)
+		}
+	}
+	at, known := parseAddress(id)
+	if !known {
+		s.t.Fatalf("%s is not the ID of an emulated resource", id)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	answer := s.put(at, raw, false)
+	if answer.operation == nil {
+		s.t.Fatalf("put %s: %+v", id, dig(answer.body, "error"))
+	}
+	s.finish(answer.operation)
+	return id
+}
+
+// Get returns what a GET would, or nil if there is no such resource.
+func (s *Server) Get(id string) map[string]any {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.find(id); r != nil {
+		return clone(s.present(r))
+	}
+	return nil
+}
+
+// IDs lists the resources of a kind, sorted.
+func (s *Server) IDs(kind string) (ids []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, key := range slices.Sorted(maps.Keys(s.resources)) {
+		if r := s.resources[key]; r.kind == kind {
+			ids = append(ids, r.id)
+		}
+	}
+	return ids
+}
+
+// Names lists a gateway's children in one collection, such as httpListeners.
+func (s *Server) Names(gatewayID, collection string) (names []string) {
+	for _, child := range objects(s.Get(gatewayID), "properties", collection) {
+		names = append(names, text(child, "name"))
+	}
+	return names
+}
+
+// SetRunning starts or stops a gateway at once.
+func (s *Server) SetRunning(gatewayID string, on bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.finish(s.power(s.find(gatewayID), on).operation)
+}
+
+// AddSubnet makes a subnet, in a virtual network of its own. Like the other helpers, it returns the ID.
+func (s *Server) AddSubnet(name string) string {
+	return s.addSubnet(ID(VirtualNetworks, name)+"/"+Subnets+"/"+name, Location)
+}
+
+func (s *Server) addSubnet(id, location string) string {
+	s.Put(path.Dir(path.Dir(id)), object{"location": location})
+	return s.Put(id, object{"properties": object{"addressPrefix": SubnetCIDR}})
+}
+
+// AddPublicIP makes a Standard, static public IP.
+func (s *Server) AddPublicIP(name string) string { return s.addPublicIP(ID(PublicIPs, name), Location) }
+
+func (s *Server) addPublicIP(id, location string) string {
+	return s.Put(id, object{"location": location, "sku": object{"name": "Standard"}, "properties": object{"publicIPAllocationMethod": "Static"}})
+}
+
+// AddRouteTable makes an empty route table.
+func (s *Server) AddRouteTable(name string) string {
+	return s.Put(ID(RouteTables, name), object{"location": Location})
+}
+
+// AddWAFPolicy makes a policy that runs CRS 3.2.
+func (s *Server) AddWAFPolicy(name string) string {
+	rules := object{"managedRuleSets": []any{object{"ruleSetType": "OWASP", "ruleSetVersion": "3.2"}}}
+	return s.Put(ID(WAFPolicies, name), object{"location": Location, "properties": object{"managedRules": rules}})
+}
+
+// GatewayOptions vary a seeded gateway.
+type GatewayOptions struct {
+	// Private adds a private frontend.
+	Private bool
+	// WAF makes it a WAF_v2, with a policy.
+	WAF bool
+}
+
+// AddGateway makes a gateway with its subnet and public IP. Someone else's listener on it takes existing.example.net on port 80, and answers 502.
+func (s *Server) AddGateway(name string, options GatewayOptions) string {
+	id, subnet := ID(Gateways, name), object{"id": s.AddSubnet(name)}
+	child := func(name string, properties object) []any {
+		return []any{object{"name": name, "properties": properties}}
+	}
+	existing := func(collection string) object { return object{"id": id + "/" + collection + "/existing"} }
+	frontends := child("public", object{"publicIPAddress": object{"id": s.AddPublicIP(name + "-ip")}})
+	if options.Private {
+		frontends = append(frontends, child("private", object{"subnet": subnet, "privateIPAddress": PrivateIP, "privateIPAllocationMethod": "Static"})...)
+	}
+	own := object{
+		"sku":                           object{"name": "Standard_v2", "tier": "Standard_v2", "capacity": 2},
+		"gatewayIPConfigurations":       child("existing", object{"subnet": subnet}),
+		"frontendIPConfigurations":      frontends,
+		"frontendPorts":                 child("existing", object{"port": 80}),
+		"backendAddressPools":           child("existing", object{}),
+		"backendHttpSettingsCollection": child("existing", object{"port": 80, "protocol": "Http"}),
+		"httpListeners": child("existing", object{
+			"protocol": "Http", "hostName": "existing.example.net", "frontendPort": existing("frontendPorts"),
+			"frontendIPConfiguration": object{"id": id + "/frontendIPConfigurations/public"},
+		}),
+		"requestRoutingRules": child("existing", object{
+			"ruleType": "Basic", "priority": 100, "httpListener": existing("httpListeners"),
+			"backendAddressPool": existing("backendAddressPools"), "backendHttpSettings": existing("backendHttpSettingsCollection"),
+		}),
+	}
+	if options.WAF {
+		own["sku"], own["firewallPolicy"] = object{"name": "WAF_v2", "tier": "WAF_v2", "capacity": 2}, object{"id": s.AddWAFPolicy(name)}
+	}
+	return s.Put(id, object{"location": Location, "properties": own})
+}
+
+// AddGatewayBody stores a whole gateway under its own ID, after making the subnet and public IPs that it refers to.
+func (s *Server) AddGatewayBody(raw []byte) string {
+	s.t.Helper()
+	var body object
+	if err := json.Unmarshal(raw, &body); err != nil {
+		s.t.Fatalf("decode a gateway: %v", err)
+	}
+	walk(body["properties"], "", func(key, id string) {
+		switch {
+		case s.Get(id) != nil:
+		case outsiders[key] == Subnets:
+			s.addSubnet(id, text(body, "location"))
+		case outsiders[key] == PublicIPs:
+			s.addPublicIP(id, text(body, "location"))
+		}
+	})
+	return s.Put(text(body, "id"), raw)
+}
+
+// RecordedGateway returns a GET of a real gateway, for AddGatewayBody. The recording is not part
+// of this repository, so the test is skipped unless LOADLINE_SHARED names the folder that holds it.
+func RecordedGateway(t testing.TB) []byte {
+	t.Helper()
+	folder := strings.TrimSpace(os.Getenv("LOADLINE_SHARED"))
+	if folder == "" {
+		t.Skip("LOADLINE_SHARED is not set")
+	}
+	raw, err := os.ReadFile(filepath.Join(folder, "reference", "azure-samples", "arm_get_standard_v2_recorded.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return raw
+}

@@ -1,0 +1,188 @@
+package arm
+
+import (
+	"cmp"
+	"crypto/tls"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/loadline-io/loadline/internal/dataplane"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+const serverName = "Microsoft-Azure-Application-Gateway/v2"
+
+// front serves one gateway. The data plane ends TLS, but cannot change a request, so it passes
+// each to a handler that stands on the pods' network at the gateway's own address.
+type front struct {
+	frontend *dataplane.Frontend
+	pods     http.RoundTripper
+	site     atomic.Pointer[site]
+	turn     atomic.Uint64
+	open     map[model.Port]netip.AddrPort
+}
+
+// Address returns the public or private address of a gateway, or the zero Addr if it has none.
+func (s *Server) Address(gatewayID string, private bool) netip.Addr {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.find(gatewayID); r != nil && r.applied != nil {
+		for _, child := range r.applied.FrontendIPConfigurations {
+			if child.Properties.PublicIPAddress.set() != private {
+				return s.addressOf(child.Properties)
+			}
+		}
+	}
+	return netip.Addr{}
+}
+
+// Endpoint says where on loopback a gateway's address and port are served, if they are.
+func (s *Server) Endpoint(address netip.AddrPort) (netip.AddrPort, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.resources {
+		if r.front == nil {
+			continue
+		}
+		for port, at := range r.front.open {
+			if at == address {
+				return r.front.frontend.Endpoint(port)
+			}
+		}
+	}
+	return netip.AddrPort{}, false
+}
+
+func (s *Server) startServing(r *resource) {
+	if s.plane == nil {
+		return
+	}
+	if r.front == nil {
+		r.front = &front{pods: s.pods}
+		r.front.frontend = s.plane.Open(dataplane.Site{Route: r.front.route, Certificate: r.front.certificate})
+	}
+	r.front.site.Store(r.applied)
+	wanted := map[model.Port]netip.AddrPort{}
+	for _, e := range r.applied.entries {
+		wanted[e.port] = e.address
+	}
+	s.listen(r.front, wanted)
+}
+
+func (s *Server) stopServing(r *resource) {
+	if r.front != nil {
+		s.listen(r.front, nil)
+	}
+}
+
+func (s *Server) listen(f *front, wanted map[model.Port]netip.AddrPort) {
+	for port, address := range f.open {
+		if wanted[port] != address {
+			s.options.Network.Stop(address)
+		}
+	}
+	for port, address := range wanted {
+		if f.open[port] == address {
+			continue
+		}
+		handler := http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) { f.serve(port, out, in) })
+		if err := s.options.Network.Serve(address, handler); err != nil {
+			s.t.Errorf("serve %s: %v", address, err)
+		}
+	}
+	f.open = wanted
+	if err := f.frontend.Listen(slices.Collect(maps.Keys(wanted))); err != nil {
+		s.t.Errorf("serve a gateway: %v", err)
+	}
+}
+
+func (f *front) route(request model.Request) providers.Answer {
+	for _, e := range f.site.Load().entries {
+		if e.port == (model.Port{Number: request.Port, Protocol: request.Protocol, Private: request.Private}) {
+			return providers.Answer{Backends: []providers.Share{{Weight: 1, Targets: []netip.AddrPort{e.address}}}}
+		}
+	}
+	return providers.Answer{Refused: true}
+}
+
+func (f *front) certificate(port model.Port, serverName string) *tls.Certificate {
+	applied := f.site.Load()
+	e, found := applied.listenerFor(port, serverName)
+	if first := slices.IndexFunc(applied.entries, func(e entry) bool { return e.port == port }); first >= 0 && (!found || serverName == "") {
+		e = applied.entries[first]
+	}
+	return applied.certificates[e.SSLCertificate.name()]
+}
+
+func (f *front) serve(port model.Port, out http.ResponseWriter, in *http.Request) {
+	applied := f.site.Load()
+	e, found := applied.listenerFor(port, hostOf(in))
+	if !found {
+		respond(out, http.StatusNotFound)
+		return
+	}
+	in = in.Clone(in.Context())
+	to, rest := applied.destinationFor(e.rule, in.URL.EscapedPath())
+	headers, reroute := applied.rewrite(to.RewriteRuleSet, in)
+	if reroute {
+		to, rest = applied.destinationFor(e.rule, in.URL.EscapedPath())
+	}
+	if to.RedirectConfiguration.set() {
+		redirect := applied.RedirectConfigurations.get(to.RedirectConfiguration)
+		out.Header().Set("Location", applied.location(redirect, in))
+		respond(out, redirectStatus[redirect.RedirectType])
+		return
+	}
+	addresses := applied.BackendAddressPools.get(to.BackendAddressPool).BackendAddresses
+	if len(addresses) == 0 {
+		respond(out, http.StatusBadGateway)
+		return
+	}
+	next := addresses[f.turn.Add(1)%uint64(len(addresses))]
+	f.forward(out, in, cmp.Or(next.IPAddress, next.FQDN), applied.BackendHTTPSettingsCollection.get(to.BackendHTTPSettings), rest, headers)
+}
+
+// forward always speaks plain HTTP, which is all that the pods' network has.
+func (f *front) forward(out http.ResponseWriter, in *http.Request, address string, with settings, rest string, headers []header) {
+	proxy := httputil.ReverseProxy{
+		Transport: f.pods,
+		Rewrite: func(request *httputil.ProxyRequest) {
+			to := request.Out
+			to.URL.Scheme, to.URL.Host, to.URL.RawQuery = "http", net.JoinHostPort(address, strconv.Itoa(with.Port)), in.URL.RawQuery
+			if to.Host = cmp.Or(with.HostName, in.Host); with.PickHostNameFromBackendAddress {
+				to.Host = address
+			}
+			if strings.HasSuffix(with.Path, "/") {
+				rest = strings.TrimPrefix(rest, "/")
+			}
+			if with.Path != "" {
+				setPath(to.URL, with.Path+rest)
+			}
+			for _, name := range []string{"X-Forwarded-For", "X-Forwarded-Proto"} {
+				to.Header[name] = in.Header[name]
+			}
+			to.Header.Set("X-Original-Host", in.Host)
+		},
+		ModifyResponse: func(response *http.Response) error {
+			for _, h := range headers {
+				h.apply(response.Header)
+			}
+			return nil
+		},
+		ErrorHandler: func(out http.ResponseWriter, _ *http.Request, _ error) { respond(out, http.StatusBadGateway) },
+	}
+	proxy.ServeHTTP(out, in)
+}
+
+func respond(out http.ResponseWriter, status int) {
+	out.Header().Set("Server", serverName)
+	http.Error(out, http.StatusText(status), status)
+}
