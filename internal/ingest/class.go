@@ -127,7 +127,8 @@ func claimClass(name string, object *networkingv1.IngressClass, offline bool, op
 	if name == "" {
 		return "", false
 	}
-	named := name == options.IngressClass
+	// AGIC's one class has two names, for the field and for the legacy annotation.
+	named := name == options.IngressClass || peersByClassName[name] == model.Azure && peersByClassName[options.IngressClass] == model.Azure
 	if object == nil {
 		peer = peersByClassName[name]
 		return peer, named || offline && (peer != "" || name == DefaultClass)

@@ -98,3 +98,13 @@ func TestClassParamsOverrideAnnotations(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
+
+func TestEitherNameClaimsAGICsClass(t *testing.T) {
+	for _, flag := range []string{"azure-application-gateway", "azure/application-gateway"} {
+		for _, class := range []f.Option{f.AGIC(), f.Annotate("kubernetes.io/ingress.class", "azure/application-gateway")} {
+			if _, claimed := ingest.Classify(site(class), world{}, ingest.Options{Provider: model.Azure, IngressClass: flag}); !claimed {
+				t.Errorf("--ingress-class=%s misses one", flag)
+			}
+		}
+	}
+}
