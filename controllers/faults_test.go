@@ -247,3 +247,19 @@ func TestAVersionThatCannotBeStoredHoldsNobodyUp(t *testing.T) {
 	kube.AwaitAddress(t, b.a+"shop")
 	b.flush()
 }
+
+func TestRefusedTargetsAreReported(t *testing.T) {
+	b := newBench(t).start()
+	kube.Apply(t, site(b.a+"shop", "shop.example.com"))
+	kube.AwaitAddress(t, b.a+"shop")
+	b.driver.Fail(func(call local.Call) error {
+		if call.Operation == local.SetTargets {
+			return &providers.Refusal{Blame: call.Step.For, Err: errors.New("outside the network")}
+		}
+		return nil
+	})
+	kube.Apply(t, fixture.Endpoints(b.a+"web", "10.9.9.9"))
+	kube.AwaitEvent(t, b.a+"shop", "ProviderRefused", "outside the network")
+	b.driver.Fail(nil)
+	b.awaitTargets(shared("web"), "10.9.9.9")
+}

@@ -67,7 +67,7 @@ func Run(ctx context.Context, restConfig *rest.Config, driver providers.Driver, 
 		bursts:    &bursts{pause: driver.Capabilities(nil).Settle, byGroup: map[model.Group]burst{}},
 		loaded:    make(chan struct{}),
 	}
-	c.targets = newTargets(c.cluster, driver)
+	c.targets = newTargets(c.cluster, driver, events)
 	if err := errors.Join(c.watch(ctx, mgr), c.targets.watch(mgr), addProbes(mgr)); err != nil {
 		return fmt.Errorf("setting up watches: %w", err)
 	}

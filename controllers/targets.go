@@ -30,6 +30,8 @@ const nodeDelay = time.Second
 type targets struct {
 	cluster  *cluster
 	driver   providers.Driver
+	events   *events
+	reported sync.Map // model.ID to the text of the failure that has had its events
 	backends sync.Map // model.ID to []model.Backend
 	services relation[model.ID, client.ObjectKey]
 
@@ -37,8 +39,8 @@ type targets struct {
 	queue   workqueue.TypedRateLimitingInterface[model.ID]
 }
 
-func newTargets(cluster *cluster, driver providers.Driver) *targets {
-	return &targets{cluster: cluster, driver: driver, started: make(chan struct{})}
+func newTargets(cluster *cluster, driver providers.Driver, events *events) *targets {
+	return &targets{cluster: cluster, driver: driver, events: events, started: make(chan struct{})}
 }
 
 func (t *targets) watch(mgr manager.Manager) error {
@@ -85,6 +87,7 @@ func (t *targets) follow(id model.ID, backends []model.Backend) {
 	t.services.set(id, services)
 	if len(backends) == 0 {
 		t.backends.Delete(id)
+		t.reported.Delete(id)
 		return
 	}
 	t.backends.Store(id, backends)
@@ -112,6 +115,7 @@ func (t *targets) Reconcile(ctx context.Context, id model.ID) (reconcile.Result,
 		return reconcile.Result{}, objects.err
 	}
 	err := t.driver.SetTargets(ctx, id, backends)
+	t.report(id, err, objects)
 	if pending, waiting := errors.AsType[*providers.Pending](err); waiting {
 		return reconcile.Result{RequeueAfter: max(pending.After, batchDelay)}, nil
 	}
@@ -119,4 +123,34 @@ func (t *targets) Reconcile(ctx context.Context, id model.ID) (reconcile.Result,
 		return reconcile.Result{}, fmt.Errorf("setting the targets of %s: %w", id, err)
 	}
 	return reconcile.Result{}, nil
+}
+
+// report tells the members whose targets the provider refuses, once for as long as it does.
+func (t *targets) report(id model.ID, err error, objects *view) {
+	if err == nil {
+		t.reported.Delete(id)
+		return
+	}
+	if before, _ := t.reported.Swap(id, err.Error()); before == err.Error() {
+		return
+	}
+	for _, refusal := range refusalsIn(err) {
+		for _, origin := range refusal.Blame {
+			if ingress := objects.Ingress(origin.Object); ingress != nil {
+				t.events.finding(ingress, providerFinding(origin.Object, origin.Field, refusal))
+			}
+		}
+	}
+}
+
+// refusalsIn finds every refusal among joined errors, since each backend can fail by itself.
+func refusalsIn(err error) (found []*providers.Refusal) {
+	if joined, several := err.(interface{ Unwrap() []error }); several {
+		for _, one := range joined.Unwrap() {
+			found = append(found, refusalsIn(one)...)
+		}
+	} else if refusal, refused := errors.AsType[*providers.Refusal](err); refused {
+		found = append(found, refusal)
+	}
+	return found
 }
