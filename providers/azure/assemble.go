@@ -1,0 +1,294 @@
+package azure
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+)
+
+// placeholderHost is reserved, so the placeholder listener takes nobody's requests.
+const placeholderHost = "unused.loadline.invalid"
+
+// assemble turns the sites into children, and joins them with what is foreign.
+func (b *builder) assemble() *config {
+	defaults := make([]*entry, len(b.sites))
+	secure := map[siteKey]*site{}
+	for _, s := range b.sites {
+		if s.port.Protocol == model.HTTPS {
+			secure[s.siteKey] = s
+		}
+	}
+	for i, s := range b.sites {
+		defaults[i] = b.addSite(s, secure)
+	}
+	if len(b.sites) == 0 && !slices.ContainsFunc(b.base.children, func(c *child) bool { return c.key.kind == ruleKind && b.isForeign(c.key) }) {
+		b.addPlaceholderSite()
+	}
+	b.addRequired()
+
+	// Whatever stays keeps its place, so that a gateway that is current comes out the same.
+	usedByOthers := b.base.reach(func(c *child) bool { return b.isForeign(c.key) })
+	children := make([]*child, 0, len(b.base.children)+len(b.made.children))
+	for _, c := range b.base.children {
+		if usedByOthers[c.key] && !b.isForeign(c.key) {
+			b.made.add(c)
+		}
+		if b.isForeign(c.key) {
+			children = append(children, c)
+		} else if made := b.made.index[c.key]; made != nil {
+			children = append(children, made)
+		}
+	}
+	d := b.base.withChildren(append(children, b.made.children...))
+
+	var r *record
+	if !b.leaving {
+		r = b.newRecord(defaults)
+	}
+	if !reflect.DeepEqual(r, b.live.record) {
+		head := naming.AzureTag(b.install)
+		maps.DeleteFunc(d.tags, func(name, _ string) bool { return headOf(name) == head })
+		if r != nil {
+			maps.Copy(d.tags, r.tags())
+		}
+	}
+	if len(b.agic) > 0 {
+		maps.DeleteFunc(d.tags, func(name, _ string) bool { return isAGICTag(name) })
+	}
+	next := newConfig(b.install, b.balancer.ID, d, r)
+	next.neighbours = b.live.neighbours
+	return next
+}
+
+// put adds a child of ours. A live one that is the same stays as it is, and so do a pool's addresses.
+func (b *builder) put(c *child) link {
+	if b.made.index[c.key] == nil {
+		if live := b.base.index[c.key]; live != nil && b.live.ours[c.key] && (c.key.kind == poolKind || sameSpec(live.spec, c.spec)) {
+			c = live
+		}
+		b.made.add(c)
+	}
+	return linkTo(b.gateway, c.key.kind, c.name)
+}
+
+// carry adds the child that an entry refers to, if it is ours: as wanted, or else as it is.
+func (b *builder) carry(l link, kept bool) {
+	k := l.key()
+	c := b.parts[k]
+	if kept && (c == nil || k.kind != rewriteKind || !b.rewrittenByChosen(k)) {
+		if c = nil; b.live.ours[k] {
+			c = b.base.index[k]
+		}
+	}
+	if c == nil || b.made.index[k] != nil {
+		return
+	}
+	b.put(c)
+	if settings, is := c.spec.(*settingsSpec); is {
+		b.carry(settings.Probe, kept)
+	}
+}
+
+// rewrittenByChosen reports whether a chosen member uses a rewrite set, which a namespace shares.
+func (b *builder) rewrittenByChosen(k key) bool {
+	return slices.ContainsFunc(b.needs, func(n need) bool { return n.link.key() == k && b.chosen(n.Object) })
+}
+
+// addSite returns the entry that became the default, if any.
+func (b *builder) addSite(s *site, secure map[siteKey]*site) *entry {
+	listener := &listenerSpec{Certificate: s.certificate}
+	if s.profile != "" {
+		listener.Profile = linkTo(b.gateway, profileKind, s.profile)
+	}
+	b.carry(s.certificate, true)
+
+	entries := s.entries
+	var catchAll *entry
+	var rest destination
+	// A listener's WAF policy would also apply to every path rule that has none.
+	unguarded := slices.ContainsFunc(entries, func(e entry) bool { return e.policy == link{} })
+	if last := &entries[len(entries)-1]; last.path == everyPath && !last.needsPathRule && (last.policy == link{} || !unguarded) {
+		catchAll, entries = last, entries[:len(entries)-1]
+		rest, listener.Policy = b.destinationOf(s, *last, secure), last.policy
+	} else {
+		rest = b.nowhere()
+	}
+	rule := &ruleSpec{Type: "Basic", Priority: s.priority, Listener: b.addListener(s, listener), destination: rest}
+	if len(entries) > 0 {
+		pathMap := &pathMapSpec{defaultDestination(rest), b.pathRules(s, entries, secure)}
+		rule.Type, rule.destination = "PathBasedRouting", destination{}
+		rule.PathMap = b.put(newChild(pathMapKind, sitePrefixes[pathMapKind]+s.name, pathMap))
+	}
+	b.put(newChild(ruleKind, sitePrefixes[ruleKind]+s.name, rule))
+	return catchAll
+}
+
+func (b *builder) addListener(s *site, spec *listenerSpec) link {
+	spec.Frontend = linkTo(b.gateway, frontendKind, b.base.frontend(s.port.Private).name)
+	spec.Protocol = armProtocol(s.port.Protocol)
+	if s.host != "" {
+		spec.HostNames = []string{s.host}
+	}
+	if spec.Port = b.existingPort(s.port.Number); spec.Port == (link{}) {
+		spec.Port = b.put(newChild(portKind, naming.AzurePort(s.port.Number), &portSpec{s.port.Number}))
+	}
+	return b.put(newChild(listenerKind, sitePrefixes[listenerKind]+s.name, spec))
+}
+
+// existingPort finds someone else's object for a port, since a gateway takes only one for each number.
+func (b *builder) existingPort(number int32) link {
+	if b.portsAt == nil {
+		b.portsAt = map[int32]link{}
+		for _, c := range b.base.children {
+			if port, is := c.spec.(*portSpec); is && b.isForeign(c.key) {
+				b.portsAt[port.Port] = linkTo(b.gateway, portKind, c.name)
+			}
+		}
+	}
+	return b.portsAt[number]
+}
+
+func (b *builder) pathRules(s *site, entries []entry, secure map[siteKey]*site) []named[pathRuleSpec] {
+	var rules []named[pathRuleSpec]
+	var grown []model.Ref
+	counts := map[model.Ref]int{}
+	for i, e := range entries {
+		if e.livePlace == 0 {
+			grown = append(grown, e.owner)
+		}
+		if previous := entries[max(i-1, 0)]; e.path == previous.path+"/*" && e.owner == previous.owner && e.origin == previous.origin && e.target == previous.target {
+			last := &rules[len(rules)-1].Properties
+			last.Paths = append(last.Paths, e.path)
+			continue
+		}
+		name := "pr-" + originLetters[e.origin] + strconv.Itoa(counts[e.owner]) + "-" + naming.AzurePathOwner(e.owner)
+		counts[e.owner]++
+		rules = append(rules, named[pathRuleSpec]{name, pathRuleSpec{[]string{e.path}, b.destinationOf(s, e, secure), e.policy}})
+	}
+	if len(rules) > maxPathRules {
+		b.report(model.Refuse(b.newest(grown), model.QuotaExceeded, "spec.rules",
+			"with it %s would need %d path rules, counting those of wildcard and host-less rules, and the limit is %d; use fewer paths, or another host", s.siteKey, len(rules), maxPathRules))
+	}
+	return rules
+}
+
+func (b *builder) destinationOf(s *site, e entry, secure map[siteKey]*site) destination {
+	if e.httpsPort != 0 {
+		port := model.Port{Number: e.httpsPort, Protocol: model.HTTPS, Private: s.port.Private}
+		to := secure[siteKey{s.host, port}]
+		for i := 0; to == nil && i < len(b.sites); i++ {
+			if wider := b.sites[i]; wider.port == port && hostCovers(wider.host, s.host) {
+				to = wider
+			}
+		}
+		if to != nil {
+			return destination{Redirect: b.put(newChild(redirectKind, naming.AzureHTTPSRedirect(to.name), &redirectSpec{
+				Type: redirectTypes[301], Listener: linkTo(b.gateway, listenerKind, sitePrefixes[listenerKind]+to.name), IncludePath: true, IncludeQuery: true,
+			}))}
+		}
+	}
+	if e.destination == (destination{}) {
+		return b.nowhere()
+	}
+	for _, l := range []link{e.Pool, e.Settings, e.Redirect, e.Rewrite} {
+		b.carry(l, e.kept)
+	}
+	return e.destination
+}
+
+// nowhere is an empty pool, which answers 502.
+func (b *builder) nowhere() destination {
+	return destination{
+		Pool: b.put(newChild(poolKind, "pool-"+b.unused, &poolSpec{Addresses: []poolAddress{}})),
+		Settings: b.put(newChild(settingsKind, "bp-"+b.unused, &settingsSpec{
+			Port: 80, Protocol: armProtocol(model.HTTP), Affinity: "Disabled", Timeout: seconds(defaultTimeout),
+		})),
+	}
+}
+
+// addPlaceholderSite is for a gateway that would have no rule, which ARM refuses.
+func (b *builder) addPlaceholderSite() {
+	port := model.Port{Number: 80, Protocol: model.HTTP, Private: b.base.frontend(false) == nil}
+	if b.base.frontend(port.Private) == nil {
+		return
+	}
+	for len(b.foreign[socketOf(port)]) > 0 || b.isForeign(key{portKind, naming.AzurePort(port.Number)}) && b.existingPort(port.Number) == (link{}) {
+		port.Number++
+	}
+	listener := b.addListener(&site{siteKey: siteKey{placeholderHost, port}, name: b.unused}, &listenerSpec{})
+	b.put(newChild(ruleKind, sitePrefixes[ruleKind]+b.unused, &ruleSpec{
+		Type: "Basic", Priority: b.placeholderPriority(), Listener: listener, destination: b.nowhere(),
+	}))
+}
+
+// addRequired is for a gateway that only redirects, since ARM wants a pool and settings even so.
+func (b *builder) addRequired() {
+	for _, required := range []kind{poolKind, settingsKind} {
+		if !slices.ContainsFunc(b.made.children, func(c *child) bool { return c.key.kind == required }) &&
+			!slices.ContainsFunc(b.base.children, func(c *child) bool { return c.key.kind == required && b.isForeign(c.key) }) {
+			b.nowhere()
+		}
+	}
+}
+
+// newRecord takes each site's default entry.
+func (b *builder) newRecord(defaults []*entry) *record {
+	r := &record{Install: b.install.Name, Cluster: b.install.Cluster, Balancer: b.balancer.ID.String()}
+	r.Created = !b.gateways.isGiven(b.balancer.ID) && (b.live.doc == nil || b.live.record != nil && b.live.record.Created)
+
+	members, implied := map[model.Ref]*memberRecord{}, map[key]bool{}
+	member := func(ref model.Ref) *memberRecord {
+		if members[ref] == nil {
+			members[ref] = &memberRecord{Ref: ref.String()}
+		}
+		return members[ref]
+	}
+	for _, s := range b.sites {
+		for _, e := range s.entries {
+			m, settings := member(e.owner), e.Settings.key()
+			m.Profile = cmp.Or(m.Profile, e.profile)
+			backend, found := b.backends[settings]
+			if !found {
+				backend, found = b.live.backends[settings]
+			}
+			if found && !implied[settings] {
+				pool, _, probe := backend.keys()
+				implied[pool], implied[settings], implied[probe] = true, true, true
+				m = member(backend.Owner)
+				m.Backends = append(m.Backends, backendRecord{backend.Service, backend.Port, backend.targetPort})
+			}
+		}
+	}
+	numbers := map[model.Ref]int{}
+	for i, ref := range slices.SortedFunc(maps.Keys(members), model.Ref.Compare) {
+		slices.SortFunc(members[ref].Backends, func(x, y backendRecord) int {
+			return cmp.Or(cmp.Compare(x.Service, y.Service), cmp.Compare(x.Port, y.Port))
+		})
+		numbers[ref], r.Members = i+1, append(r.Members, *members[ref])
+	}
+	for i, s := range b.sites {
+		site := siteRecord{Digest: digest(s.name), PathMap: defaults[i] == nil || len(s.entries) > 1}
+		if defaults[i] != nil {
+			site.Default, site.Origin = numbers[defaults[i].owner], defaults[i].origin
+		}
+		if s.certificate != (link{}) {
+			site.Certificate = numbers[s.certificateOwner]
+		}
+		for kind, prefix := range sitePrefixes {
+			implied[key{kind, prefix + s.name}] = site.PathMap || kind != pathMapKind
+		}
+		r.Sites = append(r.Sites, site)
+	}
+	for _, c := range b.made.children {
+		if !implied[c.key] {
+			r.Others = append(r.Others, digest(c.key.String()))
+		}
+	}
+	slices.Sort(r.Others)
+	return r
+}

@@ -1,0 +1,131 @@
+package azure
+
+import (
+	"cmp"
+	"crypto/md5" //nolint:gosec // AGIC's names have it, and nothing is secured by it
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+const defaultTimeout = 30 * time.Second
+
+func (w *wish) addBackend(backend model.Backend) destination {
+	held := heldBackend{backend.Key, targetPortOf(backend)}
+	poolKey, settingsKey, probeKey := held.keys()
+	w.backends[settingsKey] = held
+	origin := model.Origin{Object: backend.Key.Owner, Field: backend.Field(model.BackendItself)}
+
+	pool := newChild(poolKind, poolKey.name, poolSpecOf(backend.Targets, held.targetPort))
+	pool.unresolved = backend.Unresolved
+	settings := &settingsSpec{
+		Port: held.targetPort, Protocol: armProtocol(backend.Protocol), Affinity: "Disabled",
+		Timeout: seconds(cmp.Or(backend.RequestTimeout, defaultTimeout)), Path: backend.Azure.PathPrefix, HostName: backend.Azure.HostName,
+		Probe: w.own(origin, newChild(probeKind, probeKey.name, probeSpecOf(backend))),
+	}
+	if backend.Azure.CookieAffinity {
+		settings.Affinity = "Enabled"
+		if backend.Azure.DistinctCookie {
+			// As AGIC names it, so that sessions survive a take-over.
+			settings.Cookie = "appgw-affinity-" + agicHash(backend.Key.Owner.Namespace+"-"+backend.Key.Service)
+		}
+	}
+	if drain := backend.DrainTimeout; drain != nil && *drain > 0 {
+		settings.Draining = drainingSpec{Enabled: true, Timeout: seconds(*drain)}
+	}
+	if backend.Protocol == model.HTTPS {
+		at := model.Origin{Object: origin.Object, Field: backend.Field(model.BackendTrustedRoots)}
+		for _, root := range slices.Compact(slices.Sorted(slices.Values(backend.Azure.TrustedRoots))) {
+			settings.Roots = append(settings.Roots, w.installed(at, rootKind, root))
+		}
+		settings.PickHostName = len(settings.Roots) > 0 && settings.HostName == ""
+	}
+	return destination{Pool: w.own(origin, pool), Settings: w.own(origin, newChild(settingsKind, settingsKey.name, settings))}
+}
+
+func agicHash(text string) string {
+	return fmt.Sprintf("%x", md5.Sum([]byte(text))) //nolint:gosec // see the import
+}
+
+func targetPortOf(backend model.Backend) int32 {
+	if backend.TargetPort == 0 && len(backend.Targets) > 0 {
+		return backend.Targets[0].Port
+	}
+	return cmp.Or(backend.TargetPort, backend.Key.Port)
+}
+
+// poolSpecOf takes sorted targets.
+func poolSpecOf(targets []model.Target, port int32) *poolSpec {
+	addresses := []poolAddress{}
+	for _, target := range targets {
+		if target.Address.Is4() && target.Port == port {
+			addresses = append(addresses, poolAddress{IP: target.Address.String()})
+		}
+	}
+	addresses = slices.Compact(addresses)
+	return &poolSpec{Addresses: addresses[:min(len(addresses), maxPoolAddresses)]}
+}
+
+func sameAddresses(a, b *poolSpec) bool {
+	sorted := func(spec *poolSpec) []poolAddress {
+		return slices.SortedFunc(slices.Values(spec.Addresses), func(x, y poolAddress) int {
+			return cmp.Or(cmp.Compare(x.IP, y.IP), cmp.Compare(x.FQDN, y.FQDN))
+		})
+	}
+	return slices.Equal(sorted(a), sorted(b))
+}
+
+func probeSpecOf(backend model.Backend) *probeSpec {
+	probe := backend.Probe
+	spec := &probeSpec{
+		Protocol: armProtocol(backend.Protocol), Host: cmp.Or(probe.Host, "localhost"), Path: cmp.Or(probe.Path, "/"), Port: probe.Port,
+		Interval: seconds(cmp.Or(probe.Interval, defaultTimeout)), Timeout: seconds(cmp.Or(probe.Timeout, defaultTimeout)),
+		Threshold: cmp.Or(probe.UnhealthyThreshold, 3), Match: &probeMatch{},
+	}
+	for _, codes := range probe.Codes {
+		spec.Match.Codes = append(spec.Match.Codes, codes.String())
+	}
+	return spec
+}
+
+func armProtocol(protocol model.Protocol) string {
+	if protocol == model.HTTPS {
+		return "Https"
+	}
+	return "Http"
+}
+
+func seconds(d time.Duration) int64 { return int64(d / time.Second) }
+
+// withTargets returns the gateway with the pools of these backends made current, and whether any
+// was not. It leaves alone every pool that is not ours, not there yet, or for another target port.
+func withTargets(live *config, backends []model.Backend) (*config, bool) {
+	held := map[model.BackendKey]heldBackend{}
+	for _, backend := range live.backends {
+		held[backend.BackendKey] = backend
+	}
+	updated := map[key]*child{}
+	for _, backend := range backends {
+		now, found := held[backend.Key]
+		if !found || backend.Unresolved || backend.TargetPort != 0 && backend.TargetPort != now.targetPort {
+			continue
+		}
+		k, _, _ := now.keys()
+		spec := poolSpecOf(backend.Targets, now.targetPort)
+		if pool := live.doc.index[k]; pool != nil && !sameAddresses(pool.spec.(*poolSpec), spec) {
+			updated[k] = newChild(poolKind, pool.name, spec)
+		}
+	}
+	if len(updated) == 0 {
+		return live, false
+	}
+	children := slices.Clone(live.doc.children)
+	for i, c := range children {
+		children[i] = cmp.Or(updated[c.key], c)
+	}
+	next := *live
+	next.doc = live.doc.withChildren(children)
+	return &next, true
+}

@@ -1,0 +1,282 @@
+package azure
+
+import (
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+const (
+	profileAnnotation    = "appgw-ssl-profile"
+	policyAnnotation     = "waf-policy-for-path"
+	rewriteSetAnnotation = "rewrite-rule-set"
+	rewriteAnnotation    = "rewrite-rule-set-custom-resource"
+	priorityAnnotation   = "rule-priority"
+)
+
+func annotationField(name string) string { return model.AnnotationField(model.AzurePrefix + name) }
+
+var (
+	childName    = regexp.MustCompile(`^\w([\w.-]{0,78}\w)?$`)
+	badPathPart  = regexp.MustCompile(`[^\w/.~!$()*'+,;=:@-]`)
+	hostPattern  = regexp.MustCompile(`^[a-zA-Z0-9*?_-]+(\.[a-zA-Z0-9*?_-]+)*$`)
+	badWildcards = regexp.MustCompile(`\*[^.]*\*|\*\?|\?\*`)
+)
+
+// checker collects the findings on one member. Its gateway is nil when offline.
+type checker struct {
+	member   model.Member
+	facts    *facts
+	gateway  *document
+	findings []model.Finding
+}
+
+// Check implements providers.Renderer. Clashes with other listeners depend on the whole balancer, so Render finds them.
+func (r renderer) Check(member model.Member, known providers.Facts) []model.Finding {
+	c := &checker{member: member, facts: factsOf(known)}
+	if f := c.facts; f != nil {
+		if c.gateway = f.live.doc; c.gateway == nil {
+			if findings := r.checkGateway(member.Ref, f.live.id); findings != nil {
+				return findings
+			}
+			c.gateway = r.newGateway(f.live.id, f.location)
+		}
+		if sku := c.gateway.sku(); !strings.EqualFold(sku, standardSKU) && !strings.EqualFold(sku, wafSKU) {
+			c.refuse(model.ProviderRefused, "", "the gateway's tier is %q; use a %s or %s gateway", sku, standardSKU, wafSKU)
+		}
+	}
+	c.checkSettings()
+	for _, port := range member.Ports {
+		c.checkPort(port)
+	}
+	for i, route := range member.Routes {
+		c.checkRoute(route)
+		if i == 0 || route.Azure != member.Routes[i-1].Azure {
+			c.checkExtras(route.Azure)
+		}
+	}
+	for _, backend := range member.Backends {
+		c.checkBackend(backend)
+	}
+	for _, certificate := range member.Certificates {
+		c.checkCertificate(certificate)
+	}
+	if member.Peer == "" {
+		c.warnOfMatching()
+	}
+	return model.SortFindings(c.findings)
+}
+
+// checkGateway is for a balancer whose gateway does not exist.
+func (r renderer) checkGateway(member model.Ref, id model.ID) []model.Finding {
+	switch {
+	case r.gateways.isGiven(id):
+		return []model.Finding{model.Refuse(member, model.ResourceNotFound, "", "the gateway %s does not exist; create it, or correct the controller's gateway ID", r.gateways.ID)}
+	case r.gateways.SubnetID != "":
+		return nil
+	case r.gateways.ID != "":
+		return []model.Finding{model.Refuse(member, model.ResourceNotFound, "",
+			"it needs a gateway of its own, and the controller has no subnet to create one in; set loadline.io/mode: shared and no group to use the existing gateway, or give the controller a subnet ID")}
+	}
+	return []model.Finding{model.Refuse(member, model.ResourceNotFound, "", "there is no gateway; give the controller the ID of one, or of a subnet to create one in")}
+}
+
+func (c *checker) refuse(reason model.Reason, field, format string, args ...any) {
+	c.findings = append(c.findings, model.Refuse(c.member.Ref, reason, field, format, args...))
+}
+
+func (c *checker) warn(reason model.Reason, field, format string, args ...any) {
+	c.findings = append(c.findings, model.Warn(c.member.Ref, reason, field, format, args...))
+}
+
+func (c *checker) checkSettings() {
+	settings, fields := c.member.Settings, c.member.SettingFields
+	for _, number := range slices.Sorted(maps.Keys(settings.Ports)) {
+		if len(settings.Ports[number].SourceRanges) > 0 {
+			c.refuse(model.Inexpressible, fields[model.SourceRangesSetting], "a gateway cannot admit clients by address; use a WAF policy or the subnet's security group, and remove this")
+		}
+		if settings.Ports[number].TLSPolicy != "" {
+			c.refuse(model.Inexpressible, fields[model.TLSPolicySetting], "a gateway has no TLS policy for one port; install an SSL profile, and name it in %s%s", model.AzurePrefix, profileAnnotation)
+		}
+	}
+	if settings.IPFamily != "" && settings.IPFamily != model.IPv4 {
+		c.refuse(model.Inexpressible, fields[model.IPFamilySetting], "only IPv4 is served on a gateway; remove this")
+	}
+	if settings.IdleTimeoutSeconds != 0 {
+		c.warn(model.IgnoredSetting, fields[model.IdleTimeoutSetting], "a gateway's idle timeout is fixed; for slow answers, set %srequest-timeout", model.AzurePrefix)
+	}
+	if settings.Name != "" {
+		c.warn(model.IgnoredSetting, fields[model.NameSetting], "a gateway's name is generated, or given to the controller; remove this")
+	}
+}
+
+func (c *checker) checkPort(port model.Port) {
+	if port.Number < 1 || port.Number > 64999 || port.Number == 22 {
+		c.refuse(model.InvalidSpec, c.member.SettingFields[model.ProtocolSetting], "a gateway cannot listen on port %d; use one from 1 to 64999, except 22", port.Number)
+	}
+	if c.gateway != nil && c.gateway.frontend(port.Private) == nil {
+		c.refuse(model.ResourceNotFound, c.member.SettingFields[model.SchemeSetting], "%s", noFrontend(port))
+	}
+}
+
+func noFrontend(port model.Port) string {
+	if port.Private {
+		return "the gateway has no private frontend; add one with a static address, or use the public one"
+	}
+	return "the gateway has no public frontend; add one, or set " + model.AzurePrefix + "use-private-ip"
+}
+
+func (c *checker) checkRoute(route model.Route) {
+	if len(route.Hosts) > 1 || len(route.Paths) != 1 || !route.Conditions.IsZero() {
+		c.refuse(model.Inexpressible, route.Field, "a gateway matches a route by one host and one path only; remove its conditions")
+		return
+	}
+	for _, host := range route.Hosts {
+		stars := strings.Count(host.Value, "*")
+		switch {
+		case host.Type == model.RegexHost || len(host.Value) > 253 || !hostPattern.MatchString(host.Value):
+			c.refuse(model.InvalidSpec, route.Field, "%q is not a host that a gateway takes; use a DNS name, in which * and ? may stand", host.Value)
+		case stars > 2 || stars+strings.Count(host.Value, "?") > 4 || badWildcards.MatchString(host.Value):
+			c.refuse(model.InvalidSpec, route.Field, "the host %q has wildcards that a gateway refuses; use at most four, of which two *, one to a label and not beside a ?", host.Value)
+		}
+	}
+	switch path := route.Paths[0]; {
+	case path.Type == model.RegexPath:
+		c.refuse(model.Inexpressible, route.Field, "a gateway cannot match a path by regular expression; use Prefix or Exact")
+	case path.Type == model.PatternPath && path.Value == "":
+	case !strings.HasPrefix(path.Value, "/"):
+		c.refuse(model.InvalidSpec, route.Field, "the path %q must start with /", path.Value)
+	case badPathPart.MatchString(path.Value):
+		c.refuse(model.InvalidSpec, route.Field, "the path %q holds %q, which a gateway refuses; use only letters, digits and /-._~!$()'+,;=:@", path.Value, badPathPart.FindString(path.Value))
+	case strings.Contains(path.Value[:len(path.Value)-1], "*") || path.Type != model.PatternPath && strings.HasSuffix(path.Value, "*"):
+		c.refuse(model.InvalidSpec, route.Field, "a gateway takes * only at the end of an ImplementationSpecific path, so not in %q; remove it, and use Prefix", path.Value)
+	case path.Type == model.ExactPath && path.Value == "/":
+		c.warn(model.Inexpressible, route.Field, "a gateway cannot match / alone, so this route takes every path that no other does")
+	}
+	if !isExpressible(route.Action) {
+		c.refuse(model.Inexpressible, route.Field, "a gateway can only forward to one Service, or redirect to HTTPS or another host with the same path; change this route's action")
+	}
+	c.checkRewriteOn(route)
+}
+
+func isExpressible(action model.Action) bool {
+	switch {
+	case action.Forward != nil:
+		return len(action.Forward.To) == 1 && action.Forward.To[0].AWSTargetGroup == ""
+	case action.Redirect != nil:
+		to := *action.Redirect
+		if to.Host == "" {
+			return to == model.Redirect{Status: 301, Protocol: model.HTTPS, Port: to.Port}
+		}
+		return redirectTypes[to.Status] != "" && isHostName(to.Host) && to.Path == "" && to.Query == "" && !to.DropQuery
+	}
+	return action.Respond != nil && action.Respond.Unavailable
+}
+
+func isHostName(name string) bool { return isExact(name) && hostPattern.MatchString(name) }
+
+func (c *checker) checkExtras(extras model.AzureRoute) {
+	if extras.Priority < 0 || extras.Priority > maxPriority {
+		c.refuse(model.InvalidAnnotation, annotationField(priorityAnnotation), "%d is out of range; use 1 to %d", extras.Priority, maxPriority)
+	}
+	if extras.SSLProfile != "" {
+		c.checkInstalled(annotationField(profileAnnotation), profileKind, extras.SSLProfile)
+	}
+	if extras.RewriteSet != "" {
+		c.checkInstalled(annotationField(rewriteSetAnnotation), rewriteKind, extras.RewriteSet)
+	}
+	if extras.Rewrite != nil {
+		c.checkRewrite(extras.Rewrite)
+	}
+	if extras.WAFPolicy != "" {
+		c.checkPolicy(extras.WAFPolicy)
+	}
+}
+
+func (c *checker) checkPolicy(id string) {
+	field := annotationField(policyAnnotation)
+	if err := policyType.check(id); err != nil {
+		c.refuse(model.InvalidAnnotation, field, "%v", err)
+		return
+	}
+	if c.gateway == nil {
+		return
+	}
+	switch err, asked := c.facts.policies[strings.ToLower(id)]; {
+	case !strings.EqualFold(c.gateway.sku(), wafSKU):
+		c.refuse(model.Inexpressible, field, "the gateway's tier is %s, which has no WAF; move it to %s", c.gateway.sku(), wafSKU)
+	case errors.Is(err, errNoPolicy):
+		c.refuse(model.ResourceNotFound, field, "the WAF policy %s does not exist; create it, or correct the ID", id)
+	case err != nil:
+		c.refuse(model.ProviderUnavailable, field, "the WAF policy %s could not be read: %v", id, err)
+	case !asked:
+		c.refuse(model.ProviderUnavailable, field, "the WAF policy %s has not been looked up yet", id)
+	}
+}
+
+// checkInstalled does not count our own children: naming one would borrow another namespace's key or rules.
+func (c *checker) checkInstalled(field string, kind kind, name string) {
+	if k := keyOf(kind, name); !childName.MatchString(name) {
+		c.refuse(model.InvalidAnnotation, field, "%q is not a name that anything on a gateway can have; use up to 80 letters, digits and _.-", name)
+	} else if c.gateway != nil && (c.gateway.index[k] == nil || c.facts.live.ours[k] || c.facts.live.neighbours[k]) {
+		c.findings = append(c.findings, notInstalled(model.Origin{Object: c.member.Ref, Field: field}, kind, name))
+	}
+}
+
+func notInstalled(at model.Origin, kind kind, name string) model.Finding {
+	reason := model.ResourceNotFound
+	if kind == certificateKind {
+		reason = model.CertificateNotFound
+	}
+	return model.Refuse(at.Object, reason, at.Field, "%q is not installed among the gateway's %s; install it, or correct the name", name, kind)
+}
+
+func (c *checker) checkCertificate(certificate model.Certificate) {
+	const maxSize = 16 << 10
+	isCovered := func(host string) bool {
+		return slices.ContainsFunc(c.member.Certificates, func(other model.Certificate) bool {
+			return (other.Secret != nil || other.ID != "") && offer{Certificate: other}.covers(host)
+		})
+	}
+	switch secret := certificate.Secret; {
+	case secret != nil:
+		// PEM is base64, and the limit is on the bytes.
+		if size := (len(secret.Chain) + len(secret.Key.Reveal())) * 3 / 4; size > maxSize {
+			c.refuse(model.InvalidCertificate, certificate.Field, "Secret %s holds about %d bytes, and a gateway takes %d; shorten the chain", secret.Name, size, maxSize)
+		}
+	case certificate.ID != "":
+		c.checkInstalled(certificate.Field, certificateKind, certificate.ID)
+	case certificate.Optional:
+	case len(certificate.Hosts) == 0 && !isCovered("") || slices.ContainsFunc(certificate.Hosts, func(host string) bool { return !isCovered(host) }):
+		c.refuse(model.CertificateNotFound, certificate.Field, "a gateway cannot find a certificate by host; name a Secret, or an installed certificate in %sappgw-ssl-certificate", model.AzurePrefix)
+	}
+}
+
+// warnOfMatching says, once for each, how a gateway departs from the Ingress specification.
+func (c *checker) warnOfMatching() {
+	routes := slices.DeleteFunc(slices.Clone(c.member.Routes), func(route model.Route) bool { return len(route.Paths) == 0 })
+	var catchAlls []string
+	for _, route := range routes {
+		if patternsOf(route.Paths[0])[0] == everyPath {
+			catchAlls = append(catchAlls, hostOf(route))
+		}
+	}
+	once := func(applies func(model.Route) bool, message string) {
+		if i := slices.IndexFunc(routes, applies); i >= 0 {
+			c.warn(model.Inexpressible, routes[i].Field, "%s", message)
+		}
+	}
+	once(func(route model.Route) bool {
+		return strings.ToLower(route.Paths[0].Value) != strings.ToUpper(route.Paths[0].Value)
+	}, "a gateway ignores case in paths, so /foo also takes /FOO")
+	once(func(route model.Route) bool { return len(route.Hosts) > 0 && route.Hosts[0].Type == model.WildcardHost },
+		"on a gateway a wildcard spans labels, so *.example.com also takes a.b.example.com")
+	once(func(route model.Route) bool {
+		return !slices.ContainsFunc(catchAlls, func(host string) bool { return hostCovers(host, hostOf(route)) })
+	}, "on this host a path that no route matches gets 502 from a gateway, not 404; add a route for / to answer it yourself")
+}

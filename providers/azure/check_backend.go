@@ -1,0 +1,142 @@
+package azure
+
+import (
+	"cmp"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+func (c *checker) checkBackend(backend model.Backend) {
+	refuse := func(setting model.BackendSetting, format string, args ...any) {
+		c.refuse(model.InvalidSpec, backend.Field(setting), format, args...)
+	}
+	within := func(setting model.BackendSetting, what string, value, most time.Duration) {
+		if value != 0 && (value < time.Second || value > most) {
+			refuse(setting, "%s is %s; a gateway takes 1 to %d seconds", what, value, seconds(most))
+		}
+	}
+	if backend.TargetType == model.InstanceTargets {
+		c.refuse(model.Inexpressible, backend.Field(model.BackendTargetType), "a gateway sends traffic straight to pods; use the target type ip")
+	}
+	if backend.Version == model.HTTP2 || backend.Version == model.GRPC {
+		c.refuse(model.Inexpressible, backend.Field(model.BackendVersion), "a gateway speaks only HTTP/1.1 to backends, not %s", backend.Version)
+	}
+	if backend.IPv6 {
+		c.refuse(model.Inexpressible, backend.Field(model.BackendItself), "a gateway reaches only IPv4 pods; give Service %s an IPv4 family", backend.Key.Service)
+	}
+	if len(backend.Targets) > maxPoolAddresses {
+		c.warn(model.QuotaExceeded, backend.Field(model.BackendItself), "a pool holds %d addresses, so the rest of the pods of Service %s get no traffic", maxPoolAddresses, backend.Key.Service)
+	}
+	within(model.BackendRequestTimeout, "the request timeout", backend.RequestTimeout, 24*time.Hour)
+	if backend.DrainTimeout != nil {
+		within(model.BackendDrainTimeout, "the drain timeout", *backend.DrainTimeout, time.Hour)
+	}
+	if prefix := backend.Azure.PathPrefix; prefix != "" && (prefix[0] != '/' || strings.ContainsAny(prefix, " \t\r\n?#")) {
+		refuse(model.BackendPathPrefix, "%q is not a path; start it with /, and leave out spaces, ? and #", prefix)
+	}
+	if name := backend.Azure.HostName; name != "" && !isHostName(name) {
+		refuse(model.BackendHostName, "%q is not a host name", name)
+	}
+	if backend.Protocol == model.HTTPS {
+		for _, root := range backend.Azure.TrustedRoots {
+			c.checkInstalled(backend.Field(model.BackendTrustedRoots), rootKind, root)
+		}
+	} else if len(backend.Azure.TrustedRoots) > 0 {
+		c.warn(model.IgnoredSetting, backend.Field(model.BackendTrustedRoots), "trusted roots do nothing for a backend that speaks plain HTTP; set %sbackend-protocol: https", model.AzurePrefix)
+	}
+
+	probe, protocol := backend.Probe, cmp.Or(backend.Protocol, model.HTTP)
+	if cmp.Or(probe.Protocol, protocol) != protocol {
+		refuse(model.BackendProbeProtocol, "the probe speaks %s and the backend %s; a gateway needs them to be the same", probe.Protocol, protocol)
+	}
+	if probe.Path != "" && (probe.Path[0] != '/' || strings.ContainsAny(probe.Path, " \t\r\n")) {
+		refuse(model.BackendProbePath, "the probe's path %q must start with / and hold no spaces", probe.Path)
+	}
+	if _, err := netip.ParseAddr(probe.Host); probe.Host != "" && err != nil && !isHostName(probe.Host) {
+		refuse(model.BackendProbeHost, "the probe's host %q is not a host name", probe.Host)
+	}
+	if probe.Port < 0 || probe.Port > 65535 {
+		refuse(model.BackendProbePort, "the probe's port is %d; use 1 to 65535", probe.Port)
+	}
+	within(model.BackendProbeInterval, "the probe's interval", probe.Interval, 24*time.Hour)
+	within(model.BackendProbeTimeout, "the probe's timeout", probe.Timeout, 24*time.Hour)
+	if probe.UnhealthyThreshold < 0 || probe.UnhealthyThreshold > 20 {
+		refuse(model.BackendUnhealthyThreshold, "the probe's threshold is %d; a gateway takes 1 to 20", probe.UnhealthyThreshold)
+	}
+	if probe.HealthyThreshold > 1 {
+		c.warn(model.IgnoredSetting, backend.Field(model.BackendHealthyThreshold), "a gateway uses a pod again after one good probe; remove this")
+	}
+	for _, codes := range probe.Codes {
+		if codes.From < 100 || codes.To > 599 || codes.From > codes.To {
+			refuse(model.BackendProbeCodes, "%s is not a range of status codes", codes)
+		}
+	}
+}
+
+var (
+	headerName      = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
+	rewriteVariable = regexp.MustCompile(`(?i)^(var|http_req|http_resp)_[\w.-]+$`)
+)
+
+func (c *checker) checkRewrite(rewrite *model.AzureRewrite) {
+	const most = 40
+	refuse := func(format string, args ...any) {
+		c.refuse(model.InvalidSpec, annotationField(rewriteAnnotation), "in rewrite %s, "+format, append([]any{rewrite.Name}, args...)...)
+	}
+	names, actions, conditions := map[string]bool{}, 0, 0
+	for _, rule := range rewriteSpecOf(rewrite).Rules {
+		if name := strings.ToLower(rule.Name); names[name] || !childName.MatchString(name) {
+			refuse("the rule name %q is repeated or illegal; use up to 80 letters, digits and _.-", rule.Name)
+		}
+		names[strings.ToLower(rule.Name)] = true
+		if rule.Sequence < 1 || rule.Sequence > 1000 {
+			refuse("rule %s has the sequence %d; use 1 to 1000", rule.Name, rule.Sequence)
+		}
+		for _, condition := range rule.Conditions {
+			if !rewriteVariable.MatchString(condition.Variable) {
+				refuse("%q is not a variable; start it with var_, http_req_ or http_resp_", condition.Variable)
+			}
+		}
+		headers := slices.Concat(rule.Actions.RequestHeaders, rule.Actions.ResponseHeaders)
+		for _, header := range headers {
+			if name := strings.ToLower(header.Name); !headerName.MatchString(name) || name == "connection" || name == "upgrade" {
+				refuse("a gateway cannot rewrite the header %q", header.Name)
+			} else if strings.ContainsAny(header.Value, "\r\n") {
+				refuse("the value of header %s holds a line break", header.Name)
+			}
+		}
+		own := len(headers)
+		if rule.Actions.URL != (rewriteURL{}) {
+			own++
+		}
+		if own == 0 {
+			refuse("rule %s does nothing; give it an action, or remove it", rule.Name)
+		}
+		actions, conditions = actions+own, conditions+len(rule.Conditions)
+	}
+	if actions > most || conditions > most {
+		refuse("there are %d actions and %d conditions; a gateway takes %d of each", actions, conditions, most)
+	}
+}
+
+// checkRewriteOn finds the URL rewrites that ARM refuses on this route.
+func (c *checker) checkRewriteOn(route model.Route) {
+	spec, field := c.facts.installedRewrite(route.Azure.RewriteSet), annotationField(rewriteSetAnnotation)
+	if route.Azure.Rewrite != nil {
+		spec, field = rewriteSpecOf(route.Azure.Rewrite), annotationField(rewriteAnnotation)
+	}
+	hasPrefix := func(backend model.Backend) bool { return backend.Azure.PathPrefix != "" }
+	for _, rule := range spec.Rules {
+		if rule.Actions.URL != (rewriteURL{}) && slices.ContainsFunc(c.member.Backends, hasPrefix) {
+			c.refuse(model.InvalidSpec, field, "rule %s rewrites the URL, which a gateway refuses together with %sbackend-path-prefix; remove one of them", rule.Name, model.AzurePrefix)
+		}
+		if rule.Actions.URL.Reroute && len(rule.Conditions) == 0 && patternsOf(route.Paths[0])[0] == everyPath {
+			c.refuse(model.InvalidSpec, field, "rule %s reroutes every request of a route that takes every path, which would loop; give it a condition", rule.Name)
+		}
+	}
+}

@@ -1,0 +1,179 @@
+package azure
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+const maxPriority = 20000
+
+// firstPriorities are where new numbers start, by hostRank. They leave others room on both sides.
+var firstPriorities = [...]int32{10000, 15000, 19000}
+
+// slot is a site that needs a number between low and high.
+type slot struct {
+	*site
+	low, high int32
+	// asker is the entry whose member asks for a number, and bound is the last foreign rule that set a limit.
+	asker entry
+	bound string
+	stuck bool
+}
+
+// prioritise numbers the rules. Of two listeners that take a request, the gateway picks the lower number.
+func (b *builder) prioritise() {
+	slots := make([]*slot, len(b.sites))
+	for i, s := range b.sites {
+		slots[i] = b.slotFor(s)
+	}
+	foreign := make([]bool, maxPriority+1)
+	for _, c := range b.base.children {
+		if rule, is := c.spec.(*ruleSpec); is && b.isForeign(c.key) && rule.Priority > 0 && rule.Priority <= maxPriority {
+			foreign[rule.Priority] = true
+		}
+	}
+	// A rule that moves may free a number that another asks for. Settling now saves a second write.
+	for range len(slots) {
+		if !number(slots, foreign) {
+			break
+		}
+	}
+	for _, s := range slots {
+		asked := s.asker.priority
+		follows := func(other *slot) bool { return other.priority == asked && other.asker.owner == s.asker.owner }
+		switch {
+		case s.stuck && !s.isKept():
+			b.leaveOut(s.site, fmt.Sprintf("no priority is free that puts it on the right side of rule %s, which is not this install's; move that rule's priority towards %d", s.bound, firstPriorities[1]))
+		case asked != 0 && !slices.ContainsFunc(slots, follows):
+			b.report(model.Warn(s.asker.owner, model.IgnoredSetting, annotationField(priorityAnnotation),
+				"the rule for %s has priority %d, since %d is taken or would put a wider host ahead of a narrower one", s.siteKey, s.priority, asked))
+		}
+	}
+	b.sites = b.sites[:0]
+	for _, s := range slots {
+		if !s.stuck || s.isKept() {
+			b.sites = append(b.sites, s.site)
+		}
+	}
+}
+
+// slotFor puts an exact host ahead of the foreign listeners that would take it, and anything wider behind them.
+func (b *builder) slotFor(s *site) *slot {
+	sl := &slot{site: s, low: 1, high: maxPriority}
+	if i := slices.IndexFunc(s.entries, func(e entry) bool { return e.priority != 0 && s.names(e) }); i >= 0 {
+		sl.asker = s.entries[i]
+	}
+	for _, f := range b.foreign[socketOf(s.port)] {
+		if f.rule == nil || !slices.ContainsFunc(f.hosts, func(host string) bool { return hostsOverlap(host, s.host) }) {
+			continue
+		}
+		// Two installs that each gave way to the other would never stop, so between them the narrower host leads.
+		if isExact(s.host) || b.live.neighbours[f.listener.key] && compareHosts(s.host, f.hosts[0]) < 0 {
+			if f.priority <= sl.high {
+				sl.high, sl.bound = f.priority-1, f.rule.name
+			}
+			continue
+		}
+		sl.low, sl.bound = max(sl.low, f.priority+1), f.rule.name
+		for _, e := range s.namers() {
+			if !e.kept && f.takes(s.host) {
+				b.report(model.Fault(e.owner, model.RouteShadowed, e.field,
+					"listener %s, which is not this install's, keeps answering for %s; name exact hosts, or narrow that listener", f.listener.name, s.siteKey))
+			}
+		}
+	}
+	return sl
+}
+
+// number takes slots sorted by host, and reports whether it changed any priority.
+func number(slots []*slot, foreign []bool) (changed bool) {
+	holders, asked := map[int32]*slot{}, map[int32]bool{}
+	taken := slices.Clone(foreign)
+	for _, s := range slots {
+		asked[s.asker.priority] = true
+		if n := s.priority; n > 0 && n <= maxPriority && !taken[n] && cmp.Or(s.asker.priority, n) == n {
+			holders[n], taken[n] = s, true
+		}
+	}
+	exact := len(slots)
+	for exact > 0 && !isExact(slots[exact-1].host) {
+		exact--
+	}
+	for i, s := range slots {
+		if holders[s.priority] == s {
+			taken[s.priority] = false
+			delete(holders, s.priority)
+		}
+		var narrower []*slot
+		if i >= exact {
+			narrower = slots[:i]
+		}
+		n := s.pick(narrower, slots[max(i+1, exact):], taken, asked)
+		if s.stuck = n == 0; s.stuck {
+			n = s.priority
+		}
+		if n > 0 && n <= maxPriority {
+			taken[n] = true
+		}
+		changed, s.priority = changed || n != s.priority, n
+	}
+	return changed
+}
+
+// pick returns zero if no number is free.
+func (s *slot) pick(narrower, wider []*slot, taken []bool, asked map[int32]bool) int32 {
+	competes := func(other *slot) bool { return other.port == s.port && hostsOverlap(other.host, s.host) }
+	low, room := s.low, int32(maxPriority)
+	for _, other := range narrower {
+		if competes(other) {
+			low = max(low, other.priority+1)
+		}
+	}
+	// Up to these numbers, the wider hosts can have what they ask for, and also keep what they have.
+	sparesAsked, sparesAll := s.high, s.high
+	for _, other := range wider {
+		if competes(other) {
+			room--
+			sparesAsked = min(sparesAsked, cmp.Or(other.asker.priority, maxPriority)-1)
+			sparesAll = min(sparesAll, sparesAsked, cmp.Or(other.priority, maxPriority)-1)
+		}
+	}
+	high := min(s.high, room)
+	first := func(from, to, step int32) int32 {
+		for n := from; n >= low && n <= high && (to-n)*step >= 0; n += step {
+			if !taken[n] && (!asked[n] || n == s.asker.priority || n == s.priority) {
+				return n
+			}
+		}
+		return 0
+	}
+	start := max(low, firstPriorities[hostRank(s.host)])
+	for _, try := range [][3]int32{
+		{s.asker.priority, high, 1},
+		{s.priority, min(s.priority, sparesAsked), 1},
+		{start, sparesAll, 1},
+		{min(sparesAll, high), low, -1},
+		{s.priority, s.priority, 1},
+		{start, high, 1},
+		{high, low, -1},
+	} {
+		if n := first(try[0], try[1], try[2]); n != 0 {
+			return n
+		}
+	}
+	return 0
+}
+
+// placeholderPriority is for the rule of a gateway that has no other HTTP rule.
+func (b *builder) placeholderPriority() int32 {
+	n := int32(maxPriority)
+	for slices.ContainsFunc(b.base.children, func(c *child) bool {
+		return c.key.kind == streamRuleKind && c.spec.(*ruleSpec).Priority == n
+	}) {
+		n--
+	}
+	return n
+}

@@ -1,0 +1,158 @@
+package azure
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+)
+
+const (
+	listenersQuota    = "listeners"
+	activeQuota       = "active listeners"
+	poolsQuota        = "backend pools"
+	settingsQuota     = "backend settings"
+	probesQuota       = "probes"
+	portsQuota        = "frontend ports"
+	redirectsQuota    = "redirects"
+	certificatesQuota = "certificates"
+	rewritesQuota     = "rewrite sets"
+	recordQuota       = "bytes of ownership tags"
+
+	maxPathRules     = 100
+	maxPoolAddresses = 1200
+	// spareTags hold the record's first tag and its fixed part, and leave others room for one more.
+	spareTags = 3
+)
+
+var quotaOfKind = map[kind]string{
+	listenerKind: listenersQuota, poolKind: poolsQuota, settingsKind: settingsQuota, probeKind: probesQuota,
+	portKind: portsQuota, redirectKind: redirectsQuota, certificateKind: certificatesQuota, rewriteKind: rewritesQuota,
+}
+
+// limits are those of a whole gateway, which may be nil.
+func limits(d *document) []model.Quota {
+	most := func(limit int) int { return limit }
+	if d != nil && d.runsOldWAFRules() {
+		most = func(int) int { return 40 }
+	}
+	return []model.Quota{
+		{Name: listenersQuota, Limit: most(200)},
+		{Name: activeQuota, Limit: 100},
+		{Name: poolsQuota, Limit: 100},
+		{Name: settingsQuota, Limit: most(100)},
+		{Name: probesQuota, Limit: 100},
+		{Name: portsQuota, Limit: most(100)},
+		{Name: redirectsQuota, Limit: most(100)},
+		{Name: certificatesQuota, Limit: most(100)},
+		{Name: rewritesQuota, Limit: 400},
+	}
+}
+
+func (d *document) runsOldWAFRules() bool {
+	waf := decoded[struct {
+		Enabled                     bool
+		RuleSetType, RuleSetVersion string
+	}](d.properties["webApplicationFirewallConfiguration"])
+	return waf.Enabled && waf.RuleSetType == "OWASP" && waf.RuleSetVersion < "3.2"
+}
+
+// usage counts some of the children, by quota.
+func (c *config) usage(counts func(key) bool) map[string]int {
+	used := map[string]int{}
+	for _, part := range c.doc.children {
+		if counts(part.key) {
+			used[quotaOfKind[part.key.kind]]++
+		}
+	}
+	forwards := func(branch named[pathRuleSpec]) bool { return branch.Properties.Pool != link{} }
+	for _, f := range c.fronts {
+		if counts(f.listener.key) && slices.ContainsFunc(c.doc.branches(f), forwards) {
+			used[activeQuota]++
+		}
+	}
+	return used
+}
+
+func (r renderer) quotas(f *facts) []model.Quota {
+	var d *document
+	var used map[string]int
+	tags := maxTags - spareTags
+	if f != nil && f.live.doc != nil {
+		d = f.live.doc
+		agic := f.live.agicChildren(&wish{})
+		used = f.live.usage(func(k key) bool { return !f.live.ours[k] && !agic[k] })
+		for name := range d.tags {
+			if headOf(name) != naming.AzureTag(r.install) && !isAGICTag(name) {
+				tags--
+			}
+		}
+	}
+	quotas := limits(d)
+	for i := range quotas {
+		quotas[i].Limit = max(0, quotas[i].Limit-used[quotas[i].Name])
+	}
+	return append(quotas, model.Quota{Name: recordQuota, Limit: max(0, tags) * tagLength * 3 / 4})
+}
+
+// cost estimates the member's share of the record, and leaves out routes that are copied between
+// hosts. Composing the gateway counts exactly.
+func cost(member model.Member) []model.Claim {
+	var claims []model.Claim
+	claimed := map[model.Claim]bool{}
+	share := func(quota string, count int, key string) {
+		if claim := (model.Claim{Quota: quota, Count: count, Key: key}); !claimed[claim] {
+			claimed[claim], claims = true, append(claims, claim)
+		}
+	}
+	recorded := func(quota, key string, size int) {
+		share(quota, 1, key)
+		share(recordQuota, size, quota+key)
+	}
+	const siteSize, digestSize, entrySize = 9, 5, 4
+	namespace := member.Ref.Namespace
+
+	needsEmptyPool, answersAll := false, map[siteKey]bool{}
+	for _, route := range member.Routes {
+		needsEmptyPool = needsEmptyPool || route.Action.Respond != nil
+		for _, port := range route.Ports {
+			site, name := siteKey{hostOf(route), port}, hostOf(route)+" "+port.String()
+			answersAll[site] = answersAll[site] || patternsOf(route.Paths[0])[0] == everyPath
+			recorded(listenersQuota, name, siteSize)
+			recorded(portsQuota, strconv.Itoa(int(port.Number)), digestSize)
+			if route.Action.Redirect != nil {
+				recorded(redirectsQuota, name, digestSize)
+			} else {
+				share(activeQuota, 1, name)
+			}
+		}
+		if rewrite := route.Azure.Rewrite; rewrite != nil {
+			recorded(rewritesQuota, namespace+"/"+rewrite.Name, digestSize)
+		}
+	}
+	for _, site := range slices.SortedFunc(maps.Keys(answersAll), siteKey.compare) {
+		if !answersAll[site] {
+			needsEmptyPool = true
+			share(activeQuota, 1, site.host+" "+site.port.String())
+		}
+	}
+	if needsEmptyPool {
+		share(poolsQuota, 1, "empty")
+		share(settingsQuota, 1, "empty")
+	}
+	for _, certificate := range member.Certificates {
+		if certificate.Secret != nil {
+			recorded(certificatesQuota, namespace+"/"+certificate.Secret.Name, digestSize)
+		}
+	}
+	text := len(namespace) + len(member.Ref.Name)
+	for _, backend := range member.Backends {
+		share(poolsQuota, 1, backend.Key.String())
+		text += len(backend.Key.Service)
+	}
+	backends := len(member.Backends)
+	return append(claims, model.Claim{Quota: settingsQuota, Count: backends}, model.Claim{Quota: probesQuota, Count: backends},
+		model.Claim{Quota: recordQuota, Count: text/2 + entrySize*(1+backends)})
+}

@@ -1,0 +1,44 @@
+// Package azure provisions Application Gateways (v2).
+//
+// A gateway is written whole, and may hold things that are not ours. So Render turns a balancer into
+// a wish (render.go), and compose lays a wish over the live gateway to give the next body
+// (compose.go). seam.go has what the half that talks needs from the pure one.
+package azure
+
+import (
+	"time"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+type renderer struct {
+	install  model.Install
+	gateways Gateways
+}
+
+// NewRenderer returns the pure half of the driver. It is also a providers.Adopter.
+func NewRenderer(install model.Install, gateways Gateways) providers.Renderer {
+	return renderer{install: install, gateways: gateways}
+}
+
+// Capabilities implements providers.Renderer. Its quotas are less what others use of the gateway.
+func (r renderer) Capabilities(known providers.Facts) model.Capabilities {
+	return model.Capabilities{
+		PatternCharacters: "*",
+		CanonicalPath:     canonicalPath,
+		ReadsSecrets:      true,
+		ReadsPods:         true,
+		TwoAddresses:      true,
+		PrivateByDefault:  r.gateways.UsePrivateIP,
+		Settle:            time.Second,
+		Quotas:            r.quotas(factsOf(known)),
+		Cost:              cost,
+	}
+}
+
+// factsOf returns nil when offline.
+func factsOf(known providers.Facts) *facts {
+	f, _ := known.(*facts)
+	return f
+}

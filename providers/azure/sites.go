@@ -1,0 +1,184 @@
+package azure
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+)
+
+// siteKey has an empty host for the listener that takes any.
+type siteKey struct {
+	host string
+	port model.Port
+}
+
+func (k siteKey) compare(other siteKey) int {
+	if k.host != other.host {
+		return compareHosts(k.host, other.host)
+	}
+	return k.port.Compare(other.port)
+}
+
+func (k siteKey) String() string { return cmp.Or(k.host, "any host") + " on " + k.port.String() }
+
+// site is one of our listeners, with its rule and path map. A gateway never falls through
+// to another listener, so a site also holds copies of the routes of wider hosts.
+type site struct {
+	siteKey
+	name    string
+	entries []entry
+
+	certificate      link
+	certificateOwner model.Ref
+	profile          string
+	priority         int32
+}
+
+// origin says for which hosts a route was written. Records store these numbers.
+type origin uint8
+
+const (
+	fromSite origin = iota
+	fromWildcard
+	fromAnyHost
+	fromDefault
+)
+
+// originLetters start the labels in the names of path rules.
+var originLetters = []string{"", "w", "a", "d"}
+
+// entry is one path pattern of a route.
+type entry struct {
+	owner  model.Ref
+	field  string
+	host   string
+	path   string
+	origin origin
+	target
+
+	// place is its index in the model's order, and livePlace, counted from 1, in the live site.
+	place, livePlace int
+	// kept marks the live entry of a member that stays as it is.
+	kept bool
+}
+
+// target answers requests. With no destination and no httpsPort, it answers 502.
+type target struct {
+	destination
+	httpsPort int32
+	policy    link
+	profile   string
+	priority  int32
+	// needsPathRule keeps a catch-all from becoming the default, where a rewrite may not reroute.
+	needsPathRule bool
+}
+
+func (e entry) copiedTo(host string) entry {
+	switch {
+	case e.origin != fromSite || e.host == host:
+	case e.host == "":
+		e.origin = fromAnyHost
+	default:
+		e.origin = fromWildcard
+	}
+	return e
+}
+
+// names reports whether the entry is a reason for the site to exist.
+func (s *site) names(e entry) bool { return e.origin == fromSite || s.host == "" }
+
+// namers returns the first entry of each member that the site exists for.
+func (s *site) namers() []entry {
+	var first []entry
+	for _, e := range s.entries {
+		if s.names(e) && !slices.ContainsFunc(first, func(other entry) bool { return other.owner == e.owner }) {
+			first = append(first, e)
+		}
+	}
+	return first
+}
+
+func (s *site) isKept() bool {
+	return slices.ContainsFunc(s.entries, func(e entry) bool { return e.kept && s.names(e) })
+}
+
+// readSites reads our sites back from the document.
+func (c *config) readSites(install model.Install) map[siteKey]*site {
+	sites, ports, emptyPool := map[siteKey]*site{}, map[key]int32{}, key{poolKind, "pool-" + naming.AzureUnused(install)}
+	for _, f := range c.fronts {
+		ports[f.listener.key] = f.port.Number
+	}
+	for _, f := range c.fronts {
+		recorded, ours := c.sites[f.listener.key]
+		if !ours || f.rule == nil || !c.ours[f.rule.key] {
+			continue
+		}
+		s := &site{
+			siteKey: siteKey{f.hosts[0], f.port}, priority: f.priority, profile: lastSegment(f.spec.Profile.ID),
+			certificate: f.spec.Certificate, certificateOwner: c.members[recorded.Certificate],
+		}
+		sites[s.siteKey] = s
+		for _, branch := range c.doc.branches(f) {
+			owner, from, found := c.ownerOf(f, branch)
+			if !found {
+				continue
+			}
+			rule := branch.Properties
+			e := entry{owner: owner, host: s.host, origin: from, kept: true, target: target{destination: rule.destination, policy: rule.Policy}}
+			if e.httpsPort = ports[specAt[redirectSpec](c.doc, rule.Redirect).Listener.key()]; e.httpsPort != 0 || rule.Pool.key() == emptyPool {
+				e.destination = destination{}
+			}
+			if s.port.Protocol == model.HTTPS {
+				e.profile = c.profiles[owner]
+			}
+			if e.needsPathRule = rule.Paths != nil; !e.needsPathRule {
+				rule.Paths = []string{everyPath}
+			}
+			for _, e.path = range rule.Paths {
+				e.livePlace = len(s.entries) + 1
+				s.entries = append(s.entries, e)
+			}
+		}
+	}
+	return sites
+}
+
+// precedes keeps the live order where there is one. Otherwise the more specific
+// entry goes first, and of two alike, this one.
+func (e entry) precedes(other entry) bool {
+	if e.livePlace != 0 && other.livePlace != 0 {
+		return e.livePlace < other.livePlace
+	}
+	stem, otherStem := strings.TrimSuffix(e.path, "*"), strings.TrimSuffix(other.path, "*")
+	return cmp.Or(cmp.Compare(e.origin, other.origin), cmp.Compare(len(otherStem), len(stem)), cmp.Compare(len(e.path), len(other.path))) <= 0
+}
+
+// merge keeps the order of each list, and never puts a newcomer ahead of an incumbent that precedes it.
+func merge(incumbents, newcomers []entry) []entry {
+	if len(incumbents) == 0 {
+		return newcomers
+	}
+	var merged []entry
+	for _, newcomer := range newcomers {
+		ahead := len(incumbents)
+		for ahead > 0 && !incumbents[ahead-1].precedes(newcomer) {
+			ahead--
+		}
+		merged, incumbents = append(append(merged, incumbents[:ahead]...), newcomer), incumbents[ahead:]
+	}
+	return append(merged, incumbents...)
+}
+
+// reachable drops, in place, the entries whose every request an earlier one takes.
+func reachable(entries []entry) []entry {
+	left := entries[:0]
+	for _, e := range entries {
+		if !slices.ContainsFunc(left, func(earlier entry) bool { return pathCovers(earlier.path, e.path) }) {
+			left = append(left, e)
+		}
+	}
+	return left
+}
