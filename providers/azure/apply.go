@@ -1,0 +1,124 @@
+package azure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// awaitGateway waits for a write that is running. If it is known whose changes that holds, the others need not wait.
+type awaitGateway struct {
+	id      model.ID
+	gateway string
+	members []model.Ref
+}
+
+func (s awaitGateway) Summary() providers.Summary {
+	summary := providers.Summary{Verb: providers.Await, Kind: gatewayTitle, Name: s.gateway, OnlyFor: len(s.members) > 0}
+	for _, member := range s.members {
+		summary.For = append(summary.For, model.Origin{Object: member})
+	}
+	return summary
+}
+
+// awaitStart keeps a stopped gateway under watch, so that its address comes back with it.
+type awaitStart struct {
+	id      model.ID
+	gateway string
+}
+
+func (s awaitStart) Summary() providers.Summary {
+	return providers.Summary{Verb: providers.Await, Kind: gatewayTitle, Name: s.gateway, Cleanup: true}
+}
+
+// Apply implements providers.Driver.
+func (d *Driver) Apply(ctx context.Context, step providers.Step) error {
+	with := func(id model.ID, do func(*tracker) error) error {
+		t := d.lock(id)
+		defer t.mu.Unlock()
+		return do(t)
+	}
+	switch s := step.(type) {
+	case blocked:
+		return s.refusal
+	case reachPods:
+		return d.reachPods(ctx, s.id)
+	case put:
+		return with(s.id, func(t *tracker) error { return t.putRules(ctx, s) })
+	case createPublicIP:
+		return with(s.id, func(t *tracker) error { return t.createPublicIP(ctx, s) })
+	case deleteGateway:
+		return with(s.id, func(t *tracker) error { return t.deleteNext(ctx) })
+	case deletePublicIP:
+		return with(s.id, func(t *tracker) error { return t.deleteNext(ctx) })
+	case awaitGateway:
+		return with(s.id, func(t *tracker) error { return t.idle(ctx) })
+	case awaitStart:
+		return with(s.id, func(t *tracker) error {
+			if err := t.writable(ctx); err != nil {
+				return err
+			}
+			return t.running()
+		})
+	}
+	return fmt.Errorf("%T is not a step of the azure driver", step)
+}
+
+func (t *tracker) createPublicIP(ctx context.Context, s createPublicIP) error {
+	if err := t.writable(ctx); err != nil {
+		return err
+	}
+	switch {
+	case t.publicIP == nil:
+		return t.putPublicIP(ctx, s.location, s.tags)
+	case !t.owns(t.publicIP):
+		return blaming(fmt.Errorf("a public IP named %s exists, and this install did not create it; remove it, or use another resource group", lastSegment(s.resourceID)))
+	}
+	return nil
+}
+
+func (t *tracker) putPublicIP(ctx context.Context, location string, tags map[string]string) error {
+	return t.change(ctx, forPublicIP, armPublicIPs, t.driver.publicIPID(t.id), t.publicIP, encode(map[string]any{
+		"location": location, "tags": tags, "sku": map[string]string{"name": "Standard"},
+		"properties": map[string]string{"publicIPAllocationMethod": "Static", "publicIPAddressVersion": "IPv4"},
+	}))
+}
+
+// deleteNext decides again what may be deleted, from a read made just now.
+func (t *tracker) deleteNext(ctx context.Context) error {
+	if err := t.writable(ctx); err != nil {
+		return err
+	}
+	steps := t.driver.writes(t.snapshot(), nil)
+	if len(steps) == 0 {
+		return nil
+	}
+	switch s := steps[0].(type) {
+	case deleteGateway:
+		t.targets = nil
+		return t.change(ctx, forDeletion, armGateways, t.driver.gatewayID(t.id), t.gateway, nil)
+	case deletePublicIP:
+		return t.change(ctx, forDeletion, armPublicIPs, s.resourceID, t.publicIP, nil)
+	}
+	return &providers.Pending{Why: "gateway " + t.name() + " has changed since it was read"}
+}
+
+// change makes a write that no member is to blame for. It first reports how the last one like it failed.
+func (t *tracker) change(ctx context.Context, purpose purpose, kind, id string, read *armResource, body []byte) error {
+	err := t.takeFailure(purpose)
+	if err == nil {
+		err = t.start(ctx, purpose, kind, id, read, body)
+	}
+	if err == nil {
+		if err = t.idle(ctx); err == nil {
+			err = t.takeFailure(purpose)
+		}
+	}
+	if answer, is := errors.AsType[*armError](err); is && (answer.status == 0 || isRejection(err)) {
+		return blaming(err)
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package azure
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// SetTargets implements providers.Driver. If a rule change goes first, it carries these targets.
+func (d *Driver) SetTargets(ctx context.Context, id model.ID, backends []model.Backend) error {
+	t := d.lock(id)
+	defer t.mu.Unlock()
+	t.targets = slices.Clone(backends)
+	if err := t.idle(ctx); err != nil || t.withLatestTargets() == nil {
+		return err
+	}
+	if time.Now().Before(t.rulesDue) {
+		return t.pending("a rule change on gateway %s goes first, and takes these targets along", t.name())
+	}
+	if err := t.writable(ctx); err != nil {
+		return err
+	}
+	next := t.withLatestTargets()
+	if next == nil {
+		return nil
+	}
+	if err := t.running(); err != nil {
+		return err
+	}
+	body, err := t.bodyOf(next)
+	if err != nil {
+		return err
+	}
+	if err := t.change(ctx, forTargets, armGateways, d.gatewayID(id), t.gateway, body); err != nil || t.withLatestTargets() == nil {
+		return err
+	}
+	return &providers.Pending{Why: errSuperseded.Error()}
+}
+
+// withLatestTargets returns nil if the gateway needs no write.
+func (t *tracker) withLatestTargets() *config {
+	next, differs := withTargets(t.live, t.targets)
+	// A failed rule change is left to the search for its cause.
+	needsRepair := t.live != t.shown && t.live.record != nil && t.failures[forRules] == nil
+	if differs || needsRepair {
+		return next
+	}
+	delete(t.failures, forTargets)
+	return nil
+}

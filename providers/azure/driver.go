@@ -1,0 +1,198 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Options configure the driver.
+type Options struct {
+	Install  model.Install
+	Gateways Gateways
+	// Cloud is AzurePublicCloud, the default, AzureChinaCloud or AzureUSGovernmentCloud, in any case.
+	Cloud string
+	// Endpoint replaces ARM's, for an emulator. It may be plain HTTP only on loopback.
+	Endpoint string
+	// Auth is workload-identity, the default, managed-identity, service-principal or, with an Endpoint, none.
+	Auth string
+	// ClientID takes the place of AZURE_CLIENT_ID.
+	ClientID string
+	// Credential overrides Auth, and Transport the HTTP client for both Entra and ARM.
+	Credential azcore.TokenCredential
+	Transport  policy.Transporter
+	// RouteTableID is the nodes' route table on kubenet. It is associated with a gateway's subnet that has none.
+	RouteTableID string
+	// Overlay makes pods on Azure CNI Overlay reachable from a gateway's subnet. It may return a *providers.Pending.
+	Overlay func(ctx context.Context, subnetCIDR string) error
+	// PollInterval is the wait between looks at a running operation. Zero means 3 seconds.
+	PollInterval time.Duration
+	// OnCall, if set, hears of every call to ARM. The result is "ok", ARM's error code, or "error".
+	OnCall func(service, operation, result string)
+}
+
+// Driver provisions Application Gateways. It is a providers.Driver and a providers.Adopter.
+type Driver struct {
+	renderer
+	options Options
+	arm     *armClient
+	lookups lookups
+	tracked sync.Map // model.ID to *tracker
+}
+
+var (
+	_ providers.Driver  = (*Driver)(nil)
+	_ providers.Adopter = (*Driver)(nil)
+)
+
+// New checks the options, and calls nothing yet.
+func New(_ context.Context, options Options) (*Driver, error) {
+	if err := options.Gateways.Validate(); err != nil {
+		return nil, err
+	}
+	if options.Gateways.ID == "" && options.Gateways.SubnetID == "" {
+		return nil, errors.New("the azure driver needs an existing gateway, or a subnet to create gateways in")
+	}
+	if options.RouteTableID != "" {
+		if _, err := parseResourceID(options.RouteTableID, armTables); err != nil {
+			return nil, err
+		}
+	}
+	options.PollInterval = cmp.Or(options.PollInterval, 3*time.Second)
+	client, err := newARMClient(options)
+	if err != nil {
+		return nil, fmt.Errorf("connect to Azure: %w", err)
+	}
+	return &Driver{renderer: renderer{install: options.Install, gateways: options.Gateways}, options: options, arm: client}, nil
+}
+
+func (d *Driver) tracker(id model.ID) *tracker {
+	found, _ := d.tracked.LoadOrStore(id, &tracker{driver: d, id: id, cleared: map[model.Ref]string{}, failures: map[purpose]error{}})
+	return found.(*tracker)
+}
+
+// lock returns a balancer's tracker, which the caller must unlock. It is held for single calls, never for an operation.
+func (d *Driver) lock(id model.ID) *tracker {
+	t := d.tracker(id)
+	t.mu.Lock()
+	return t
+}
+
+// snapshot is the last good state of a gateway, with what only the half that talks knows of it.
+type snapshot struct {
+	*config
+	// shown is what ARM shows. It differs from config after a write of ours has failed.
+	shown *config
+	// unsettled is set while a write that may change routes is running.
+	unsettled *awaitGateway
+	unreached bool
+}
+
+func snapshotOf(live providers.Config) snapshot {
+	if s, is := live.(snapshot); is {
+		return s
+	}
+	return snapshot{config: configOf(live), shown: configOf(live)}
+}
+
+// Observe implements providers.Driver.
+func (d *Driver) Observe(ctx context.Context, id model.ID) (providers.Config, error) {
+	t := d.lock(id)
+	defer t.mu.Unlock()
+	if err := t.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	return t.snapshot(), nil
+}
+
+// Forget implements providers.Driver. A running operation is still followed.
+func (d *Driver) Forget(id model.ID) {
+	t := d.lock(id)
+	defer t.mu.Unlock()
+	t.readAt, t.frontendIP, t.reached = time.Time{}, nil, false
+}
+
+// Diff implements providers.Renderer. To the writes it adds the steps that depend on more than the gateway's body.
+func (d *Driver) Diff(observed, want providers.Config) []providers.Step {
+	live, keeping := snapshotOf(observed), configOf(want).wish != nil
+	steps, name := d.writes(live, want), lastSegment(d.gatewayID(live.id))
+	if live.unsettled != nil {
+		// Even with no difference now, there may be one when it ends.
+		steps = append(steps, *live.unsettled)
+	}
+	switch {
+	case !keeping || !live.unreached:
+	case live.record != nil:
+		steps = append(steps, reachPods{id: live.id, gateway: name, serving: true})
+	case slices.ContainsFunc(steps, func(step providers.Step) bool { _, is := step.(put); return is }):
+		steps = slices.Insert(steps, 0, providers.Step(reachPods{id: live.id, gateway: name}))
+	}
+	if keeping && live.record != nil && live.doc.stopped() {
+		steps = append(steps, awaitStart{id: live.id, gateway: name})
+	}
+	return steps
+}
+
+func (d *Driver) writes(live snapshot, want providers.Config) []providers.Step {
+	if configOf(want).wish == nil {
+		return d.renderer.Diff(live.shown, nil)
+	}
+	if !d.gateways.isGiven(live.id) && live.shown.doc != nil && live.shown.record == nil {
+		name := lastSegment(live.shown.doc.id)
+		return []providers.Step{blocked{name, blaming(fmt.Errorf("a gateway named %s exists, and this install did not create it; remove it, or use another resource group", name))}}
+	}
+	steps := d.renderer.Diff(live.config, want)
+	if len(steps) == 0 && live.shown != live.config && live.doc != nil {
+		return []providers.Step{put{id: live.id, live: live.config, want: configOf(want), next: live.config}}
+	}
+	return steps
+}
+
+// PreviewAdoption implements providers.Adopter.
+func (d *Driver) PreviewAdoption(live, want providers.Config) providers.Adoption {
+	return d.renderer.PreviewAdoption(snapshotOf(live).config, want)
+}
+
+// List implements providers.Driver. A resource whose tags are damaged is left for Observe to report.
+func (d *Driver) List(ctx context.Context) ([]model.ID, error) {
+	var found []*armResource
+	if d.gateways.ID != "" {
+		given, err := d.arm.get(ctx, armGateways, d.gateways.ID)
+		if err != nil {
+			return nil, err
+		}
+		if given != nil {
+			found = append(found, given)
+		}
+	}
+	if d.gateways.SubnetID != "" {
+		for _, kind := range []string{armGateways, armPublicIPs} {
+			listed, err := d.arm.list(ctx, kind, d.gateways.scope())
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, listed...)
+		}
+	}
+	var ids []model.ID
+	for _, resource := range found {
+		// Tags get copied, so the name must fit too.
+		id, ours, _ := d.balancerOf(resource.Tags)
+		if ours && (strings.EqualFold(resource.ID, d.gatewayID(id)) || strings.EqualFold(resource.ID, d.publicIPID(id))) {
+			ids = append(ids, id)
+		}
+	}
+	slices.SortFunc(ids, model.ID.Compare)
+	return slices.Compact(ids), nil
+}

@@ -1,0 +1,103 @@
+package azure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// factsAge is how long something that was added or mended in Azure can go unnoticed by Resolve.
+const factsAge = 30 * time.Second
+
+// lookups caches what all balancers share.
+type lookups struct {
+	mu       sync.Mutex
+	location string
+	policies map[string]policyLookup // by ID in lower case
+}
+
+type policyLookup struct {
+	result error
+	at     time.Time
+}
+
+// Resolve implements providers.Driver.
+func (d *Driver) Resolve(ctx context.Context, id model.ID, members []model.Member) (providers.Facts, error) {
+	t := d.lock(id)
+	t.expire(factsAge)
+	err := t.catchUp(ctx)
+	f := &facts{live: t.live, policies: map[string]error{}}
+	t.mu.Unlock()
+	// With an earlier read to go on, the error is left for Observe to report.
+	if f.live == nil {
+		return nil, err
+	}
+	if f.live.doc == nil && !d.gateways.isGiven(id) && d.gateways.SubnetID != "" {
+		if f.location, err = d.subnetLocation(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, member := range members {
+		for _, route := range member.Routes {
+			policy := route.Azure.WAFPolicy
+			if _, asked := f.policies[strings.ToLower(policy)]; !asked && policy != "" {
+				f.policies[strings.ToLower(policy)] = d.lookUpPolicy(ctx, policy)
+			}
+		}
+	}
+	return f, nil
+}
+
+func (d *Driver) subnetLocation(ctx context.Context) (string, error) {
+	d.lookups.mu.Lock()
+	defer d.lookups.mu.Unlock()
+	if d.lookups.location == "" {
+		id := path.Dir(path.Dir(d.gateways.SubnetID))
+		network, err := d.arm.get(ctx, armNetworks, id)
+		if err != nil {
+			return "", err
+		}
+		if network == nil {
+			return "", fmt.Errorf("the virtual network %s does not exist", id)
+		}
+		d.lookups.location = network.Location
+	}
+	return d.lookups.location, nil
+}
+
+func (d *Driver) lookUpPolicy(ctx context.Context, id string) error {
+	if err := policyType.check(id); err != nil {
+		return err
+	}
+	cache, key := &d.lookups, strings.ToLower(id)
+	cache.mu.Lock()
+	last, known := cache.policies[key]
+	cache.mu.Unlock()
+	if known && time.Since(last.at) < factsAge {
+		return last.result
+	}
+	policy, err := d.arm.get(ctx, armPolicies, id)
+	switch _, denied := errors.AsType[*providers.Refusal](err); {
+	case err == nil && policy == nil:
+		err = errNoPolicy
+	case known && last.result == nil && !denied:
+		// A passing fault must not refuse members that are being served.
+		err = nil
+	}
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if cache.policies == nil {
+		cache.policies = map[string]policyLookup{}
+	}
+	maps.DeleteFunc(cache.policies, func(_ string, unused policyLookup) bool { return time.Since(unused.at) > 24*time.Hour })
+	cache.policies[key] = policyLookup{err, time.Now()}
+	return err
+}

@@ -1,0 +1,254 @@
+package azure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// stoppedPolls is how many poll intervals pass between looks at a stopped gateway.
+const stoppedPolls = 10
+
+// tracker follows one balancer's resources, and lets one write run at a time.
+type tracker struct {
+	driver *Driver
+	id     model.ID
+	// notice is what members should be told about reaching their pods. Check reads it without the lock.
+	notice atomic.Pointer[string]
+
+	mu sync.Mutex
+	// gateway and publicIP, the one that we create, are as last read. A zero readAt asks for another read.
+	gateway, publicIP *armResource
+	frontendIP        *armResource
+	readAt            time.Time
+	// live is the last state that went live, and shown the last that ARM showed with no operation running.
+	live, shown *config
+	// spoiled means that the next read shows a failed write of ours, so live must stay.
+	spoiled bool
+
+	flight *flight
+	// failures holds how a write ended, until whoever wanted it asks again.
+	failures map[purpose]error
+	// targets are the latest from SetTargets.
+	targets []model.Backend
+	// rulesDue is until when endpoint changes give way to a rule change that is waiting.
+	rulesDue time.Time
+	reached  bool
+
+	// last is the latest trial that was accepted, until its outcome has been used.
+	last trial
+	// cleared has, for a member, the code of a rejection that went away when its change was left out.
+	cleared map[model.Ref]string
+}
+
+type purpose int
+
+const (
+	forRules purpose = iota
+	forTargets
+	forPublicIP
+	forDeletion
+)
+
+// flight is a write of ours that is running.
+type flight struct {
+	*armOperation
+	purpose purpose
+}
+
+func (t *tracker) name() string { return lastSegment(t.driver.gatewayID(t.id)) }
+
+func (t *tracker) pending(format string, args ...any) error {
+	return &providers.Pending{Why: fmt.Sprintf(format, args...), After: t.driver.options.PollInterval}
+}
+
+func (t *tracker) busy() bool { return t.flight != nil || t.gateway.busy() || t.publicIP.busy() }
+
+func (t *tracker) snapshot() snapshot {
+	options := t.driver.options
+	s := snapshot{config: t.live, shown: t.shown, unreached: !t.reached && (options.RouteTableID != "" || options.Overlay != nil)}
+	if t.busy() && (t.flight == nil || t.flight.purpose != forTargets) {
+		s.unsettled = &awaitGateway{id: t.id, gateway: t.name()}
+		if t.flight != nil && t.flight.purpose == forRules {
+			s.unsettled.members = t.last.members
+		}
+	}
+	return s
+}
+
+// catchUp looks once at our operation, and reads whatever may have changed.
+func (t *tracker) catchUp(ctx context.Context) error {
+	if f := t.flight; f != nil {
+		done, err := t.driver.arm.poll(ctx, f.armOperation)
+		if _, throttled := errors.AsType[*providers.Pending](err); throttled {
+			return nil
+		}
+		if !done {
+			return err
+		}
+		t.flight, t.readAt = nil, time.Time{}
+		switch {
+		case errors.Is(err, errSuperseded) && f.purpose == forRules:
+			t.last = trial{}
+		case errors.Is(err, errSuperseded):
+		case err != nil:
+			t.failures[f.purpose], t.spoiled = err, f.purpose == forRules || f.purpose == forTargets
+		case f.purpose == forRules:
+			t.trialSucceeded()
+		}
+	}
+	if t.readAt.IsZero() || t.busy() && time.Since(t.readAt) >= t.driver.options.PollInterval/2 {
+		return t.read(ctx)
+	}
+	return nil
+}
+
+// expire asks for another read if the last is older than this.
+func (t *tracker) expire(age time.Duration) {
+	if time.Since(t.readAt) >= age {
+		t.readAt = time.Time{}
+	}
+}
+
+// idle is catchUp, and a Pending while any write is running.
+func (t *tracker) idle(ctx context.Context) error {
+	if err := t.catchUp(ctx); err != nil {
+		return err
+	}
+	if t.busy() {
+		return t.pending("Azure is updating gateway %s", t.name())
+	}
+	return nil
+}
+
+// writable is idle, over a read made just now. Azure does not document that it honours If-Match on a gateway.
+func (t *tracker) writable(ctx context.Context) error {
+	if !t.busy() {
+		t.expire(0)
+	}
+	return t.idle(ctx)
+}
+
+func (t *tracker) running() error {
+	if doc := t.shown.doc; doc != nil && doc.stopped() {
+		return &providers.Pending{Why: "gateway " + t.name() + " is stopped, and a write would start it", After: stoppedPolls * t.driver.options.PollInterval}
+	}
+	return nil
+}
+
+// read changes nothing unless every call succeeds.
+func (t *tracker) read(ctx context.Context) (err error) {
+	d, given := t.driver, t.driver.gateways.isGiven(t.id)
+	var gateway, publicIP *armResource
+	if given || d.gateways.SubnetID != "" {
+		if gateway, err = d.arm.get(ctx, armGateways, d.gatewayID(t.id)); err != nil {
+			return err
+		}
+	}
+	if !given && d.gateways.SubnetID != "" {
+		if publicIP, err = d.arm.get(ctx, armPublicIPs, d.publicIPID(t.id)); err != nil {
+			return err
+		}
+	}
+	// The body of a gateway that is being updated may never go live. It is used only for want of another.
+	if t.live == nil || !gateway.busy() {
+		if err := t.interpret(ctx, gateway, publicIP); err != nil {
+			return err
+		}
+	}
+	t.gateway, t.publicIP, t.readAt, t.spoiled = gateway, publicIP, time.Now(), false
+	return nil
+}
+
+func (t *tracker) interpret(ctx context.Context, gateway, publicIP *armResource) error {
+	var body []byte
+	if gateway != nil {
+		body = gateway.raw
+	}
+	shown, err := t.driver.observed(t.id, body, nil, t.owns(publicIP))
+	if err != nil {
+		return err
+	}
+	if shown.addresses, err = t.addressesOf(ctx, shown.doc, publicIP); err != nil {
+		return err
+	}
+	stillOurFailure := t.live != t.shown && gateway != nil && t.shown.doc != nil && gateway.Etag == t.shown.doc.etag()
+	if !gateway.failed() || !t.spoiled && !stillOurFailure {
+		t.live = shown
+	}
+	t.shown = shown
+	return nil
+}
+
+func (t *tracker) owns(publicIP *armResource) bool {
+	if publicIP == nil {
+		return false
+	}
+	id, ours, _ := t.driver.balancerOf(publicIP.Tags) // damaged tags prove nothing
+	return ours && id == t.id
+}
+
+func (t *tracker) addressesOf(ctx context.Context, doc *document, created *armResource) (addresses []providers.Address, err error) {
+	for _, private := range []bool{false, true} {
+		if doc == nil || doc.frontend(private) == nil {
+			continue
+		}
+		spec := doc.frontend(private).spec.(*frontendSpec)
+		written := spec.PrivateIP
+		if !private {
+			if written, err = t.publicAddress(ctx, spec.PublicIP.ID, created); err != nil {
+				return nil, err
+			}
+		}
+		if ip, err := netip.ParseAddr(written); err == nil {
+			addresses = append(addresses, providers.Address{IP: ip, Private: private})
+		}
+	}
+	return addresses, nil
+}
+
+func (t *tracker) publicAddress(ctx context.Context, id string, created *armResource) (string, error) {
+	for _, known := range []*armResource{created, t.frontendIP} {
+		if known != nil && strings.EqualFold(known.ID, id) && known.Properties.IPAddress != "" {
+			return known.Properties.IPAddress, nil
+		}
+	}
+	ip, err := t.driver.arm.get(ctx, armPublicIPs, id)
+	if ip == nil {
+		return "", err
+	}
+	t.frontendIP = ip
+	return ip.Properties.IPAddress, nil
+}
+
+// start begins a write. A nil body deletes. A resource that has changed since it was read gives a Pending.
+func (t *tracker) start(ctx context.Context, purpose purpose, kind, id string, read *armResource, body []byte) error {
+	op, err := t.driver.arm.write(ctx, kind, id, read, body)
+	if _, notMade := errors.AsType[*providers.Pending](err); notMade || isRejection(err) {
+		return err
+	}
+	// Whatever went wrong, the call may have taken effect.
+	t.readAt = time.Time{}
+	switch {
+	case isStale(err):
+		return &providers.Pending{Why: lastSegment(id) + " has changed since it was read"}
+	case err != nil:
+		return err
+	}
+	t.flight = &flight{op, purpose}
+	return nil
+}
+
+// takeFailure returns how the last such write failed, if it did, and forgets it.
+func (t *tracker) takeFailure(purpose purpose) error {
+	defer delete(t.failures, purpose)
+	return t.failures[purpose]
+}
