@@ -12,12 +12,14 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/loadline-io/loadline/controllers"
+	"github.com/loadline-io/loadline/internal/snapshot"
 )
 
 const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -32,7 +34,7 @@ func controllerCommand() *cobra.Command {
 	shape := addPlanFlags(flags, true)
 	var options controllers.Options
 	var level slog.Level
-	kubeconfig := flags.String("kubeconfig", "", "the kubeconfig `file`; if unset, $KUBECONFIG, ~/.kube/config, or the pod's service account")
+	kubeconfig := addKubeconfigFlag(flags)
 	flags.StringVar(&options.Namespace, "namespace", "", "the `namespace` of the controller's lease and records; if unset, the pod's own, else the kubeconfig's, else default")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "work only while holding the install's lease")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "the `address` of /metrics, or 0 for none")
@@ -53,13 +55,17 @@ func controllerCommand() *cobra.Command {
 		}
 		restConfig, namespace, err := findCluster(*kubeconfig)
 		if err != nil {
-			return fmt.Errorf("no cluster to connect to; set --kubeconfig: %w", err)
+			return err
 		}
 		options.Namespace, options.Logger = cmp.Or(options.Namespace, namespace), startLogging(command.ErrOrStderr(), level)
 		options.Logger.Info("starting", "version", version(), "provider", options.Plan.Provider, "namespace", options.Namespace)
 
 		ctx := untilSignal(command.Context())
-		driver, err := shape.drivers[options.Plan.Provider].connect(ctx, options.Plan.Install)
+		cluster, err := snapshot.NewClient(restConfig)
+		if err != nil {
+			return failure{err}
+		}
+		driver, err := shape.drivers[options.Plan.Provider].connect(ctx, connection{install: options.Plan.Install, cluster: cluster, namespace: options.Namespace})
 		if err == nil {
 			err = controllers.Run(ctx, restConfig, driver, options)
 		}
@@ -71,13 +77,17 @@ func controllerCommand() *cobra.Command {
 	return command
 }
 
+func addKubeconfigFlag(flags *pflag.FlagSet) *string {
+	return flags.String("kubeconfig", "", "the kubeconfig `file`; if unset, $KUBECONFIG, ~/.kube/config, or the pod's service account")
+}
+
 // findCluster also returns the pod's namespace or, outside a pod, the kubeconfig's.
 func findCluster(kubeconfig string) (restConfig *rest.Config, namespace string, err error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = kubeconfig
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
 	if restConfig, err = loader.ClientConfig(); err != nil {
-		return nil, "", err
+		return nil, "", fmt.Errorf("no cluster to connect to; set --kubeconfig: %w", err)
 	}
 	if own, err := os.ReadFile(podNamespaceFile); err == nil {
 		return restConfig, strings.TrimSpace(string(own)), nil

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/spf13/pflag"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/loadline-io/loadline/controllers"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
-	"github.com/loadline-io/loadline/providers/aws"
 	"github.com/loadline-io/loadline/providers/local"
 )
 
@@ -20,16 +20,27 @@ type drivers map[model.Provider]driver
 func newDrivers() drivers {
 	return drivers{
 		model.AWS:   &awsDriver{},
+		model.Azure: &azureDriver{},
 		model.Local: localDriver{},
 	}
 }
 
 // driver ties a provider to its flags.
 type driver interface {
-	// addFlags adds those that shape the result and, for the controller, those that reach the provider.
-	addFlags(flags *pflag.FlagSet, controller bool)
+	// addFlags adds those that shape the result and, for a command that is online, those that reach the provider.
+	addFlags(flags *pflag.FlagSet, online bool)
 	renderer(model.Install) providers.Renderer
-	connect(context.Context, model.Install) (providers.Driver, error)
+	// check validates the flags that shape the result.
+	check() error
+	connect(context.Context, connection) (providers.Driver, error)
+}
+
+// connection is what a driver needs besides its own flags.
+type connection struct {
+	install model.Install
+	// cluster is set only for the controller. Without it a driver is going to be read from, and nothing else.
+	cluster   client.Client
+	namespace string
 }
 
 func (d drivers) names() []string {
@@ -54,33 +65,11 @@ func (localDriver) addFlags(*pflag.FlagSet, bool) {}
 
 func (localDriver) renderer(model.Install) providers.Renderer { return local.NewRenderer() }
 
-func (localDriver) connect(ctx context.Context, _ model.Install) (providers.Driver, error) {
+func (localDriver) check() error { return nil }
+
+func (localDriver) connect(ctx context.Context, _ connection) (providers.Driver, error) {
 	driver := local.New(local.Options{OnCall: controllers.CountCall})
 	context.AfterFunc(ctx, driver.Close)
 	return driver, nil
 }
 
-type awsDriver struct{ options aws.Options }
-
-func (a *awsDriver) addFlags(flags *pflag.FlagSet, controller bool) {
-	defaults := &a.options.Defaults
-	flags.Var(choose(&defaults.Scheme, model.Internal, model.InternetFacing), "aws-default-scheme",
-		"the `scheme` of a new ALB whose members name none: internal or internet-facing")
-	flags.StringVar(&defaults.TLSPolicy, "aws-default-tls-policy", "", "the TLS `policy` of a new HTTPS listener whose members name none; if unset, AWS's own default")
-	flags.StringToStringVar(&defaults.Tags, "aws-default-tags", nil, "`KEY=VALUE,...` tags for every resource, which win over a member's")
-	if controller {
-		flags.StringVar(&a.options.Region, "aws-region", "", "the `region`; if unset, that of the AWS SDK's settings")
-		flags.StringVar(&a.options.VPCID, "aws-vpc-id", "", "the `ID` of the cluster's VPC")
-		flags.Float64Var(&a.options.CallsPerSecond, "aws-calls-per-second", 10, "the `rate` that paces calls to AWS; lower it to leave room for others in the account")
-	}
-}
-
-func (a *awsDriver) renderer(install model.Install) providers.Renderer {
-	return aws.NewRenderer(install, a.options.Defaults)
-}
-
-func (a *awsDriver) connect(ctx context.Context, install model.Install) (providers.Driver, error) {
-	options := a.options
-	options.Install, options.OnCall = install, controllers.CountCall
-	return aws.New(ctx, options)
-}

@@ -21,14 +21,14 @@ type planFlags struct {
 	namespaces []string
 }
 
-func addPlanFlags(flags *pflag.FlagSet, controller bool) *planFlags {
+func addPlanFlags(flags *pflag.FlagSet, online bool) *planFlags {
 	p := &planFlags{drivers: newDrivers()}
 	o := &p.options
 	provider := model.Local
-	if controller {
+	if online {
 		provider = ""
 	}
-	stringVar(flags, &o.Provider, "provider", provider, "the `provider` of Loadline's own class: "+strings.Join(p.drivers.names(), " or "))
+	stringVar(flags, &o.Provider, "provider", provider, "the `provider` of Loadline's own class: "+strings.Join(p.drivers.names(), ", "))
 	flags.StringVar(&o.Install.Cluster, "cluster-name", "", "the cluster's `name`, which marks cloud resources as its own and is part of their names")
 	flags.StringVar(&o.Install.Name, "install-name", "loadline", "the `name` that tells this install from others in the cluster")
 	flags.StringVar(&o.IngressClass, "ingress-class", ingest.DefaultClass, "the Ingress `class` to claim")
@@ -38,7 +38,7 @@ func addPlanFlags(flags *pflag.FlagSet, controller bool) *planFlags {
 	stringVar(flags, &o.RouteOrder, "route-order", grouping.SpecificFirst, "the `order` of routes: specific (most specific first) or listed (as AWS Load Balancer Controller)")
 	stringVar(flags, &o.ConflictPolicy, "conflict-policy", grouping.Oldest, "the `policy` for two claims on one route: oldest or alphabetical")
 	for _, driver := range p.drivers {
-		driver.addFlags(flags, controller)
+		driver.addFlags(flags, online)
 	}
 	return p
 }
@@ -50,9 +50,13 @@ func (p *planFlags) checked() (plan.Options, error) {
 	slices.Sort(options.Namespaces)
 	options.Namespaces = slices.Compact(options.Namespaces)
 	if p.drivers[options.Provider] == nil {
-		return options, fmt.Errorf("--provider: there is no driver for %q; use %s", options.Provider, strings.Join(p.drivers.names(), " or "))
+		return options, fmt.Errorf("--provider: there is no driver for %q; use one of %s", options.Provider, strings.Join(p.drivers.names(), ", "))
 	}
-	return options, options.Validate()
+	problems := []error{options.Validate()}
+	for _, name := range p.drivers.names() {
+		problems = append(problems, p.drivers[model.Provider(name)].check())
+	}
+	return options, errors.Join(problems...)
 }
 
 // text is a flag of a named string type. If it has choices, it takes only those.

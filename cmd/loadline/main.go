@@ -53,7 +53,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(demoCommand(), planCommand(), routeCommand(), controllerCommand(), versionCommand(), referenceCommand())
+	root.AddCommand(demoCommand(), planCommand(), routeCommand(), controllerCommand(), adoptCommand(), versionCommand(), referenceCommand())
 	return root
 }
 

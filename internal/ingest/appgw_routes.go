@@ -40,7 +40,11 @@ func (d *draft) finishGatewayRoutes() {
 	routes := d.withExtraHosts(d.withHostDefaults(d.member.Routes))
 	d.member.Routes = slices.DeleteFunc(routes, d.prohibited)
 	for i := range d.member.Routes {
-		d.member.Routes[i].Azure = d.gateway.route
+		route := &d.member.Routes[i]
+		route.Azure = d.gateway.route
+		if response := route.Action.Respond; response != nil && response.Unavailable && d.provider == model.Azure {
+			response.Status = 502 // a gateway can only offer an empty pool
+		}
 	}
 }
 
@@ -63,6 +67,10 @@ func (d *draft) withHostDefaults(routes []model.Route) []model.Route {
 			d.placeRoute(&route)
 			all = append(all, route)
 		}
+	}
+	if len(d.spec.Rules) > 0 {
+		d.warn(model.RouteOrderDiffers, fallback.Field, "it also takes what no route matches on other hosts, where AGIC kept it to this Ingress's; "+
+			"to keep it to them, give each host a Prefix path / instead")
 	}
 	return append(all, fallback)
 }

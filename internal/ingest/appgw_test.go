@@ -35,18 +35,27 @@ func describeRoutes(member model.Member) string {
 func TestGatewayRoutes(t *testing.T) {
 	tls := f.TLS("cert", "shop.example.com")
 	for want, options := range map[string][]f.Option{
-		"[HTTPS:443] shop.example.com P/; [HTTP:80] plain.example.com P/":  {tls, f.Prefix("plain.example.com", "/", "web")},
-		"to 8443 [HTTP:80 HTTPS:8443] shop.example.com P/":                 {tls, f.AppGW("ssl-redirect", "true"), f.AppGW("override-frontend-port", "8443")},
-		"[HTTPS:443 (private)] shop.example.com P/":                        {f.AppGW("appgw-ssl-certificate", "wild"), f.AppGW("use-private-ip", "true")},
-		"[HTTPS:443] shop.example.com P/; [HTTPS:443] *.shop.example P/":   {tls, f.AppGW("hostname-extension", "*.Shop.example, shop.example.com")},
-		"[HTTP:80] a.example P/":                                           {f.NoRules(), f.Pattern("", "/*", "web"), f.AppGW("hostname-extension", "a.example")},
-		"[HTTP:80] a I/x/*; [HTTP:80] a E/y; [HTTP:80] a I; [HTTP:80]  P/": {f.NoRules(), f.Prefix("a", "/x/*", "web"), f.Exact("a", "/y*", "web"), f.Default("web")},
-		"[HTTP:80 (private) HTTPS:443 (private)] shop.example.com P/":      {f.Class("loadline"), tls, f.Native("scheme", "internal")},
+		"[HTTPS:443] shop.example.com P/; [HTTP:80] plain.example.com P/":   {tls, f.Prefix("plain.example.com", "/", "web")},
+		"to 8443 [HTTP:80 HTTPS:8443] shop.example.com P/":                  {tls, f.AppGW("ssl-redirect", "true"), f.AppGW("override-frontend-port", "8443")},
+		"[HTTPS:443 (private)] shop.example.com P/":                         {f.AppGW("appgw-ssl-certificate", "wild"), f.AppGW("use-private-ip", "true")},
+		"[HTTPS:443] shop.example.com P/; [HTTPS:443] *.shop.example P/":    {tls, f.AppGW("hostname-extension", "*.Shop.example, shop.example.com")},
+		"[HTTP:80] a.example P/":                                            {f.NoRules(), f.Pattern("", "/*", "web"), f.AppGW("hostname-extension", "a.example")},
+		"[HTTP:80] a I/x/*; [HTTP:80] a E/y":                                {f.NoRules(), f.Prefix("a", "/x/*", "web"), f.Exact("a", "/y*", "web")},
+		"[HTTP:80 HTTPS:443] shop.example.com P/; [HTTP:80 HTTPS:443]  P/h": {f.TLS("cert", "*.example.com"), f.Prefix("", "/h", "web")},
+		"[HTTP:80 (private) HTTPS:443 (private)] shop.example.com P/":       {f.Class("loadline"), tls, f.Native("scheme", "internal")},
 	} {
 		member := mustRead(t, model.Azure, site(append([]f.Option{f.AGIC()}, options...)...), f.Secret(t, "shop/cert", "shop.example.com"))
 		if got := describeRoutes(member); got != want || member.Settings.Scheme != "" {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
+	}
+}
+
+func TestAnIngressesHostsKeepItsDefaultBackend(t *testing.T) {
+	member, findings := read(model.Azure, f.Ingress("shop/site", f.AGIC(), f.Prefix("a", "/x", "web"), f.Default("web")))
+	checkFinding(t, findings, false, "spec.defaultBackend", "on other hosts")
+	if got := describeRoutes(member); got != "[HTTP:80] a P/x; [HTTP:80] a I; [HTTP:80]  P/" {
+		t.Error(got)
 	}
 }
 
@@ -114,8 +123,9 @@ func TestProbesAreInferred(t *testing.T) {
 		options []f.Option
 		want    model.Probe
 	}{
-		"from the route": {nil, []f.Option{f.NoRules(), f.Pattern("*.example.com", "/app*", "web")}, model.Probe{Protocol: model.HTTP, Host: "localhost", Path: "/app"}},
-		"from readiness": {[]client.Object{plain}, nil, fromPod},
+		"from the route":           {nil, []f.Option{f.NoRules(), f.Pattern("*.example.com", "/app*", "web")}, model.Probe{Protocol: model.HTTP, Host: "localhost", Path: "/app"}},
+		"from the path as written": {nil, []f.Option{f.NoRules(), f.Prefix("", "/app/", "web")}, model.Probe{Protocol: model.HTTP, Host: "localhost", Path: "/app/"}},
+		"from readiness":           {[]client.Object{plain}, nil, fromPod},
 		"from liveness, on another port, with its threshold capped": {[]client.Object{pod(func(_ *corev1.Pod, c *corev1.Container) {
 			c.LivenessProbe, c.ReadinessProbe = c.ReadinessProbe, &corev1.Probe{}
 			c.LivenessProbe.HTTPGet.Port, c.LivenessProbe.FailureThreshold = intstr.FromInt32(9000), 99

@@ -69,6 +69,8 @@ type draft struct {
 	// template holds the Ingress's backend settings, which each Service may override.
 	template backendDraft
 	backends map[model.BackendKey]model.Backend
+	// writtenPaths holds, by field, each path as it was before being respelled.
+	writtenPaths map[string]string
 	// used holds the action and condition annotations that a route referred to.
 	used map[string]bool
 }
@@ -78,9 +80,10 @@ func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.M
 	d := &draft{
 		objects: r.Objects, provider: r.Provider, capabilities: r.Capabilities, prohibitedTargets: r.Prohibited,
 		class: version.Class, annotations: version.Annotations, spec: version.Spec,
-		member:   model.Member{Ref: ref, Created: created, Peer: version.Class.Peer, SettingFields: map[model.SettingName]string{}},
-		backends: map[model.BackendKey]model.Backend{},
-		used:     map[string]bool{},
+		member:       model.Member{Ref: ref, Created: created, Peer: version.Class.Peer, SettingFields: map[model.SettingName]string{}},
+		backends:     map[model.BackendKey]model.Backend{},
+		writtenPaths: map[string]string{},
+		used:         map[string]bool{},
 	}
 	classTargets := model.IPTargets
 	if d.class.Peer == model.AWS {

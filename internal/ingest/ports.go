@@ -57,8 +57,16 @@ func (d *draft) assignPorts() {
 }
 
 func (d *draft) placeRoute(route *model.Route) {
-	if route.Ports = d.ports.plain; d.ports.allSecure || d.coveredByTLS(route.Hosts) {
+	switch {
+	case d.ports.allSecure:
 		route.Ports = d.ports.secure
+	case !d.coveredByTLS(route.Hosts):
+		route.Ports = d.ports.plain
+	case d.class.Peer != model.Azure || d.redirect || d.gateway.port != 0 || d.namedByTLS(route.Hosts):
+		route.Ports = d.ports.secure
+	default:
+		// AGIC serves on plain HTTP a host that spec.tls covers without naming it, so that must go on working.
+		route.Ports = slices.Concat(d.ports.plain, d.ports.secure)
 	}
 	route.RedirectPort = d.member.Settings.RedirectPort
 	if port, secure := firstHTTPS(route.Ports); secure && d.redirect {

@@ -112,7 +112,7 @@ func (d *draft) routeProbe(backend model.Backend) model.Probe {
 		if forward := route.Action.Forward; forward == nil || forward.To[0].Backend != backend.Key {
 			continue
 		}
-		probe.Path = cmp.Or(probe.Path, route.Paths[0].Value)
+		probe.Path = cmp.Or(probe.Path, d.writtenPaths[route.Field])
 		if len(route.Hosts) > 0 && route.Hosts[0].Type == model.ExactHost {
 			probe.Host = cmp.Or(probe.Host, route.Hosts[0].Value)
 		}

@@ -26,6 +26,7 @@ func (d *draft) readRoutes() {
 		var paths []listedPath
 		for j, path := range rule.HTTP.Paths {
 			field := fmt.Sprintf("%s.http.paths[%d]", field, j)
+			d.writtenPaths[field] = path.Path
 			paths = append(paths, listedPath{d.path(path, field), path.Backend, field})
 		}
 		slices.SortStableFunc(paths, compareListed)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/loadline-io/loadline/model"
 )
@@ -25,6 +26,12 @@ func (d *draft) coveredByTLS(hosts []model.Host) bool {
 		}
 	}
 	return false
+}
+
+func (d *draft) namedByTLS(hosts []model.Host) bool {
+	return slices.ContainsFunc(d.spec.TLS, func(entry networkingv1.IngressTLS) bool {
+		return len(entry.Hosts) == 0 || len(hosts) > 0 && slices.ContainsFunc(entry.Hosts, func(name string) bool { return strings.EqualFold(name, hosts[0].Value) })
+	})
 }
 
 func certificateCovers(name, host string) bool {

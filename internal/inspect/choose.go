@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -20,7 +21,8 @@ const (
 )
 
 // choose finds the balancer that DNS would most likely point a host at. It is nil if none takes the host.
-func (r *Report) choose(host string) (*plan.Balancer, error) {
+func (r *Report) choose(request model.Request) (*plan.Balancer, error) {
+	host := request.Host
 	var best []*plan.Balancer
 	bestRank := asAnyHost
 	for i := range r.Balancers {
@@ -32,9 +34,22 @@ func (r *Report) choose(host string) (*plan.Balancer, error) {
 		}
 	}
 	if len(best) == 0 {
+		best = r.takers(request)
+	}
+	if len(best) == 0 {
 		return nil, nil
 	}
 	return oneGroup(best, "several balancers take the host "+host)
+}
+
+// takers are the balancers that answer a host which no route names, as one whose wildcards span labels does.
+func (r *Report) takers(request model.Request) (found []*plan.Balancer) {
+	for i := range r.Balancers {
+		if answer := r.Balancers[i].Config.Route(request); !answer.Owner.IsZero() || answer.Status == http.StatusBadGateway {
+			found = append(found, &r.Balancers[i])
+		}
+	}
+	return found
 }
 
 // named finds a balancer by its name or else, if that is enough, by its group or its name at the provider.
@@ -98,4 +113,12 @@ func rankOfHost(host model.Host, name string) int {
 		return exactly
 	}
 	return byRegex + len(host.Value) - strings.Count(host.Value, "*")
+}
+
+// onlyPrivate reports whether DNS would point a host at the private one of a balancer's two addresses.
+func onlyPrivate(balancer model.Balancer, host string) bool {
+	public, private := balancer, balancer
+	public.Listeners = slices.DeleteFunc(slices.Clone(balancer.Listeners), func(l model.Listener) bool { return l.Port.Private })
+	private.Listeners = slices.DeleteFunc(slices.Clone(balancer.Listeners), func(l model.Listener) bool { return !l.Port.Private })
+	return len(private.Listeners) > 0 && (len(public.Listeners) == 0 || rankOf(private, host) > rankOf(public, host))
 }

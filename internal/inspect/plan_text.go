@@ -38,7 +38,7 @@ func balancerBranches(balancer model.Balancer) []branch {
 	}
 	routesOn := make([][]branch, len(balancer.Listeners))
 	for i, listener := range balancer.Listeners {
-		routesOn[i] = routeBranches(listener, balancer.ID.Group.Mode() == model.Shared)
+		routesOn[i] = routeBranches(listener, balancer)
 		routes := routesOn[i]
 		if same := slices.IndexFunc(routesOn[:i], func(earlier []branch) bool { return reflect.DeepEqual(earlier, routes) }); same >= 0 {
 			routes = []branch{leaf("the same routes as " + balancer.Listeners[same].Port.String())}
@@ -53,8 +53,8 @@ func balancerBranches(balancer model.Balancer) []branch {
 		}
 		branches = append(branches, backends)
 	}
-	if len(balancer.Usage) > 0 {
-		branches = append(branches, leaf("quotas: "+join(balancer.Usage, ", ", func(u model.Usage) string { return fmt.Sprintf("%s %d/%d", u.Name, u.Used, u.Limit) })))
+	if used := slices.DeleteFunc(slices.Clone(balancer.Usage), func(u model.Usage) bool { return u.Used == 0 }); len(used) > 0 {
+		branches = append(branches, leaf("quotas: "+join(used, ", ", func(u model.Usage) string { return fmt.Sprintf("%s %d/%d", u.Name, u.Used, u.Limit) })))
 	}
 	return branches
 }
@@ -121,10 +121,10 @@ func describeCertificate(certificate model.Certificate) string {
 	return text
 }
 
-func routeBranches(listener model.Listener, withOwners bool) []branch {
+func routeBranches(listener model.Listener, balancer model.Balancer) []branch {
 	row := func(host, path string, route model.Route) branch {
 		b := leaf(host, path, "→ "+describeAction(route.Action))
-		if withOwners {
+		if balancer.ID.Group.Mode() == model.Shared {
 			b.cells = append(b.cells, route.Owner.String())
 		}
 		return b
@@ -151,10 +151,13 @@ func routeBranches(listener model.Listener, withOwners bool) []branch {
 	if len(branches) == 0 {
 		rest = "everything"
 	}
-	if listener.Default == nil {
-		return append(branches, leaf(rest, "", "→ 404"))
+	switch {
+	case listener.Default != nil:
+		return append(branches, row(rest, "", *listener.Default))
+	case balancer.Provider == model.Azure && len(branches) > 0:
+		return append(branches, leaf("any other path", "", "→ 502"), leaf("any other host", "", "→ 404"))
 	}
-	return append(branches, row(rest, "", *listener.Default))
+	return append(branches, leaf(rest, "", "→ 404"))
 }
 
 func backendBranch(backend model.Backend) branch {

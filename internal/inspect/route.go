@@ -30,7 +30,7 @@ func (r *Report) Route(request model.Request, balancerName string) (*Explanation
 	if balancerName != "" {
 		e.balancer, err = r.named(balancerName)
 	} else {
-		e.balancer, err = r.choose(request.Host)
+		e.balancer, err = r.choose(request)
 	}
 	if err != nil {
 		return nil, err
@@ -38,7 +38,8 @@ func (r *Report) Route(request model.Request, balancerName string) (*Explanation
 	if e.balancer == nil {
 		e.answer = providers.Answer{Status: http.StatusNotFound, Why: "no balancer takes the host " + request.Host}
 	} else {
-		e.answer = e.balancer.Config.Route(request)
+		request.Private = request.Private || onlyPrivate(e.balancer.Balancer, request.Host)
+		e.request, e.answer = request, e.balancer.Config.Route(request)
 	}
 
 	e.misses = r.unservedMisses(request)

@@ -58,7 +58,8 @@ func (p Planner) Read(group model.Group, claimants []Claimant, records []Record,
 		Objects: objects, Provider: p.Provider, DefaultTargetType: p.Options.DefaultTargetType,
 		Capabilities: p.Renderer.Capabilities(nil),
 	}
-	if p.Provider == model.Azure {
+	// Only this group is on a gateway that others use too.
+	if p.Provider == model.Azure && group.Name == model.DefaultGroup {
 		reader.Prohibited = ingest.ProhibitedTargets(objects)
 	}
 	g := &Group{Planner: p, group: group, prohibited: reader.Prohibited, current: make(map[model.Ref]*reading, len(claimants))}

@@ -188,7 +188,7 @@ func (c *Cluster) Balancers(t testing.TB, namespace string) []v1alpha1.Balancer 
 func (c *Cluster) AddCRD(t testing.TB, kind schema.GroupVersionKind, plural string, scope apiextensionsv1.ResourceScope) {
 	t.Helper()
 	crd := &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: plural + "." + kind.Group},
+		ObjectMeta: metav1.ObjectMeta{Name: plural + "." + kind.Group, Annotations: map[string]string{"api-approved.kubernetes.io": "unapproved, for tests"}},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: kind.Group, Scope: scope, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind.Kind, Plural: plural},
 			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{

@@ -201,11 +201,8 @@ func TestAWSFromCreateToDelete(t *testing.T) {
 	t.Log("restart")
 	stop()
 	calls = len(w.cloud.Calls())
-	// With the addresses wiped, their return shows that every group has had a whole pass.
 	for _, name := range []string{"shop/site", "shop/legacy", "blog/site"} {
-		ingress := kube.Ingress(t, name)
-		ingress.Status.LoadBalancer.Ingress = nil
-		must(0, kube.Client.Status().Update(t.Context(), ingress))
+		wipeAddress(t, name)
 	}
 	stop = w.start()
 	if got := []string{kube.AwaitAddress(t, "shop/site"), kube.AwaitAddress(t, "shop/legacy"), kube.AwaitAddress(t, "blog/site")}; !slices.Equal(got, []string{web, alone, blogs}) {

@@ -36,3 +36,10 @@ func must[T any](value T, err error) T {
 	}
 	return value
 }
+
+// wipeAddress lets a test see that a restarted controller has finished a pass: the address comes back.
+func wipeAddress(t *testing.T, name string) {
+	ingress := kube.Ingress(t, name)
+	ingress.Status.LoadBalancer.Ingress = nil
+	must(0, kube.Client.Status().Update(t.Context(), ingress))
+}

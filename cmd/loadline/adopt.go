@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loadline-io/loadline/internal/inspect"
+	"github.com/loadline-io/loadline/internal/snapshot"
+)
+
+func adoptCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "adopt --provider PROVIDER --cluster-name NAME",
+		Short: "Show what taking a balancer over from another controller would change; nothing is written",
+		Args:  cobra.NoArgs,
+	}
+	shape, kubeconfig, output := addPlanFlags(command.Flags(), true), addKubeconfigFlag(command.Flags()), addFormatFlag(command)
+	command.RunE = func(*cobra.Command, []string) error {
+		if shape.options.Provider == "" || shape.options.Install.Cluster == "" {
+			return errors.New("give adopt the controller's flags, --provider and --cluster-name among them")
+		}
+		options, err := shape.checked()
+		if err != nil {
+			return err
+		}
+		restConfig, _, err := findCluster(*kubeconfig)
+		if err != nil {
+			return err
+		}
+		cluster, err := snapshot.NewClient(restConfig)
+		if err != nil {
+			return err
+		}
+		ctx := untilSignal(command.Context())
+		driver, err := shape.drivers[options.Provider].connect(ctx, connection{install: options.Install})
+		if err != nil {
+			return err
+		}
+		objects, err := snapshot.Read(ctx, cluster, options.Namespaces, driver.Capabilities(nil))
+		if err != nil {
+			return err
+		}
+		report, err := inspect.PreviewAdoption(ctx, objects, options, driver)
+		if err == nil {
+			err = output.write(command.OutOrStdout(), report)
+		}
+		if err == nil && report.HasErrors() {
+			return failure{}
+		}
+		return err
+	}
+	return command
+}

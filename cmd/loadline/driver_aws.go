@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"github.com/loadline-io/loadline/controllers"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/aws"
+)
+
+type awsDriver struct{ options aws.Options }
+
+func (a *awsDriver) addFlags(flags *pflag.FlagSet, online bool) {
+	defaults := &a.options.Defaults
+	flags.Var(choose(&defaults.Scheme, model.Internal, model.InternetFacing), "aws-default-scheme",
+		"the `scheme` of a new ALB whose members name none: internal or internet-facing")
+	flags.StringVar(&defaults.TLSPolicy, "aws-default-tls-policy", "", "the TLS `policy` of a new HTTPS listener whose members name none; if unset, AWS's own default")
+	flags.StringToStringVar(&defaults.Tags, "aws-default-tags", nil, "`KEY=VALUE,...` tags for every resource, which win over a member's")
+	if online {
+		flags.StringVar(&a.options.Region, "aws-region", "", "the `region`; if unset, that of the AWS SDK's settings")
+		flags.StringVar(&a.options.VPCID, "aws-vpc-id", "", "the `ID` of the cluster's VPC")
+		flags.Float64Var(&a.options.CallsPerSecond, "aws-calls-per-second", 10, "the `rate` that paces calls to AWS; lower it to leave room for others in the account")
+	}
+}
+
+func (a *awsDriver) renderer(install model.Install) providers.Renderer {
+	return aws.NewRenderer(install, a.options.Defaults)
+}
+
+func (*awsDriver) check() error { return nil }
+
+func (a *awsDriver) connect(ctx context.Context, to connection) (providers.Driver, error) {
+	options := a.options
+	options.Install, options.OnCall = to.install, controllers.CountCall
+	return aws.New(ctx, options)
+}

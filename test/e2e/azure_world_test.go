@@ -1,0 +1,99 @@
+package e2e_test
+
+import (
+	"crypto/x509"
+	"fmt"
+	"net/netip"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	pkcs12 "software.sslmate.com/src/go-pkcs12"
+
+	"github.com/loadline-io/loadline/controllers"
+	"github.com/loadline-io/loadline/internal/dataplane"
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers/azure"
+	"github.com/loadline-io/loadline/test/arm"
+	"github.com/loadline-io/loadline/test/cluster"
+	f "github.com/loadline-io/loadline/test/fixture"
+)
+
+var azureWorlds atomic.Int32
+
+// azureWorld is one install, with an emulated subscription and namespaces of its own.
+type azureWorld struct {
+	*testing.T
+	cloud *arm.Server
+	pods  *podNetwork
+	// prefix starts the names of its namespaces. It watches prefix+"a" and prefix+"b", unless told otherwise.
+	prefix  string
+	a, b    string
+	driver  azure.Options
+	options controllers.Options
+}
+
+func newAzureWorld(t *testing.T) *azureWorld {
+	t.Parallel()
+	w := &azureWorld{T: t, pods: newPodNetwork(t), prefix: fmt.Sprintf("az%d-", azureWorlds.Add(1))}
+	w.cloud = arm.New(t, arm.Options{Network: w.pods.Network})
+	w.a, w.b = w.prefix+"a/", w.prefix+"b/"
+	install := model.Install{Cluster: w.prefix + "cluster", Name: "loadline"}
+	w.driver = azure.Options{Install: install, Endpoint: w.cloud.URL, Auth: "none", PollInterval: 100 * time.Millisecond}
+	w.options = controllers.Options{Namespace: w.prefix + "system", Plan: plan.Options{
+		Install: install, Provider: model.Azure, IngressClass: "azure-application-gateway", Namespaces: []string{w.prefix + "a", w.prefix + "b"},
+	}}
+	return w
+}
+
+func (w *azureWorld) withGateway() *azureWorld {
+	w.driver.Gateways.ID = w.cloud.AddGateway("edge", arm.GatewayOptions{Private: true})
+	return w
+}
+
+// installCertificate puts a certificate on the gateway, as its admin would.
+func (w *azureWorld) installCertificate(name string) {
+	const password = "secret12"
+	pair := must(dataplane.SelfSigned("*.example.com"))
+	pfx := must(pkcs12.LegacyDES.Encode(pair.PrivateKey, must(x509.ParseCertificate(pair.Certificate[0])), nil, password))
+	gateway := w.cloud.Get(w.driver.Gateways.ID)
+	gateway["properties"].(map[string]any)["sslCertificates"] = []any{map[string]any{"name": name, "properties": map[string]any{"data": pfx, "password": password}}}
+	w.cloud.Put(w.driver.Gateways.ID, gateway)
+}
+
+func (w *azureWorld) start() (stop func()) {
+	return kube.RunController(w, must(azure.New(w.Context(), w.driver)), w.options)
+}
+
+// addService adds a Service with one pod, which answers with the namespace's last letter.
+func (w *azureWorld) addService(namespace, name string) {
+	service := f.Service(namespace + name)
+	kube.Apply(w, service, w.pods.serve(service, namespace[len(namespace)-2:len(namespace)-1]))
+}
+
+func (w *azureWorld) send(address, method, url string) reply {
+	endpoint, _ := w.cloud.Endpoint(netip.AddrPortFrom(netip.MustParseAddr(address), uint16(f.Request(url).Port)))
+	return send(w.Context(), endpoint, method, url)
+}
+
+func (w *azureWorld) check(address, url, want string) {
+	w.Helper()
+	if got := w.send(address, "", url).brief; got != want {
+		w.Errorf("%s answers %s, want %s", url, got, want)
+	}
+}
+
+func (w *azureWorld) await(address, url, want string) {
+	w.Helper()
+	cluster.Await(w, url, want, func() string { return w.send(address, "", url).brief })
+}
+
+func (w *azureWorld) remove(names ...string) {
+	for _, name := range names {
+		kube.Delete(w, f.Ingress(name))
+	}
+	for _, name := range names {
+		kube.AwaitGone(w, name)
+	}
+}
