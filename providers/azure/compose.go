@@ -167,7 +167,7 @@ func (b *builder) gatherSites() {
 		kept, wanted := b.keptEntries(k, k), reachable(b.entriesFor(k, b.chosen))
 		for _, from := range wider {
 			if from.port == k.port && from != k && hostCovers(from.host, k.host) {
-				kept = reachable(merge(kept, b.keptEntries(from, k)))
+				kept = fallBack(kept, b.keptEntries(from, k))
 			}
 		}
 		if live := b.liveSites[k]; live != nil {

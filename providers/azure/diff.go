@@ -92,7 +92,7 @@ func differing(live, next *config, w *wish) []model.Ref {
 	members := slices.Concat(live.members, next.members)
 	slices.SortFunc(members, model.Ref.Compare)
 	return slices.DeleteFunc(slices.Compact(members), func(ref model.Ref) bool {
-		return ref.IsZero() || !w.balancer.MayChange(ref) || sameSpec(before[ref], after[ref])
+		return ref.IsZero() || !w.balancer.MayChange(ref) || len(before[ref]) == len(after[ref]) && sameSpec(before[ref], after[ref])
 	})
 }
 

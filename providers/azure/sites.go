@@ -153,7 +153,15 @@ func (e entry) precedes(other entry) bool {
 		return e.livePlace < other.livePlace
 	}
 	stem, otherStem := strings.TrimSuffix(e.path, "*"), strings.TrimSuffix(other.path, "*")
-	return cmp.Or(cmp.Compare(e.origin, other.origin), cmp.Compare(len(otherStem), len(stem)), cmp.Compare(len(e.path), len(other.path))) <= 0
+	return cmp.Or(cmp.Compare(e.rank(), other.rank()), cmp.Compare(len(otherStem), len(stem)), cmp.Compare(len(e.path), len(other.path))) <= 0
+}
+
+// rank is the same for all wildcards, as in the model's order.
+func (e entry) rank() int {
+	if e.origin == fromSite {
+		return hostRank(e.host)
+	}
+	return int(e.origin)
 }
 
 // merge keeps the order of each list, and never puts a newcomer ahead of an incumbent that precedes it.
@@ -170,6 +178,14 @@ func merge(incumbents, newcomers []entry) []entry {
 		merged, incumbents = append(append(merged, incumbents[:ahead]...), newcomer), incumbents[ahead:]
 	}
 	return append(merged, incumbents...)
+}
+
+// fallBack adds a wider host's entries, but none that would take requests from one of no lower rank.
+func fallBack(entries, wider []entry) []entry {
+	wider = slices.DeleteFunc(wider, func(e entry) bool {
+		return slices.ContainsFunc(entries, func(held entry) bool { return held.rank() <= e.rank() && pathCovers(held.path, e.path) })
+	})
+	return reachable(merge(entries, wider))
 }
 
 // reachable drops, in place, the entries whose every request an earlier one takes.
