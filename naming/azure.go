@@ -63,7 +63,7 @@ func AzurePort(port int32) string { return "fp-" + number(port) }
 func AzurePool(key model.BackendKey, targetPort int32) string {
 	namespace, port, target := key.Owner.Namespace, number(key.Port), number(targetPort)
 	return azureName(azureNameLength, "pool-"+namespace+"-"+key.Service+"-"+port+"-bp-"+target,
-		plainNamepace(namespace) && plainName(key.Service), namespace, key.Service, port, target)
+		plainNamespace(namespace) && plainName(key.Service), namespace, key.Service, port, target)
 }
 
 // AzureSettings names a backend's HTTP settings.
@@ -93,7 +93,7 @@ func AzureCertificate(namespace, secret string, chain []byte) string {
 
 // AzureRewriteSet names the rewrite set from an AzureApplicationGatewayRewrite.
 func AzureRewriteSet(namespace, name string) string {
-	return azureName(azureNameLength, "crd-"+namespace+"-"+name, plainNamepace(namespace) && plainName(name), namespace, name)
+	return azureName(azureNameLength, "crd-"+namespace+"-"+name, plainNamespace(namespace) && plainName(name), namespace, name)
 }
 
 // azureName keeps a name that fits and has only one reading. Any other ends in _hash, which no plain name can.
@@ -111,10 +111,10 @@ func azureName(limit int, name string, plain bool, identity ...string) string {
 }
 
 func plainOwner(owner model.Ref) bool {
-	return owner.Kind == "Ingress" && plainNamepace(owner.Namespace) && plainName(owner.Name)
+	return owner.Kind == "Ingress" && plainNamespace(owner.Namespace) && plainName(owner.Name)
 }
 
-func plainNamepace(namespace string) bool {
+func plainNamespace(namespace string) bool {
 	return !strings.Contains(namespace, "-") && plainName(namespace)
 }
 
