@@ -72,4 +72,3 @@ func (localDriver) connect(ctx context.Context, _ connection) (providers.Driver,
 	context.AfterFunc(ctx, driver.Close)
 	return driver, nil
 }
-

@@ -141,8 +141,11 @@ func TestProbesAreInferred(t *testing.T) {
 				p.CreationTimestamp, c.ReadinessProbe.HTTPGet.Path = metav1.Unix(9, 0), "/new"
 			}),
 		}, nil, fromPod},
-		"annotations win": {[]client.Object{plain}, []f.Option{f.AppGW("health-probe-path", "/mine"), f.AppGW("health-probe-hostname", "h"), f.AppGW("health-probe-timeout", "5")},
-			with(func(p *model.Probe) { p.Path, p.Host, p.Timeout = "/mine", "h", 5*time.Second })},
+		"annotations win": {
+			[]client.Object{plain},
+			[]f.Option{f.AppGW("health-probe-path", "/mine"), f.AppGW("health-probe-hostname", "h"), f.AppGW("health-probe-timeout", "5")},
+			with(func(p *model.Probe) { p.Path, p.Host, p.Timeout = "/mine", "h", 5*time.Second }),
+		},
 	} {
 		member := mustRead(t, model.Azure, site(append(test.options, f.AGIC())...), test.pods...)
 		if diff := cmp.Diff(test.want, member.Backends[0].Probe); diff != "" {

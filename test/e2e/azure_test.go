@@ -110,7 +110,9 @@ func TestAnExistingGatewayFromCreateToDelete(t *testing.T) {
 	rotated := f.Secret(t, w.a+"cert", "shop.example.com")
 	kube.Apply(t, rotated, w.pods.serve(f.Service(w.b+"web"), "b"), f.Pod(w.b+"web-1", "web", "/healthy-now"))
 	leaf, _ := pem.Decode(rotated.Data[corev1.TLSCertKey])
-	cluster.Await(t, "the new certificate", true, func() bool { return bytes.Equal(w.send(public, "", "https://shop.example.com/").certificate, leaf.Bytes) })
+	cluster.Await(t, "the new certificate", true, func() bool {
+		return bytes.Equal(w.send(public, "", "https://shop.example.com/").certificate, leaf.Bytes)
+	})
 	cluster.Await(t, "the pod", w.pods.last.String(), func() string { return w.send(public, "", "http://blog.example.com/").pod })
 	cluster.Await(t, "the new probe", true, func() bool { return strings.Contains(fmt.Sprint(w.cloud.Get(gateway)), "/healthy-now") })
 
@@ -130,7 +132,9 @@ func TestAnExistingGatewayFromCreateToDelete(t *testing.T) {
 	w.cloud.Reject(nil)
 
 	t.Log("restart")
-	cluster.Await(t, "readiness", metav1.ConditionTrue, func() metav1.ConditionStatus { return kube.Balancers(t, w.options.Namespace)[0].Status.Conditions[0].Status })
+	cluster.Await(t, "readiness", metav1.ConditionTrue, func() metav1.ConditionStatus {
+		return kube.Balancers(t, w.options.Namespace)[0].Status.Conditions[0].Status
+	})
 	stop()
 	puts := w.cloud.Puts()
 	wipeAddress(t, shop)
