@@ -98,7 +98,6 @@ func (t *tracker) deleteNext(ctx context.Context) error {
 	}
 	switch s := steps[0].(type) {
 	case deleteGateway:
-		t.targets = nil
 		return t.change(ctx, forDeletion, armGateways, t.driver.gatewayID(t.id), t.gateway, nil)
 	case deletePublicIP:
 		return t.change(ctx, forDeletion, armPublicIPs, s.resourceID, t.publicIP, nil)

@@ -51,3 +51,18 @@ func (t *tracker) withLatestTargets() *config {
 	delete(t.failures, forTargets)
 	return nil
 }
+
+// dropTargetsGoneFrom keeps a backend that comes back from getting its old addresses, which other pods may have by then.
+func (t *tracker) dropTargetsGoneFrom(next *config) {
+	if t.live == nil {
+		return
+	}
+	gone := map[model.BackendKey]bool{}
+	for _, backend := range t.live.backends {
+		gone[backend.BackendKey] = true
+	}
+	for _, backend := range next.backends {
+		delete(gone, backend.BackendKey)
+	}
+	t.targets = slices.DeleteFunc(t.targets, func(backend model.Backend) bool { return gone[backend.Key] })
+}

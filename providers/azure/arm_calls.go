@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -84,9 +85,7 @@ type rawJSON struct{}
 
 func (key rawJSON) Do(request *policy.Request) (*http.Response, error) {
 	x := request.Raw().Context().Value(key).(*exchange)
-	for name, values := range x.header {
-		request.Raw().Header[name] = values
-	}
+	maps.Copy(request.Raw().Header, x.header)
 	if x.request != nil {
 		if err := request.SetBody(streaming.NopCloser(bytes.NewReader(x.request)), "application/json"); err != nil {
 			return nil, err
@@ -137,11 +136,11 @@ func (c *armClient) call(ctx context.Context, verb string, id *arm.ResourceID, x
 	}
 	err = do(context.WithValue(ctx, rawJSON{}, x), subscription.clients)
 	result := "ok"
-	if x.status >= http.StatusBadRequest {
+	if _, unexpected := errors.AsType[*azcore.ResponseError](err); unexpected && x.status != 0 || x.status >= http.StatusBadRequest {
 		answer := parseARMError(x.status, x.response, secretsIn(x.request))
 		err, result = answer, answer.Code
 	} else if err != nil {
-		result = "error"
+		err, result = withoutQuery(err), "error"
 	}
 	if c.onCall != nil {
 		c.onCall(id.ResourceType.Type, verb, result)
@@ -159,7 +158,7 @@ func (c *armClient) call(ctx context.Context, verb string, id *arm.ResourceID, x
 			subscription.quietUntil = until
 		}
 		return throttled(wait)
-	case result == "AuthorizationFailed", x.status == http.StatusForbidden && !isRejection(err):
+	case result == "AuthorizationFailed":
 		err = fmt.Errorf("the identity needs %s/%s on %s: %w", id.ResourceType, verb, id, err)
 		fallthrough
 	case x.status == http.StatusForbidden, x.status == http.StatusUnauthorized:
@@ -176,13 +175,14 @@ type poller interface {
 // armOperation is a write that ARM has accepted.
 type armOperation struct {
 	poller
+	kind    string
 	id      *arm.ResourceID
 	secrets *strings.Replacer
 	// notBefore honours Retry-After, and lets callers that come together share one poll.
 	notBefore time.Time
 }
 
-// errSuperseded ends an operation that a later write replaced, or that ARM no longer knows.
+// errSuperseded ends an operation that a later write replaced.
 var errSuperseded = errors.New("another write superseded ours")
 
 // poll asks once. While the operation runs, or cannot be asked about, it is not done. Otherwise the error is how it ended.
@@ -198,10 +198,24 @@ func (c *armClient) poll(ctx context.Context, op *armOperation) (done bool, err 
 	var outcome struct{ Status string }
 	_ = json.Unmarshal(x.response, &outcome) // some polls have no body
 	switch {
-	case hasStatus(err, http.StatusNotFound), hasStatus(err, http.StatusForbidden), strings.EqualFold(outcome.Status, "Canceled"):
+	case isClientError(err):
+		return c.pollResource(ctx, op)
+	case strings.EqualFold(outcome.Status, "Canceled"):
 		return true, errSuperseded
 	case strings.EqualFold(outcome.Status, "Failed"):
 		return true, parseARMError(0, x.response, op.secrets)
 	}
 	return op.Done(), err
+}
+
+// pollResource is for an operation that ARM has forgotten, or will not show us. Its resource tells how it went.
+func (c *armClient) pollResource(ctx context.Context, op *armOperation) (done bool, err error) {
+	resource, err := c.get(ctx, op.kind, op.id.String())
+	switch {
+	case err != nil || resource.busy():
+		return false, err
+	case resource.failed():
+		return true, &armError{Code: "OperationFailed", Message: "The write failed; see the activity log of " + op.id.Name + "."}
+	}
+	return true, nil
 }

@@ -1,9 +1,11 @@
 package azure
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -22,13 +24,13 @@ type armError struct {
 }
 
 func (e *armError) Error() string {
-	text := e.Code + ": " + e.Message
+	parts := []string{e.Code + ": " + e.Message}
 	for _, detail := range e.Details {
 		if detail.Message != e.Message {
-			text += " " + detail.Error()
+			parts = append(parts, detail.Error())
 		}
 	}
-	return text
+	return strings.Join(parts, " ")
 }
 
 var secretField = regexp.MustCompile(`"(?:data|password)":\s*"([^"]+)"`)
@@ -44,16 +46,40 @@ func secretsIn(request []byte) *strings.Replacer {
 
 func parseARMError(status int, response []byte, secrets *strings.Replacer) *armError {
 	var body struct{ Error armError }
-	if json.Unmarshal([]byte(secrets.Replace(string(response))), &body) != nil || body.Error.Code == "" {
-		body.Error = armError{Code: strings.ReplaceAll(http.StatusText(status), " ", ""), Message: noReason}
+	if json.Unmarshal(response, &body) != nil || body.Error.Code == "" {
+		body.Error = armError{Code: cmp.Or(strings.ReplaceAll(http.StatusText(status), " ", ""), "OperationFailed"), Message: noReason}
 	}
 	body.Error.status = status
+	body.Error.redact(secrets)
 	return &body.Error
+}
+
+// redact works on decoded text, since JSON has several spellings of base64's + and /.
+func (e *armError) redact(secrets *strings.Replacer) {
+	e.Message = secrets.Replace(e.Message)
+	for i := range e.Details {
+		e.Details[i].redact(secrets)
+	}
+}
+
+// withoutQuery keeps an operation's signature, which runs to kilobytes, out of a transport error.
+func withoutQuery(err error) error {
+	failure, is := errors.AsType[*url.Error](err)
+	if !is {
+		return err
+	}
+	address, _, _ := strings.Cut(failure.URL, "?")
+	return &url.Error{Op: failure.Op, URL: address, Err: failure.Err}
 }
 
 func hasStatus(err error, status int) bool {
 	answer, is := errors.AsType[*armError](err)
 	return is && answer.status == status
+}
+
+func isClientError(err error) bool {
+	answer, is := errors.AsType[*armError](err)
+	return is && answer.status >= http.StatusBadRequest && answer.status < http.StatusInternalServerError
 }
 
 // isMissing believes only ARM itself: a 404 from a proxy or a wrong endpoint says nothing about the resource.

@@ -114,7 +114,7 @@ func (c *armClient) write(ctx context.Context, kind, resourceID string, read *ar
 	if body == nil {
 		verb = "delete"
 	}
-	op := &armOperation{id: id, secrets: secretsIn(body)}
+	op := &armOperation{kind: kind, id: id, secrets: secretsIn(body)}
 	err = c.call(ctx, verb, id, x, func(ctx context.Context, clients *armnetwork.ClientFactory) (err error) {
 		switch {
 		case kind == armGateways && body == nil:
@@ -161,8 +161,8 @@ func (c *armClient) list(ctx context.Context, kind, groupID string) (found []*ar
 			return nil, err
 		}
 		var page struct{ Value []json.RawMessage }
-		if err := json.Unmarshal(x.response, &page); err != nil {
-			return nil, err
+		if err := json.Unmarshal(x.response, &page); err != nil || page.Value == nil {
+			return nil, fmt.Errorf("the reply of %d bytes is not a list of Azure resources", len(x.response))
 		}
 		for _, raw := range page.Value {
 			resource, err := decodeResource(raw)

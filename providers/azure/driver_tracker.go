@@ -31,7 +31,7 @@ type tracker struct {
 	readAt            time.Time
 	// live is the last state that went live, and shown the last that ARM showed with no operation running.
 	live, shown *config
-	// spoiled means that the next read shows a failed write of ours, so live must stay.
+	// spoiled means that a failure at the next settled read is that of our own write, so live must stay.
 	spoiled bool
 
 	flight *flight
@@ -57,6 +57,8 @@ const (
 	forPublicIP
 	forDeletion
 )
+
+func (p purpose) putsGateway() bool { return p == forRules || p == forTargets }
 
 // flight is a write of ours that is running.
 type flight struct {
@@ -100,7 +102,7 @@ func (t *tracker) catchUp(ctx context.Context) error {
 			t.last = trial{}
 		case errors.Is(err, errSuperseded):
 		case err != nil:
-			t.failures[f.purpose], t.spoiled = err, f.purpose == forRules || f.purpose == forTargets
+			t.failures[f.purpose], t.spoiled = err, f.purpose.putsGateway()
 		case f.purpose == forRules:
 			t.trialSucceeded()
 		}
@@ -163,8 +165,9 @@ func (t *tracker) read(ctx context.Context) (err error) {
 		if err := t.interpret(ctx, gateway, publicIP); err != nil {
 			return err
 		}
+		t.spoiled = false
 	}
-	t.gateway, t.publicIP, t.readAt, t.spoiled = gateway, publicIP, time.Now(), false
+	t.gateway, t.publicIP, t.readAt = gateway, publicIP, time.Now()
 	return nil
 }
 
@@ -182,6 +185,7 @@ func (t *tracker) interpret(ctx context.Context, gateway, publicIP *armResource)
 	}
 	stillOurFailure := t.live != t.shown && gateway != nil && t.shown.doc != nil && gateway.Etag == t.shown.doc.etag()
 	if !gateway.failed() || !t.spoiled && !stillOurFailure {
+		t.dropTargetsGoneFrom(shown)
 		t.live = shown
 	}
 	t.shown = shown
@@ -232,15 +236,18 @@ func (t *tracker) publicAddress(ctx context.Context, id string, created *armReso
 // start begins a write. A nil body deletes. A resource that has changed since it was read gives a Pending.
 func (t *tracker) start(ctx context.Context, purpose purpose, kind, id string, read *armResource, body []byte) error {
 	op, err := t.driver.arm.write(ctx, kind, id, read, body)
-	if _, notMade := errors.AsType[*providers.Pending](err); notMade || isRejection(err) {
+	if isRejection(err) {
 		return err
 	}
-	// Whatever went wrong, the call may have taken effect.
+	// The call may have taken effect, even if it was answered with a Retry-After.
 	t.readAt = time.Time{}
-	switch {
+	switch _, deferred := errors.AsType[*providers.Pending](err); {
 	case isStale(err):
 		return &providers.Pending{Why: lastSegment(id) + " has changed since it was read"}
+	case deferred || isClientError(err):
+		return err
 	case err != nil:
+		t.spoiled = purpose.putsGateway()
 		return err
 	}
 	t.flight = &flight{op, purpose}

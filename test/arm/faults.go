@@ -83,7 +83,7 @@ func (s *Server) takeFault(call Call) Fault {
 	return Fault{}
 }
 
-// LateFailure, returned by a check, accepts the PUT and has its operation end Failed.
+// LateFailure is an error from a check that accepts the PUT and has its operation end Failed.
 type LateFailure string
 
 func (l LateFailure) Error() string { return string(l) }
