@@ -155,12 +155,9 @@ func (b *builder) existingPort(number int32) link {
 
 func (b *builder) pathRules(s *site, entries []entry, secure map[siteKey]*site) []named[pathRuleSpec] {
 	var rules []named[pathRuleSpec]
-	var grown []model.Ref
+	var firsts []entry
 	counts := map[model.Ref]int{}
 	for i, e := range entries {
-		if e.livePlace == 0 {
-			grown = append(grown, e.owner)
-		}
 		if previous := entries[max(i-1, 0)]; e.path == previous.path+"/*" && e.owner == previous.owner && e.origin == previous.origin && e.target == previous.target {
 			last := &rules[len(rules)-1].Properties
 			last.Paths = append(last.Paths, e.path)
@@ -168,10 +165,11 @@ func (b *builder) pathRules(s *site, entries []entry, secure map[siteKey]*site) 
 		}
 		name := "pr-" + originLetters[e.origin] + strconv.Itoa(counts[e.owner]) + "-" + naming.AzurePathOwner(e.owner)
 		counts[e.owner]++
+		firsts = append(firsts, e)
 		rules = append(rules, named[pathRuleSpec]{name, pathRuleSpec{[]string{e.path}, b.destinationOf(s, e, secure), e.policy}})
 	}
 	if len(rules) > maxPathRules {
-		b.report(model.Refuse(b.newest(grown), model.QuotaExceeded, "spec.rules",
+		b.report(model.Refuse(b.overflower(s, firsts), model.QuotaExceeded, "spec.rules",
 			"with it %s would need %d path rules, counting those of wildcard and host-less rules, and the limit is %d; use fewer paths, or another host", s.siteKey, len(rules), maxPathRules))
 	}
 	return rules

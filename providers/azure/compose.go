@@ -290,20 +290,3 @@ func (b *builder) checkLimits(next *config) {
 		}
 	}
 }
-
-// newest picks a member to refuse: if possible, one that the gateway does not serve yet.
-func (b *builder) newest(suspects []model.Ref) (pick model.Ref) {
-	slices.SortFunc(suspects, model.Ref.Compare)
-	for _, ref := range slices.Backward(suspects) {
-		if _, wanted := slices.BinarySearchFunc(b.balancer.Members, ref, model.Ref.Compare); !wanted || !b.chosen(ref) {
-			continue
-		}
-		if !slices.Contains(b.live.members, ref) {
-			return ref
-		}
-		if pick.IsZero() {
-			pick = ref
-		}
-	}
-	return pick
-}

@@ -2,6 +2,7 @@ package azure
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"reflect"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
 )
 
 // checkSeeded fixes the seed, unless -rapid.seed gives one.
@@ -35,7 +37,7 @@ func drawMembers(t *rapid.T) (all members) {
 		}
 		m := withExtras(ingressOf(namespace, rules...), model.AzureRoute{
 			WAFPolicy: pick("policy", "", "", scenePolicy), SSLProfile: pick("profile", "", "", "", "mutual"),
-			Priority: rapid.SampledFrom([]int32{0, 0, 0, 2, 100, 10001, 20000}).Draw(t, "priority"),
+			Priority: rapid.SampledFrom([]int32{0, 0, 0, 2, 100, 10001, 19998, 19999, 20000}).Draw(t, "priority"),
 		})
 		if chain := pick("chain", "", "one", "two"); chain != "" {
 			m = withTLS(m, chain)
@@ -45,6 +47,18 @@ func drawMembers(t *rapid.T) (all members) {
 		}
 	}
 	return all
+}
+
+// admitted leaves out the members whose SSL profile is refused, as planning does.
+func (s *scene) admitted(all members) members {
+	for {
+		_, findings := s.render(all...)
+		i := slices.IndexFunc(findings, func(f model.Finding) bool { return f.Refuses && f.Reason == model.GroupConflict })
+		if i < 0 {
+			return all
+		}
+		all = slices.DeleteFunc(all, func(m model.Member) bool { return m.Ref == findings[i].Object })
+	}
 }
 
 func everyRequest() (requests []model.Request) {
@@ -69,8 +83,8 @@ func propertyScene(t *rapid.T) *scene {
 func TestRoutesFollowTheModel(t *testing.T) {
 	checkSeeded(t, func(t *rapid.T) {
 		s := propertyScene(t)
-		s.serve(drawMembers(t)...)
-		all := drawMembers(t)
+		s.serve(s.admitted(drawMembers(t))...)
+		all := s.admitted(drawMembers(t))
 		s.serve(all...)
 		live, balancer := s.live(), s.balancer(all...)
 		for _, request := range everyRequest() {
@@ -97,13 +111,16 @@ func TestComposeLeavesTheRestAlone(t *testing.T) {
 	checkSeeded(t, func(t *rapid.T) {
 		s := propertyScene(t)
 		original := parseObject(s.stored)
-		s.serve(drawMembers(t)...)
+		s.serve(s.admitted(drawMembers(t))...)
 		for range 2 {
 			live := s.live()
-			want, _ := s.render(drawMembers(t)...)
+			want, _ := s.render(s.admitted(drawMembers(t))...)
 			picked := rapid.SliceOf(rapid.SampledFrom(s.released)).Draw(t, "chosen")
 			chosen := func(ref model.Ref) bool { return ref.IsZero() || slices.Contains(picked, ref) }
 			next, err := compose(live, want, chosen)
+			if refusal, is := errors.AsType[*providers.Refusal](err); is && refusal.Reason == model.GroupConflict {
+				continue // a profile may need the change of a member that was not picked
+			}
 			if err != nil {
 				t.Fatalf("compose: %v", err)
 			}

@@ -20,7 +20,9 @@ type slot struct {
 	// asker is the entry whose member asks for a number, and bound is the last foreign rule that set a limit.
 	asker entry
 	bound string
-	stuck bool
+	// request is the asker's number, or zero while that is ignored. live is the number that it has now.
+	request, live int32
+	stuck         bool
 }
 
 // prioritise numbers the rules. Of two listeners that take a request, the gateway picks the lower number.
@@ -35,12 +37,7 @@ func (b *builder) prioritise() {
 			foreign[rule.Priority] = true
 		}
 	}
-	// A rule that moves may free a number that another asks for. Settling now saves a second write.
-	for range len(slots) {
-		if !number(slots, foreign) {
-			break
-		}
-	}
+	numberSparingAll(slots, foreign)
 	for _, s := range slots {
 		asked := s.asker.priority
 		follows := func(other *slot) bool { return other.priority == asked && other.asker.owner == s.asker.owner }
@@ -49,7 +46,7 @@ func (b *builder) prioritise() {
 			b.leaveOut(s.site, fmt.Sprintf("no priority is free that puts it on the right side of rule %s, which is not this install's; move that rule's priority towards %d", s.bound, firstPriorities[1]))
 		case asked != 0 && !slices.ContainsFunc(slots, follows):
 			b.report(model.Warn(s.asker.owner, model.IgnoredSetting, annotationField(priorityAnnotation),
-				"the rule for %s has priority %d, since %d is taken or would put a wider host ahead of a narrower one", s.siteKey, s.priority, asked))
+				"the rule for %s has priority %d, since %d is taken, would put a wider host ahead of a narrower one, or would leave another rule no priority", s.siteKey, s.priority, asked))
 		}
 	}
 	b.sites = b.sites[:0]
@@ -62,7 +59,7 @@ func (b *builder) prioritise() {
 
 // slotFor puts an exact host ahead of the foreign listeners that would take it, and anything wider behind them.
 func (b *builder) slotFor(s *site) *slot {
-	sl := &slot{site: s, low: 1, high: maxPriority}
+	sl := &slot{site: s, low: 1, high: maxPriority, live: s.priority}
 	if i := slices.IndexFunc(s.entries, func(e entry) bool { return e.priority != 0 && s.names(e) }); i >= 0 {
 		sl.asker = s.entries[i]
 	}
@@ -88,13 +85,61 @@ func (b *builder) slotFor(s *site) *slot {
 	return sl
 }
 
+// numberSparingAll grants each member's request, unless that leaves a rule without a number that it would
+// otherwise have. Requests are judged on a fresh numbering, so that the next pass judges them alike.
+func numberSparingAll(slots []*slot, foreign []bool) {
+	var askers []model.Ref
+	for _, s := range slots {
+		if s.asker.priority != 0 && !slices.Contains(askers, s.asker.owner) {
+			askers = append(askers, s.asker.owner)
+		}
+	}
+	const afresh, fromLive = true, false
+	hopeless := map[*slot]bool{}
+	fits := func(granted []model.Ref, fresh bool) bool {
+		for _, s := range slots {
+			s.priority, s.request = s.live, 0
+			if fresh && !hopeless[s] {
+				s.priority = 0
+			}
+			if slices.Contains(granted, s.asker.owner) {
+				s.request = s.asker.priority
+			}
+		}
+		// A rule that moves may free a number that another asks for. Settling now saves a second write.
+		for range len(slots) {
+			if !number(slots, foreign) {
+				break
+			}
+		}
+		return !slices.ContainsFunc(slots, func(s *slot) bool { return s.stuck && !hopeless[s] })
+	}
+	if !fits(nil, afresh) {
+		for _, s := range slots {
+			hopeless[s] = s.stuck
+		}
+	}
+	granted := askers
+	if len(askers) > 0 && !fits(askers, afresh) {
+		granted = nil
+		for _, asker := range askers {
+			if with := append(slices.Clip(granted), asker); fits(with, afresh) {
+				granted = with
+			}
+		}
+	}
+	if !fits(granted, fromLive) {
+		fits(granted, afresh)
+	}
+}
+
 // number takes slots sorted by host, and reports whether it changed any priority.
 func number(slots []*slot, foreign []bool) (changed bool) {
 	holders, asked := map[int32]*slot{}, map[int32]bool{}
 	taken := slices.Clone(foreign)
 	for _, s := range slots {
-		asked[s.asker.priority] = true
-		if n := s.priority; n > 0 && n <= maxPriority && !taken[n] && cmp.Or(s.asker.priority, n) == n {
+		asked[s.request] = true
+		if n := s.priority; n > 0 && n <= maxPriority && !taken[n] && cmp.Or(s.request, n) == n {
 			holders[n], taken[n] = s, true
 		}
 	}
@@ -137,14 +182,14 @@ func (s *slot) pick(narrower, wider []*slot, taken []bool, asked map[int32]bool)
 	for _, other := range wider {
 		if competes(other) {
 			room--
-			sparesAsked = min(sparesAsked, cmp.Or(other.asker.priority, maxPriority)-1)
+			sparesAsked = min(sparesAsked, cmp.Or(other.request, maxPriority)-1)
 			sparesAll = min(sparesAll, sparesAsked, cmp.Or(other.priority, maxPriority)-1)
 		}
 	}
 	high := min(s.high, room)
 	first := func(from, to, step int32) int32 {
 		for n := from; n >= low && n <= high && (to-n)*step >= 0; n += step {
-			if !taken[n] && (!asked[n] || n == s.asker.priority || n == s.priority) {
+			if !taken[n] && (!asked[n] || n == s.request || n == s.priority) {
 				return n
 			}
 		}
@@ -152,7 +197,7 @@ func (s *slot) pick(narrower, wider []*slot, taken []bool, asked map[int32]bool)
 	}
 	start := max(low, firstPriorities[hostRank(s.host)])
 	for _, try := range [][3]int32{
-		{s.asker.priority, high, 1},
+		{s.request, high, 1},
 		{s.priority, min(s.priority, sparesAsked), 1},
 		{start, sparesAll, 1},
 		{min(sparesAll, high), low, -1},

@@ -21,6 +21,7 @@ type wish struct {
 	parts    map[key]*child
 	backends map[key]heldBackend
 	needs    []need
+	ages     ages
 	// leaving means that not even a record is wanted.
 	leaving bool
 }
@@ -52,7 +53,7 @@ func (r renderer) Render(balancer model.Balancer, known providers.Facts) (provid
 
 func (r renderer) newWish(balancer model.Balancer, f *facts) *wish {
 	w := &wish{
-		renderer: r, balancer: balancer, gateway: r.gatewayID(balancer.ID), facts: f,
+		renderer: r, balancer: balancer, gateway: r.gatewayID(balancer.ID), facts: f, ages: agesOf(balancer),
 		ports: map[model.Port]*portWish{}, parts: map[key]*child{}, backends: map[key]heldBackend{},
 	}
 	destinations := make(map[model.BackendKey]destination, len(balancer.Backends))

@@ -178,6 +178,10 @@ func (s *scene) balancer(members ...model.Member) model.Balancer {
 	in := grouping.Input{Capabilities: s.Capabilities(nil)}
 	in.Capabilities.Quotas = nil
 	for _, member := range members {
+		member.Settings.Ports = map[int32]model.PortSettings{}
+		for _, port := range member.Ports {
+			member.Settings.Ports[port.Number] = model.PortSettings{Protocol: port.Protocol}
+		}
 		in.Candidates = append(in.Candidates, grouping.Candidate{Member: member})
 	}
 	result := grouping.Compose(in)
