@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -94,6 +95,16 @@ func AzureCertificate(namespace, secret string, chain []byte) string {
 // AzureRewriteSet names the rewrite set from an AzureApplicationGatewayRewrite.
 func AzureRewriteSet(namespace, name string) string {
 	return azureName(azureNameLength, "crd-"+namespace+"-"+name, plainNamespace(namespace) && plainName(name), namespace, name)
+}
+
+var azureHashed = regexp.MustCompile(`^(.+)_[0-9a-f]{` + strconv.Itoa(hashLength) + `}$`)
+
+// AzureStem returns a child's name without its _hash, and whether it had one.
+func AzureStem(name string) (stem string, hashed bool) {
+	if match := azureHashed.FindStringSubmatch(name); match != nil {
+		return match[1], true
+	}
+	return name, false
 }
 
 // azureName keeps a name that fits and has only one reading. Any other ends in _hash, which no plain name can.

@@ -48,16 +48,19 @@ func adoptionOf(live, next *config, w *wish) providers.Adoption {
 	sum := sha256.New()
 	fmt.Fprintln(sum, strings.ToLower(w.gateway))
 	for _, request := range samples(live, next) {
-		before, after := answerOf(live, request), answerOf(next, request)
-		if before.text == after.text || before.reaches(after, w.balancer) {
+		before, after := describeChange(answerOf(live, request, w), answerOf(next, request, w), w.balancer)
+		if why := next.whyStale(request, w.balancer.Prohibited); why != "" {
+			after += ", which will no longer follow its pods: " + why
+		}
+		if before == after {
 			continue
 		}
 		url := baseURL(model.Port{Number: request.Port, Protocol: request.Protocol}, request.Host) + request.Path
 		if request.Private {
 			url += " (private)"
 		}
-		adoption.Changes = append(adoption.Changes, providers.ChangedURL{URL: url, Before: before.text, After: after.text})
-		fmt.Fprintf(sum, "%q %q %q\n", url, before.text, after.text)
+		adoption.Changes = append(adoption.Changes, providers.ChangedURL{URL: url, Before: before, After: after})
+		fmt.Fprintf(sum, "%q %q %q\n", url, before, after)
 	}
 	adoption.Consent = fmt.Sprintf("%s%x", takeOverFlag, sum.Sum(nil)[:8])
 	return adoption
@@ -101,11 +104,15 @@ type outcome struct {
 	backend model.BackendKey
 	pool    *child
 	port    int32
+	traits  []trait
 }
 
-func answerOf(c *config, request model.Request) outcome {
-	answer, to := c.trace(request)
+func answerOf(c *config, request model.Request, w *wish) outcome {
+	answer, f, to := c.trace(request)
 	o := outcome{pool: c.doc.index[to.Pool.key()], port: specAt[settingsSpec](c.doc, to.Settings).Port, backend: c.backends[to.Settings.key()].BackendKey}
+	if f.rule != nil {
+		o.traits = c.traitsOf(f, to, w)
+	}
 	switch {
 	case answer.Refused:
 		o.text = "connection refused"
@@ -121,14 +128,44 @@ func answerOf(c *config, request model.Request) outcome {
 	return o
 }
 
-// reaches reports whether AGIC's pool stands for the Service port that ours does.
+// describeChange gives two equal texts if nothing that a client or a backend can tell has changed.
+func describeChange(before, after outcome, balancer model.Balancer) (was, becomes string) {
+	was, becomes = before.text, after.text
+	if before.reaches(after, balancer) {
+		was = becomes
+	}
+	// Each list of traits starts as the other does, and a backend's come last.
+	for i := range min(len(before.traits), len(after.traits)) {
+		if old, now := before.traits[i], after.traits[i]; old != now {
+			was, becomes = was+"; "+old.String(), becomes+"; "+now.String()
+		}
+	}
+	return was, becomes
+}
+
+// whyStale is empty unless a request that is not prohibited stays on a pool that AGIC filled.
+func (c *config) whyStale(request model.Request, targets []model.ProhibitedTarget) string {
+	_, f, to := c.trace(request)
+	pool := to.Pool.key()
+	if c.ours[pool] || c.neighbours[pool] || !hasGeneratedName(pool) || isAGICPlaceholder(pool) {
+		return ""
+	}
+	if slices.ContainsFunc(targets, func(target model.ProhibitedTarget) bool {
+		return (target.Host == "" || slices.Contains(f.hosts, target.Host)) && coversPath(target, request.Path)
+	}) {
+		return ""
+	}
+	return cmp.Or(c.whyHeld(f, targets), "listener "+f.listener.name+" is not taken over, since it, or something that refers to it, is not AGIC's")
+}
+
+// reaches reports whether the replaced pool stands for the Service port that ours does.
 func (o outcome) reaches(ours outcome, balancer model.Balancer) bool {
 	backend, found := balancer.Backend(ours.backend)
 	if !found || o.pool == nil {
 		return false
 	}
 	theirs := o.pool.spec.(*poolSpec)
-	return isAGICPoolOf(o.pool.name, backend) ||
+	return o.pool.key == ours.pool.key || isAGICPoolOf(o.pool.name, backend) ||
 		o.port == ours.port && len(theirs.Addresses) > 0 && sameAddresses(theirs, poolSpecOf(backend.Targets, ours.port))
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
 )
 
 // agicGateway serves /cart* on shop.com, all of old.com and all of kept.com, beside what was made by hand.
@@ -16,7 +17,9 @@ func agicGateway(prefix string, siteName func(host string) string) object {
 	g := handMadeGateway()
 	backend := func(pool, settings string, addresses ...object) object {
 		addChild(g, poolKind, prefix+pool, object{"backendAddresses": addresses})
-		addChild(g, settingsKind, prefix+settings, object{"port": 8080, "protocol": "Http"})
+		probe := prefix + strings.NewReplacer("bp-", "pb-", "-8080", "", "httpsetting", "probe").Replace(settings)
+		addChild(g, probeKind, probe, object{"protocol": "Http", "host": "localhost", "path": "/", "interval": 30, "timeout": 30, "unhealthyThreshold": 3})
+		addChild(g, settingsKind, prefix+settings, object{"port": 8080, "protocol": "Http", "probe": to(probeKind, probe)})
 		return object{"backendAddressPool": to(poolKind, prefix+pool), "backendHttpSettings": to(settingsKind, prefix+settings)}
 	}
 	site := func(host string, priority int, rule object) {
@@ -94,5 +97,116 @@ func TestTakeOver(t *testing.T) {
 				"http://kept.com/": prefix + "pool-kept-web-80-bp-8080", "http://legacy.example.com/": "Machines",
 			})
 		})
+	}
+}
+
+// preview gives the dry run's changes by URL, and consents to them.
+func (s *scene) preview(want providers.Config) map[string]string {
+	adoption, changes := s.PreviewAdoption(s.live(), want), map[string]string{}
+	for _, change := range adoption.Changes {
+		changes[change.URL] = change.Before + " → " + change.After
+	}
+	s.gateways.TakeOver = strings.TrimPrefix(adoption.Consent, takeOverFlag)
+	return changes
+}
+
+func (s *scene) loseTags() { s.edit(func(g object) { g["tags"] = object{} }) }
+
+func TestTakingBackAfterTheTagsAreLost(t *testing.T) {
+	long := strings.Repeat("long", 15)
+	rewrite := model.AzureRoute{Rewrite: &model.AzureRewrite{Name: "strip"}}
+	for name, m := range map[string]model.Member{
+		"plain names":  withTLS(ingressOf("a", "a.com/a web"), "one"),
+		"hashed names": withExtras(withTLS(ingressOf("team-a", "*.a.com/a web"), "one"), rewrite),
+		"cut names":    withExtras(withTLS(ingressOf(long, long+"."+long+".com/a "+long), "one"), rewrite),
+		"a redirect to a URL": eachRoute(ingressOf("a", "a.com/ missing"), func(r *model.Route) {
+			r.Action = model.Action{Redirect: &model.Redirect{Status: 302, Host: "b.com"}}
+		}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			gateway := handMadeGateway()
+			addChild(gateway, certificateKind, "cert-by-hand_2024010112", object{"publicCertData": "public"})
+			s := newScene(t, gateway)
+			s.serve(m)
+			before := s.live()
+			s.loseTags()
+			if len(m.Certificates) > 0 {
+				m.Certificates[0].Secret.Chain = []byte("renewed")
+			}
+			want, findings := s.render(m)
+			if step, is := s.Diff(s.live(), want)[0].(blocked); !is || len(findings) > 0 || !strings.Contains(step.refusal.Error(), "tags") {
+				t.Fatalf("without consent the step is %+v, and the findings are %v", step, findings)
+			}
+			if changes := s.preview(want); len(changes) > 0 {
+				t.Errorf("the dry run lists %v", changes)
+			}
+			s.converge(want)
+			if after := s.live(); len(after.doc.children) != len(before.doc.children) || len(after.ours) != len(before.ours) {
+				t.Errorf("of %d children %v were ours, and now of %d %v are", len(before.doc.children), before.ours, len(after.doc.children), after.ours)
+			}
+		})
+	}
+}
+
+func TestAProhibitedPathHoldsItsListenerOpenly(t *testing.T) {
+	gateway := agicGateway("", agicHash)
+	pathMap := propertiesIn(gateway, "urlPathMaps")["url-"+agicHash("shop.com")]
+	pathMap["pathRules"] = append(pathMap["pathRules"].([]object), object{"name": "legacy", "properties": object{
+		"paths": []string{"/legacy/*"}, "backendAddressPool": to(poolKind, "Machines"), "backendHttpSettings": to(settingsKind, "Plain"),
+	}})
+	s := newScene(t, gateway)
+	render := func(all ...model.Member) (providers.Config, []model.Finding) {
+		balancer := s.balancer(all...)
+		balancer.Prohibited = []model.ProhibitedTarget{{Host: "shop.com", Paths: []string{"/legacy"}}, {Host: "kept.com"}}
+		return s.Render(balancer, s.facts())
+	}
+	const why = "keeps /legacy on it"
+	other := ingressOf("old", "old.com/ web")
+	if _, findings := render(other, ingressOf("shop", "shop.com/cart cart")); briefly(findings) != "shop refused RouteConflict" || !strings.Contains(findings[0].Message, why) {
+		t.Errorf("the findings are %v", findings)
+	}
+	want, _ := render(other)
+	changes := s.preview(want)
+	for url, change := range changes {
+		if !strings.HasPrefix(url, "http://shop.com/cart") || !strings.Contains(change, "no longer follow its pods") || !strings.Contains(change, why) {
+			t.Errorf("%s: %s", url, change)
+		}
+	}
+	if changes["http://shop.com/cart"] == "" {
+		t.Errorf("the dry run lists only %v", changes)
+	}
+	s.converge(want)
+	s.expect(map[string]string{"http://shop.com/legacy/x": "Machines", "http://old.com/": "old/web:80"})
+}
+
+func TestTheDryRunListsChangedSettings(t *testing.T) {
+	const listener, settings = "fl-a.com-443", "bp-a-web-80-8080-site"
+	for _, test := range []struct {
+		kind        kind
+		name, field string
+		value       any
+		want        string
+	}{
+		{listenerKind, listener, "sslCertificate", to(certificateKind, "Installed"), "certificate installed → a/web:80; certificate of Secret a/tls"},
+		{listenerKind, listener, "sslCertificate", to(certificateKind, "blue-cert-a-tls"), ""},
+		{listenerKind, listener, "sslProfile", to(profileKind, "mutual"), "SSL profile mutual → a/web:80; SSL profile none"},
+		{listenerKind, listener, "firewallPolicy", link{scenePolicy}, "/strict → a/web:80; WAF policy of the gateway"},
+		{rewriteKind, "crd-a-strip", "rewriteRules", []object{{"name": "old"}}, "→ a/web:80; rewrite set crd-a-strip"},
+		{settingsKind, settings, "protocol", "Https", "backend protocol https → a/web:80; backend protocol http"},
+		{settingsKind, settings, "hostName", "inner", "backend host inner → a/web:80; backend host of the request"},
+		{settingsKind, settings, "path", "/app/", "backend path /app/ → a/web:80; backend path of the request"},
+		{settingsKind, settings, "probe", nil, "→ a/web:80; probe http://localhost:8080/ "},
+		{probeKind, "pb-a-web-80-site", "path", "/ready", "probe http://localhost:8080/ready "},
+		{probeKind, "pb-a-web-80-site", "port", 8080, ""},
+	} {
+		s := newScene(t, handMadeGateway())
+		m := withExtras(withTLS(ingressOf("a", "a.com/a web"), "one"), model.AzureRoute{Rewrite: &model.AzureRewrite{Name: "strip"}})
+		s.serve(m)
+		s.loseTags()
+		s.edit(func(g object) { propertiesIn(g, string(test.kind))[test.name][test.field] = test.value })
+		want, _ := s.render(m)
+		if got := s.preview(want)["https://a.com/a"]; !strings.Contains(got, test.want) || test.want == "" && got != "" {
+			t.Errorf("with %s %v the dry run says %q, want %q", test.field, test.value, got, test.want)
+		}
 	}
 }

@@ -1,11 +1,13 @@
 package azure
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
 )
 
 func isAGICTag(name string) bool {
@@ -35,20 +37,21 @@ var agicNames = map[kind]*regexp.Regexp{
 	rewriteKind:  regexp.MustCompile(`^crd-.+-.+$`),
 }
 
+// ownStems match those of our hashed names that AGIC's patterns do not: redirects to a URL, and names that were cut.
+var ownStems = regexp.MustCompile(`^(rd-https?-.+|(fl|rr|url|sslr|pool|bp|pb|crd)-.{64,})$`)
+
 // agicChildren returns what a take-over would remove. It is empty if none is needed.
+// That includes children of our own, once the tags that recorded them are lost.
 func (c *config) agicChildren(w *wish) map[key]bool {
 	if c.doc == nil || w.leaving || !c.showsAGIC() {
 		return nil
 	}
 	// AGIC names the certificate of a Secret as anyone might name an installed one, which could
 	// not be brought back. So only those go that we have the Secret of.
-	var secrets []string
 	stays := map[key]bool{}
 	for _, listener := range w.balancer.Listeners {
 		for _, certificate := range listener.Certificates {
-			if certificate.Secret != nil {
-				secrets = append(secrets, "cert-"+certificate.Owner.Namespace+"-"+certificate.Secret.Name)
-			} else {
+			if certificate.Secret == nil {
 				stays[keyOf(certificateKind, certificate.ID)] = true
 			}
 		}
@@ -59,15 +62,15 @@ func (c *config) agicChildren(w *wish) map[key]bool {
 		}
 	}
 	isAGICs := func(k key) bool {
-		fromSecret := k.kind == certificateKind && slices.ContainsFunc(secrets, func(name string) bool { return strings.HasSuffix(k.name, name) })
-		return (fromSecret || hasAGICName(k)) && !stays[k] && !c.neighbours[k] && !c.ours[k]
+		fromSecret := k.kind == certificateKind && w.secretBehind(k.name) != ""
+		return (fromSecret || hasGeneratedName(k)) && !stays[k] && !c.neighbours[k] && !c.ours[k]
 	}
 	// A listener and its rule stay or go together, and a redirect that stays may hold on to another listener.
 	var kept map[key]bool
 	for settled := false; !settled; {
 		kept, settled = c.doc.reach(func(part *child) bool { return !isAGICs(part.key) && !c.ours[part.key] }), true
 		for _, f := range c.fronts {
-			if f.rule != nil && isAGICs(f.rule.key) && (kept[f.listener.key] || c.isProhibited(f, w.balancer.Prohibited)) {
+			if f.rule != nil && isAGICs(f.rule.key) && (kept[f.listener.key] || c.prohibitionOn(f, w.balancer.Prohibited) != nil) {
 				stays[f.rule.key], settled = true, false
 			}
 		}
@@ -81,8 +84,37 @@ func (c *config) agicChildren(w *wish) map[key]bool {
 	return agic
 }
 
-func hasAGICName(k key) bool {
-	return agicNames[k.kind] != nil && agicNames[k.kind].MatchString(k.name)
+// hasGeneratedName reports whether AGIC or Loadline would name a child so.
+func hasGeneratedName(k key) bool {
+	stem, hashed := naming.AzureStem(k.name)
+	return agicNames[k.kind] != nil && (agicNames[k.kind].MatchString(stem) || hashed && ownStems.MatchString(stem))
+}
+
+// secretBehind gives the NAMESPACE/NAME of the wanted Secret that AGIC or we would name a certificate after, if any.
+func (w *wish) secretBehind(name string) (secret string) {
+	stem, hashed := naming.AzureStem(name)
+	for _, listener := range w.balancer.Listeners {
+		for _, certificate := range listener.Certificates {
+			if certificate.Secret == nil {
+				continue
+			}
+			namespace, from := certificate.Owner.Namespace, certificate.Secret
+			if !hashed {
+				if strings.HasSuffix(name, "cert-"+namespace+"-"+from.Name) {
+					return namespace + "/" + from.Name
+				}
+				continue
+			}
+			own := naming.AzureCertificate(namespace, from.Name, from.Chain)
+			if own == name {
+				return namespace + "/" + from.Name
+			}
+			if ownStem, _ := naming.AzureStem(own); ownStem == stem {
+				secret = namespace + "/" + from.Name // renewed since
+			}
+		}
+	}
+	return secret
 }
 
 // showsAGIC trusts names alone only where no install has written, since ours look like AGIC's old ones.
@@ -95,25 +127,42 @@ func (c *config) showsAGIC() bool {
 		recorded = recorded || headOf(name) != ""
 	}
 	return !recorded && slices.ContainsFunc(c.fronts, func(f front) bool {
-		return f.rule != nil && hasAGICName(f.rule.key) && hasAGICName(f.listener.key)
+		return f.rule != nil && hasGeneratedName(f.rule.key) && hasGeneratedName(f.listener.key)
 	})
 }
 
-func (c *config) isProhibited(f front, targets []model.ProhibitedTarget) bool {
-	return slices.ContainsFunc(targets, func(target model.ProhibitedTarget) bool {
+// prohibitionOn finds the target that keeps a listener, or one of its paths, for someone else.
+func (c *config) prohibitionOn(f front, targets []model.ProhibitedTarget) *model.ProhibitedTarget {
+	for _, target := range targets {
 		if target.Host != "" && !slices.Contains(f.hosts, target.Host) {
-			return false
+			continue
+		}
+		if coversPath(target, "/") {
+			return &target
 		}
 		for _, branch := range c.doc.branches(f) {
-			for _, pattern := range branch.Properties.Paths {
-				stem := strings.ToLower(strings.TrimSuffix(pattern, "*"))
-				if slices.ContainsFunc(target.Paths, func(path string) bool { return model.Path{Type: model.PrefixPath, Value: path}.Matches(stem) }) {
-					return true
-				}
+			if slices.ContainsFunc(branch.Properties.Paths, func(pattern string) bool { return coversPath(target, strings.TrimSuffix(pattern, "*")) }) {
+				return &target
 			}
 		}
-		return len(target.Paths) == 0 || slices.Contains(target.Paths, "/")
+	}
+	return nil
+}
+
+func coversPath(target model.ProhibitedTarget, path string) bool {
+	return len(target.Paths) == 0 || slices.ContainsFunc(target.Paths, func(prefix string) bool {
+		return model.Path{Type: model.PrefixPath, Value: prefix}.Matches(strings.ToLower(path))
 	})
+}
+
+// whyHeld explains a listener that stays foreign for the sake of some of its paths. It is empty for any other.
+func (c *config) whyHeld(f front, targets []model.ProhibitedTarget) string {
+	target := c.prohibitionOn(f, targets)
+	if target == nil || coversPath(*target, "/") {
+		return ""
+	}
+	return fmt.Sprintf("listener %s is not taken over, since %s keeps %s on it and a listener cannot be shared; move those paths to another host or into an Ingress, and delete the target",
+		f.listener.name, target.Object, strings.Join(target.Paths, ", "))
 }
 
 // isAGICPoolOf reports whether AGIC would give a backend's pool this name, after any prefix.
@@ -127,3 +176,5 @@ func isAGICPoolOf(pool string, backend model.Backend) bool {
 		return strings.HasSuffix(pool, name)
 	})
 }
+
+func isAGICPlaceholder(pool key) bool { return strings.HasSuffix(pool.name, "defaultaddresspool") }

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -241,7 +242,8 @@ func (b *builder) clash(s *site) (why string) {
 			return "listener " + f.listener.name + ", which is not this install's, uses that port for " + string(f.port.Protocol) + "; use another port"
 		}
 		if slices.Contains(f.hosts, s.host) {
-			return "listener " + f.listener.name + ", which is not this install's, has it; use another host or port, or remove that listener"
+			return cmp.Or(b.live.whyHeld(f, b.balancer.Prohibited),
+				"listener "+f.listener.name+", which is not this install's, has it; use another host or port, or remove that listener")
 		}
 	}
 	for _, kind := range []kind{listenerKind, ruleKind, pathMapKind} {

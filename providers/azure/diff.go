@@ -29,6 +29,9 @@ func (r renderer) Diff(observed, wanted providers.Config) []providers.Step {
 	adoption := adoptionOf(live, next, w)
 	if adoption.Needed && adoption.Consent != takeOverFlag+r.gateways.TakeOver {
 		why := "AGIC configured this gateway; stop AGIC, run `loadline adopt` to see what taking over would change, and pass the flag that it prints"
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(live.doc.tags)), isAGICTag) {
+			why = "AGIC configured this gateway, or Loadline's tags on it were lost; restore the tags, or stop AGIC, run `loadline adopt` to see what taking over would change, and pass the flag that it prints"
+		}
 		if r.gateways.TakeOver != "" {
 			why = "taking over from AGIC would no longer make the changes that were agreed to; run `loadline adopt` again, and pass the flag that it prints"
 		}

@@ -14,22 +14,22 @@ import (
 
 // Route leaves out rewrites, WAF policies and the health of targets.
 func (c *config) Route(request model.Request) providers.Answer {
-	answer, _ := c.trace(request)
+	answer, _, _ := c.trace(request)
 	return answer
 }
 
-// trace also returns where the request is sent, if a rule takes it.
-func (c *config) trace(request model.Request) (providers.Answer, destination) {
+// trace also returns the listener and the branch that take the request, if any do.
+func (c *config) trace(request model.Request) (providers.Answer, front, pathRuleSpec) {
 	port := model.Port{Number: request.Port, Protocol: request.Protocol, Private: request.Private}
 	request.Path = cmp.Or(request.Path, "/")
 	f, protocol := c.frontFor(port, request.Host)
 	switch {
 	case protocol == model.HTTPS && port.Protocol == model.HTTP:
-		return providers.Answer{Status: http.StatusBadRequest, Why: "the port expects HTTPS"}, destination{}
+		return providers.Answer{Status: http.StatusBadRequest, Why: "the port expects HTTPS"}, front{}, pathRuleSpec{}
 	case protocol != port.Protocol:
-		return providers.Answer{Refused: true, Why: "nothing listens on " + port.String()}, destination{}
+		return providers.Answer{Refused: true, Why: "nothing listens on " + port.String()}, front{}, pathRuleSpec{}
 	case f.rule == nil:
-		return providers.Answer{Status: http.StatusNotFound, Why: "no listener on " + port.String() + " takes this host"}, destination{}
+		return providers.Answer{Status: http.StatusNotFound, Why: "no listener on " + port.String() + " takes this host"}, front{}, pathRuleSpec{}
 	}
 	branches := c.doc.branches(f)
 	branch, why := branches[len(branches)-1], "no path rule matches"
@@ -51,7 +51,7 @@ func (c *config) trace(request model.Request) (providers.Answer, destination) {
 	} else if answer.Backends = c.shares(to); answer.Backends == nil {
 		answer.Status, answer.Why = http.StatusBadGateway, answer.Why+"; the pool is empty"
 	}
-	return answer, to
+	return answer, f, branch.Properties
 }
 
 // frontFor finds the listener that takes a host, and what the port speaks.

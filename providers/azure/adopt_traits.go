@@ -1,0 +1,67 @@
+package azure
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/loadline-io/loadline/naming"
+)
+
+// trait is something about an answer, other than who gives it, that a take-over may change.
+// Its value does not depend on whether AGIC or we named the children, nor on a certificate's renewal.
+type trait struct{ name, value string }
+
+func (t trait) String() string { return t.name + " " + t.value }
+
+// traitsOf lists a branch's traits in a fixed order. Those of the backend come last, if there is one.
+func (c *config) traitsOf(f front, branch pathRuleSpec, w *wish) []trait {
+	certificate := f.spec.Certificate.key().name
+	if secret := w.secretBehind(certificate); secret != "" {
+		certificate = "of Secret " + secret
+	}
+	traits := []trait{
+		{"certificate", cmp.Or(certificate, "none")},
+		{"SSL profile", cmp.Or(f.spec.Profile.key().name, "none")},
+		{"WAF policy", strings.ToLower(cmp.Or(branch.Policy.ID, f.spec.Policy.ID, "of the gateway"))},
+		{"rewrite set", c.describeRewrite(branch.Rewrite)},
+	}
+	pool := branch.Pool.key()
+	if pool == (key{}) || isAGICPlaceholder(pool) || pool.name == "pool-"+naming.AzureUnused(w.install) {
+		return traits
+	}
+	settings := specAt[settingsSpec](c.doc, branch.Settings)
+	host := settings.HostName
+	if settings.PickHostName {
+		host = "of the pool's address"
+	}
+	return append(traits,
+		trait{"backend protocol", strings.ToLower(settings.Protocol)},
+		trait{"backend host", cmp.Or(host, "of the request")},
+		trait{"backend path", cmp.Or(settings.Path, "of the request")},
+		trait{"probe", c.describeProbe(settings)},
+	)
+}
+
+func (c *config) describeRewrite(set link) string {
+	if set == (link{}) {
+		return "none"
+	}
+	name, _ := naming.AzureStem(set.key().name)
+	return fmt.Sprintf("%s (rules %s)", name, digest(canonical(specAt[rewriteSpec](c.doc, set))))
+}
+
+func (c *config) describeProbe(settings *settingsSpec) string {
+	if settings.Probe == (link{}) {
+		return "of the gateway"
+	}
+	probe := specAt[probeSpec](c.doc, settings.Probe)
+	match := cmp.Or(probe.Match, &probeMatch{})
+	text := fmt.Sprintf("%s://%s:%d%s every %ds, timeout %ds, %d failures, status %s",
+		strings.ToLower(probe.Protocol), cmp.Or(probe.Host, settings.HostName, "ADDRESS"), cmp.Or(probe.Port, settings.Port), probe.Path,
+		probe.Interval, probe.Timeout, probe.Threshold, cmp.Or(strings.Join(match.Codes, " "), "200-399"))
+	if match.Body != "" {
+		text += fmt.Sprintf(", body %q", match.Body)
+	}
+	return text
+}
