@@ -174,11 +174,13 @@ func TestSigningIn(t *testing.T) {
 		auth, cloud, host, variable, value string
 	}{
 		{"", "", "management.azure.com", "AZURE_FEDERATED_TOKEN_FILE", file(secret)},
+		{"managed-identity", "", "management.azure.com", "IDENTITY_HEADER", secret},
 		{"service-principal", "AZURECHINACLOUD", "management.chinacloudapi.cn", "AZURE_CLIENT_SECRET", secret},
 		{"service-principal", "AzureUSGovernmentCloud", "management.usgovcloudapi.net", "AZURE_AUTH_LOCATION", file(`{"clientSecret":"` + secret + `"}`)},
 	} {
 		t.Run(test.variable, func(t *testing.T) {
 			t.Setenv("AZURE_TENANT_ID", tenant)
+			t.Setenv("IDENTITY_ENDPOINT", "https://127.0.0.1"+arm.IdentityPath)
 			t.Setenv(test.variable, test.value)
 			// The emulator's client dials only the emulator, whatever host a request names.
 			r := newRig(t, func(r *rig) {

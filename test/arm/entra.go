@@ -36,15 +36,24 @@ func (s *Server) handleEntra(mux *http.ServeMux) {
 		})
 	})
 	mux.HandleFunc("POST /{tenant}/oauth2/v2.0/token", func(out http.ResponseWriter, in *http.Request) {
-		clientID, proof := in.FormValue("client_id"), cmp.Or(in.FormValue("client_secret"), in.FormValue("client_assertion"))
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if secret, known := s.secrets[clientID]; !known || secret != proof {
-			writeJSON(out, http.StatusUnauthorized, object{"error": "invalid_client", "error_description": "AADSTS7000215: Invalid client secret provided."})
-			return
-		}
-		token := rand.Text()
-		s.tokens[token] = true
-		writeJSON(out, http.StatusOK, object{"token_type": "Bearer", "access_token": token, "expires_in": 3600})
+		s.grant(out, in.FormValue("client_id"), cmp.Or(in.FormValue("client_secret"), in.FormValue("client_assertion")))
 	})
+	mux.HandleFunc("GET "+IdentityPath, func(out http.ResponseWriter, in *http.Request) {
+		s.grant(out, in.FormValue("client_id"), in.Header.Get("X-Identity-Header"))
+	})
+}
+
+// IdentityPath gives managed identities their tokens, as the URL in IDENTITY_ENDPOINT does.
+const IdentityPath = "/identity"
+
+func (s *Server) grant(out http.ResponseWriter, clientID, proof string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if secret, known := s.secrets[clientID]; !known || secret != proof {
+		writeJSON(out, http.StatusUnauthorized, object{"error": "invalid_client", "error_description": "AADSTS7000215: Invalid client secret provided."})
+		return
+	}
+	token := rand.Text()
+	s.tokens[token] = true
+	writeJSON(out, http.StatusOK, object{"token_type": "Bearer", "access_token": token, "expires_in": 3600})
 }
