@@ -128,8 +128,12 @@ func numberSparingAll(slots []*slot, foreign []bool) {
 			}
 		}
 	}
-	if !fits(granted, fromLive) {
-		fits(granted, afresh)
+	if fits(granted, fromLive) {
+		return
+	}
+	// Renumbering may make room, but never by taking a serving rule's number.
+	if fits(granted, afresh); slices.ContainsFunc(slots, func(s *slot) bool { return s.stuck && s.live != 0 }) {
+		fits(granted, fromLive)
 	}
 }
 

@@ -120,3 +120,14 @@ func TestARequestedPriorityCostsNobodyTheirRule(t *testing.T) {
 		})
 	}
 }
+
+func TestANewcomerTakesNoServingRulesPriority(t *testing.T) {
+	gateway := handMadeGateway()
+	addForeignSite(gateway, "CatchAll", "Web", "", 3)
+	s := newScene(t, gateway)
+	y, z := ingressOf("y", "y.com/ web"), ingressOf("z", "z.com/ web")
+	s.serve(y, z)
+	if _, findings := s.render(ingressOf("a", "a.com/ web"), y, z); len(findings) != 1 || findings[0].Object.Namespace != "a" || !findings[0].Refuses {
+		t.Errorf("with room for two rules, a third gives %v", findings)
+	}
+}
