@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/internal/manifest"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
@@ -17,7 +18,9 @@ import (
 // Report is a plan that knows where its objects were written. Its findings include those about the files.
 type Report struct {
 	plan.Plan
-	files *manifest.Set
+	// Statuses holds each balancer's status by its name. It is nil unless the report is of a cluster.
+	Statuses map[string]v1alpha1.BalancerStatus
+	files    *manifest.Set
 }
 
 // NewReport plans a set of manifests. A plan that claims nothing is an error, since it is most likely a slip.

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loadline-io/loadline/internal/inspect"
+)
+
+func routeCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "route URL -f PATH...",
+		Short:   "Say which rule would answer a request, and why; nothing is sent",
+		Example: "  loadline route http://shop.example.com/api/cart -f examples/demo",
+		Args: func(_ *cobra.Command, arguments []string) error {
+			if len(arguments) != 1 {
+				return errors.New("give one URL, and -f before each path, as in `loadline route https://shop.example.com/cart -f manifests`")
+			}
+			return nil
+		},
+	}
+	flags, output := addSourceFlags(command), addFormatFlag(command)
+	var question inspect.Question
+	command.Flags().StringVarP(&question.Method, "request", "X", "GET", "the request's `method`")
+	command.Flags().StringArrayVarP(&question.Headers, "header", "H", nil, "a request `header`, as 'Name: value'; repeat it for more")
+	command.Flags().StringVar(&question.SourceIP, "source-ip", "", "the client's `address`; if unset, no source condition holds and no source range refuses")
+	balancer := command.Flags().String("balancer", "", "the `name` of the balancer or group to ask; if unset, the host decides")
+	command.RunE = func(_ *cobra.Command, arguments []string) error {
+		question.URL = arguments[0]
+		request, err := question.Request()
+		if err != nil {
+			return err
+		}
+		report, err := flags.load(untilSignal(command.Context()))
+		if err != nil {
+			return err
+		}
+		explanation, err := report.Route(request, *balancer)
+		if err != nil {
+			return err
+		}
+		return output.write(command.OutOrStdout(), explanation)
+	}
+	return command
+}
