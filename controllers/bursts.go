@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -43,14 +44,14 @@ func (b *bursts) note(group model.Group, now time.Time) {
 	b.byGroup[group] = burst{first: current.first, last: now}
 }
 
-// wait returns how much longer the group should be left. Once that is nothing, its burst is over.
-func (b *bursts) wait(group model.Group, now time.Time) time.Duration {
+// wait returns how much longer the group should be left, and since when it has been. Once that is nothing, its burst is over.
+func (b *bursts) wait(group model.Group, now time.Time) (left time.Duration, since time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	current := b.byGroup[group]
 	if left := min(current.last.Add(b.pause).Sub(now), current.first.Add(longestBurst*b.pause).Sub(now)); left > 0 {
-		return left
+		return left, current.first
 	}
 	delete(b.byGroup, group)
-	return 0
+	return 0, cmp.Or(current.first, now)
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/access"
 	"github.com/loadline-io/loadline/internal/ingest"
 )
 
@@ -22,16 +23,17 @@ const (
 	byService = "service" // EndpointSlices
 )
 
-func cacheOptions(options Options) cache.Options {
+func cacheOptions(home string, sight access.Sight) cache.Options {
+	atHome := func() cache.ByObject { return cache.ByObject{Namespaces: map[string]cache.Config{home: {}}} }
 	o := cache.Options{
 		DefaultTransform: trim,
 		// Nothing here changes a cached object.
 		DefaultUnsafeDisableDeepCopy: new(true),
-		ByObject:                     map[client.Object]cache.ByObject{&v1alpha1.Balancer{}: {Namespaces: map[string]cache.Config{options.Namespace: {}}}},
+		ByObject:                     map[client.Object]cache.ByObject{&v1alpha1.Balancer{}: atHome(), &v1alpha1.Inspection{}: atHome()},
 	}
-	if len(options.Plan.Namespaces) > 0 {
+	if len(sight.Namespaces) > 0 {
 		o.DefaultNamespaces = map[string]cache.Config{}
-		for _, namespace := range options.Plan.Namespaces {
+		for _, namespace := range sight.Namespaces {
 			o.DefaultNamespaces[namespace] = cache.Config{}
 		}
 	}

@@ -12,6 +12,9 @@ import (
 
 // classify is ingest.Classify, except that what serves is not moved by something its owner did not do.
 func (c *controller) classify(ingress *networkingv1.Ingress, objects *view) (ingest.Claim, bool) {
+	if !c.options.Plan.Watches(ingress.Namespace) {
+		return ingest.Claim{}, false
+	}
 	options := c.options.Plan.Claiming()
 	var held *ingest.Version
 	for _, id := range c.store.balancersOf(refOf(ingress)) {
@@ -24,6 +27,9 @@ func (c *controller) classify(ingress *networkingv1.Ingress, objects *view) (ing
 	claim, claimed := ingest.Classify(ingress, objects, options)
 	// Without its IngressClass, the same name could mean other defaults and another group.
 	classDeleted := held != nil && held.Class.Defined && !claim.Class.Defined && held.Class.Name == claim.Class.Name
+	if classDeleted && !objects.MayRead(&networkingv1.IngressClass{}) {
+		classDeleted = held.Class.Params != nil || held.Class.Peer != claim.Class.Peer
+	}
 	return claim, claimed && !classDeleted
 }
 

@@ -11,8 +11,10 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/loadline-io/loadline/internal/access"
 	"github.com/loadline-io/loadline/internal/peerapi"
 	"github.com/loadline-io/loadline/model"
 )
@@ -20,16 +22,13 @@ import (
 // cluster reads the objects that Ingresses refer to.
 type cluster struct {
 	cache, live client.Reader
+	sight       access.Sight
 	// Each of these is set once the CRD of that kind is installed.
 	hasParams, hasRewrites, hasProhibited atomic.Bool
 	// users knows which groups read which objects.
 	users relation[model.Group, model.Ref]
 	// secrets holds only the Secrets that a group uses. The cache has just the names of the others.
 	secrets sync.Map
-}
-
-func newCluster(cache, live client.Reader) *cluster {
-	return &cluster{cache: cache, live: live}
 }
 
 // view is ingest.Objects for one pass. A failed read looks like a missing
@@ -69,6 +68,9 @@ func (v *view) settle() {
 }
 
 func (v *view) get(from client.Reader, namespace, name string, into client.Object) bool {
+	if !v.MayRead(into) {
+		return false
+	}
 	err := from.Get(v.ctx, client.ObjectKey{Namespace: namespace, Name: name}, into)
 	if err != nil && !apierrors.IsNotFound(err) && v.err == nil {
 		v.err = fmt.Errorf("reading %T %s/%s: %w", into, namespace, name, err)
@@ -77,6 +79,9 @@ func (v *view) get(from client.Reader, namespace, name string, into client.Objec
 }
 
 func (v *view) list(into client.ObjectList, options ...client.ListOption) {
+	if !v.MayRead(into) {
+		return
+	}
 	if err := v.cache.List(v.ctx, into, options...); err != nil && v.err == nil {
 		v.err = fmt.Errorf("reading %T: %w", into, err)
 	}
@@ -102,6 +107,8 @@ func pointers[T any](items []T) []*T {
 }
 
 func (v *view) Offline() bool { return false }
+
+func (v *view) MayRead(kind runtime.Object) bool { return v.sight.Sees(kind) }
 
 func (v *view) Ingress(ref model.Ref) *networkingv1.Ingress {
 	return cached[networkingv1.Ingress](v, ref.Namespace, ref.Name)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/internal/records"
 	"github.com/loadline-io/loadline/internal/runner"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
@@ -28,11 +29,12 @@ type controller struct {
 	runner    runner.Runner
 	finalizer string
 
-	store   *store
-	cluster *cluster
-	targets *targets
-	events  *events
-	bursts  *bursts
+	store     *store
+	published *findingStore
+	cluster   *cluster
+	targets   *targets
+	events    *events
+	bursts    *bursts
 
 	queue workqueue.TypedRateLimitingInterface[model.Group]
 	// loaded is closed once the store knows every balancer. Until then nothing may be written.
@@ -45,6 +47,7 @@ type memory struct {
 	refusals refusals
 	// reported holds the findings that have had their event.
 	reported  map[model.Finding]bool
+	edits     map[model.Ref]edit
 	nextDrift time.Time
 }
 
@@ -52,22 +55,39 @@ type memory struct {
 func (c *controller) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[model.Group]) error {
 	c.queue = queue
 	go func() {
+		var groups []model.Group
+		load := func() (err error) {
+			groups, err = c.load(ctx)
+			return err
+		}
 		delays := backoff.NewExponentialBackOff(backoff.WithMaxInterval(time.Minute), backoff.WithMaxElapsedTime(0))
-		err := backoff.RetryNotify(func() error { return c.load(ctx) }, backoff.WithContext(delays, ctx), func(err error, _ time.Duration) {
+		err := backoff.RetryNotify(load, backoff.WithContext(delays, ctx), func(err error, _ time.Duration) {
 			c.options.Logger.Error(err, "nothing is changed until the existing balancers are known")
 		})
 		if err != nil {
 			return
 		}
 		close(c.loaded)
-		for _, group := range c.store.groups() {
+		for _, group := range groups {
 			queue.Add(group)
 		}
 	}()
 	return nil
 }
 
-func (c *controller) load(ctx context.Context) error {
+// load returns the groups that have a record of any kind.
+func (c *controller) load(ctx context.Context) ([]model.Group, error) {
+	if err := records.Put(ctx, c.client, records.Settings{Shelf: c.options.shelf(), Flags: c.options.Flags}.Object()); err != nil {
+		c.options.Logger.Error(err, "the settings cannot be recorded, so get, describe, route and doctor may not find this install")
+	}
+	groups, err := c.published.load(ctx, c.live)
+	if err == nil {
+		err = c.loadBalancers(ctx)
+	}
+	return append(groups, c.store.groups()...), err
+}
+
+func (c *controller) loadBalancers(ctx context.Context) error {
 	owned, err := c.driver.List(ctx)
 	if err != nil {
 		return fmt.Errorf("listing balancers at the provider: %w", err)
@@ -95,12 +115,13 @@ func (c *controller) Reconcile(ctx context.Context, group model.Group) (reconcil
 	case <-ctx.Done():
 		return reconcile.Result{}, nil
 	}
-	if wait := c.bursts.wait(group, time.Now()); wait > 0 {
+	wait, began := c.bursts.wait(group, time.Now())
+	if wait > 0 {
 		c.queue.AddAfter(group, wait)
 		return reconcile.Result{}, nil
 	}
-	remembered, _ := c.memories.LoadOrStore(group, &memory{})
-	p := &pass{controller: c, group: group, memory: remembered.(*memory)}
+	remembered, _ := c.memories.LoadOrStore(group, &memory{edits: map[model.Ref]edit{}})
+	p := &pass{controller: c, group: group, memory: remembered.(*memory), began: began}
 	p.memory.refusals.expire(time.Now())
 	p.scheduleDriftCheck()
 
@@ -113,8 +134,10 @@ func (c *controller) Reconcile(ctx context.Context, group model.Group) (reconcil
 		return reconcile.Result{}, nil //nolint:nilerr // the controller is stopping
 	}
 	if err == nil && len(p.claimants) == 0 && len(c.store.records(group)) == 0 {
+		p.findings = nil
+		err = p.report(ctx)
 		c.memories.Delete(group)
-		return reconcile.Result{}, nil
+		return reconcile.Result{}, err
 	}
 	if retry, due := p.memory.refusals.nextRetry(); due {
 		p.wakeAt(retry)

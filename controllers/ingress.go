@@ -9,6 +9,7 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,7 +47,12 @@ func (c *controller) patchFinalizers(ctx context.Context, ingress *networkingv1.
 // releaseIfFree lets go of an Ingress that has no seat left and asks for none.
 // It takes back the addresses that were ours, and leaves any that another controller wrote.
 func (p *pass) releaseIfFree(ctx context.Context, ref model.Ref, ours []providers.Address) error {
-	if len(p.store.balancersOf(ref)) > 0 || !p.options.Plan.Watches(ref.Namespace) {
+	switch {
+	case len(p.store.balancersOf(ref)) > 0:
+		return nil
+	case p.options.Plan.Deprovisions(ref.Namespace):
+		return p.releaseUnwatched(ctx, ref, ours)
+	case !p.options.Plan.Watches(ref.Namespace):
 		return nil
 	}
 	objects := p.cluster.view(ctx)
@@ -62,7 +68,28 @@ func (p *pass) releaseIfFree(ctx context.Context, ref model.Ref, ours []provider
 			return err
 		}
 	}
-	return p.patchFinalizers(ctx, ingress, "$deleteFromPrimitiveList/finalizers")
+	return p.removeFinalizer(ctx, ingress)
+}
+
+// releaseUnwatched does without the cache, which may not hold the namespace.
+func (p *pass) releaseUnwatched(ctx context.Context, ref model.Ref, ours []providers.Address) error {
+	ingress := &networkingv1.Ingress{}
+	err := p.live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, ingress)
+	if apierrors.IsForbidden(err) {
+		p.options.Logger.Error(err, "its resources are gone; if the Ingress still exists, remove the finalizer by hand", "ingress", ref.String(), "finalizer", p.finalizer)
+		return nil
+	}
+	if err != nil || !p.finalizes(ingress) {
+		return client.IgnoreNotFound(err)
+	}
+	if err := p.setAddresses(ctx, ingress, othersAddresses(ingress, ours)); err != nil {
+		return err
+	}
+	return p.removeFinalizer(ctx, ingress)
+}
+
+func (c *controller) removeFinalizer(ctx context.Context, ingress *networkingv1.Ingress) error {
+	return c.patchFinalizers(ctx, ingress, "$deleteFromPrimitiveList/finalizers")
 }
 
 func othersAddresses(ingress *networkingv1.Ingress, ours []providers.Address) []networkingv1.IngressLoadBalancerIngress {

@@ -19,7 +19,24 @@ var (
 	steps = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "loadline_steps_total", Help: "Changes that were tried on balancers.",
 	}, []string{"verb", "kind", "result"})
+	changeToLive = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
+		Name: "loadline_change_to_live_seconds", Help: "Time from seeing a version of an Ingress to serving it.",
+		Buckets: []float64{0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200},
+	})
+	drifts = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "loadline_drift_total", Help: "Drift scans that found a balancer changed by someone else, and mended it.",
+	}, []string{"balancer"})
+
+	findingCount      = gauge("loadline_findings", "Findings that hold now.", "reason", "severity")
+	balancerReady     = gauge("loadline_balancer_ready", "1 while a balancer serves what its members ask for.", "balancer")
+	quotaUsed         = gauge("loadline_quota_used", "How much of a quota a balancer takes.", "balancer", "quota")
+	quotaLimit        = gauge("loadline_quota_limit", "A balancer's quota.", "balancer", "quota")
+	certificateExpiry = gauge("loadline_certificate_expiry_timestamp_seconds", "When a certificate in use expires.", "balancer", "certificate")
 )
+
+func gauge(name, help string, labels ...string) *prometheus.GaugeVec {
+	return promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+}
 
 // CountCall counts one call to a provider's API. Drivers take it as their OnCall.
 func CountCall(service, operation, result string) {

@@ -24,6 +24,10 @@ type pass struct {
 	*controller
 	group  model.Group
 	memory *memory
+	// began is when the first of the edits that this pass takes was seen.
+	began time.Time
+	// reread means that the balancers are read afresh, to find drift.
+	reread bool
 
 	objects   *view
 	claimants map[model.Ref]plan.Claimant
@@ -43,7 +47,7 @@ func (p *pass) scheduleDriftCheck() {
 		return
 	}
 	if due := p.memory.nextDrift; due.Before(time.Now()) {
-		if !due.IsZero() {
+		if p.reread = !due.IsZero(); p.reread {
 			for _, record := range p.store.records(p.group) {
 				p.driver.Forget(record.ID)
 			}
@@ -87,8 +91,7 @@ func (p *pass) run(ctx context.Context) error {
 	if owner := p.group.Owner; !owner.IsZero() {
 		failures = append(failures, p.releaseIfFree(ctx, owner, nil))
 	}
-	p.report()
-	return errors.Join(failures...)
+	return errors.Join(append(failures, p.report(ctx))...)
 }
 
 func (p *pass) build(ctx context.Context, group *plan.Group) (plan.Result, error) {
@@ -97,8 +100,7 @@ func (p *pass) build(ctx context.Context, group *plan.Group) (plan.Result, error
 		for ref := range p.claimants {
 			p.findings = append(p.findings, providerFinding(ref, "", err))
 		}
-		p.report()
-		return plan.Result{}, fmt.Errorf("asking the provider: %w", err)
+		return plan.Result{}, errors.Join(fmt.Errorf("asking the provider: %w", err), p.report(ctx))
 	}
 	for _, finding := range result.Findings {
 		switch finding.Reason { //nolint:exhaustive // every other fault is mended by an edit, which wakes the group
@@ -107,18 +109,4 @@ func (p *pass) build(ctx context.Context, group *plan.Group) (plan.Result, error
 		}
 	}
 	return result, nil
-}
-
-// report gives each finding one event, for as long as it lasts.
-func (p *pass) report() {
-	reported := make(map[model.Finding]bool, len(p.findings))
-	for _, finding := range p.findings {
-		if !p.memory.reported[finding] && !reported[finding] && p.options.Plan.Watches(finding.Object.Namespace) {
-			if ingress := p.objects.Ingress(finding.Object); ingress != nil {
-				p.events.finding(ingress, finding)
-			}
-		}
-		reported[finding] = true
-	}
-	p.memory.reported = reported
 }

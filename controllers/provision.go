@@ -29,6 +29,7 @@ func (b *provision) run(ctx context.Context) error {
 			b.record.Seats[ref] = plan.Seat{Member: v1alpha1.Member{Object: ref.String(), UID: uid, State: v1alpha1.Pending}}
 		}
 	}
+	b.timeEdits()
 	b.targets.follow(b.record.ID, slices.Concat(b.planned.Followed, b.planned.Outgoing))
 	if err := b.store.save(ctx, b.record, nil); err != nil {
 		return err
@@ -81,6 +82,10 @@ func (b *provision) converge(ctx context.Context, leaving []model.Ref) error {
 		b.record.InForce = b.planned.InForce
 	}
 	accepted := b.accept(live)
+	b.observeLive(accepted)
+	if b.reread && outcome.Changed && len(accepted)+len(leaving) == 0 {
+		drifts.WithLabelValues(b.planned.Name).Inc()
+	}
 	gone := slices.DeleteFunc(leaving, func(ref model.Ref) bool {
 		return !outcome.Serves(ref) || slices.Contains(outcome.Live.Status().Owners, ref)
 	})
@@ -89,6 +94,7 @@ func (b *provision) converge(ctx context.Context, leaving []model.Ref) error {
 		delete(b.record.Seats, ref)
 	}
 	state := b.state(outcome)
+	b.measure(state, outcome.Live)
 	if saveErr := b.store.save(ctx, b.record, &state); saveErr != nil {
 		return errors.Join(err, saveErr)
 	}
@@ -177,6 +183,7 @@ func (b *provision) tearDown(ctx context.Context) error {
 		err := b.explain(outcome)
 		state := b.state(outcome)
 		state.ready = notReady("Deleting", outcome.Err.Error())
+		b.measure(state, nil)
 		return errors.Join(err, b.store.save(ctx, b.record, &state))
 	}
 	addresses := b.store.addresses(b.record.ID)
@@ -188,6 +195,7 @@ func (b *provision) tearDown(ctx context.Context) error {
 
 func (b *provision) forget(ctx context.Context) error {
 	b.targets.follow(b.record.ID, nil)
+	withdrawBalancerMetrics(b.planned.Name)
 	if len(b.claimants) > 0 {
 		b.wakeAt(time.Now()) // they may have been refused only by this balancer's settings
 	}
@@ -211,6 +219,7 @@ func (b *provision) leaveAlone(ctx context.Context) error {
 	}
 	state := b.state(runner.Outcome{Live: live})
 	state.usage, state.ready = nil, notReady("Frozen", "no member can be read, so the balancer is left as it is")
+	b.measure(state, live)
 	return b.store.save(ctx, b.record, &state)
 }
 
@@ -218,6 +227,7 @@ func (b *provision) release(ctx context.Context, gone []model.Ref, addresses []p
 	var failures []error
 	for _, ref := range gone {
 		delete(b.memory.refusals, ref)
+		delete(b.memory.edits, ref)
 		if err := b.releaseIfFree(ctx, ref, addresses); err != nil {
 			// With its seat gone, only its own dedicated group would try again.
 			b.queue.AddRateLimited(model.Group{Owner: ref})

@@ -18,8 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/loadline-io/loadline/internal/access"
 	"github.com/loadline-io/loadline/internal/kinds"
 	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/internal/records"
 	"github.com/loadline-io/loadline/internal/runner"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/naming"
@@ -29,6 +31,8 @@ import (
 // Options configure the controller.
 type Options struct {
 	Plan plan.Options
+	// Flags are Plan and the driver's settings as they were typed, for the commands that inspect the cluster.
+	Flags []string
 	// Namespace holds the controller's lease and records.
 	Namespace   string
 	LeaderElect bool
@@ -42,12 +46,42 @@ type Options struct {
 	Logger       logr.Logger
 }
 
+func (o Options) shelf() records.Shelf {
+	return records.Shelf{Namespace: o.Namespace, Install: o.Plan.Install}
+}
+
 // Run runs the controller until the context ends.
 func Run(ctx context.Context, restConfig *rest.Config, driver providers.Driver, options Options) error {
 	if err := options.Plan.Validate(); err != nil {
 		return err
 	}
-	mgr, err := newManager(restConfig, options)
+	restConfig = rest.CopyConfig(restConfig)
+	if restConfig.QPS == 0 {
+		restConfig.QPS = -1 // the API server's own fairness paces us better than client-go's 5 calls a second
+	}
+	direct, err := client.New(restConfig, client.Options{Scheme: kinds.Scheme()})
+	if err != nil {
+		return fmt.Errorf("connecting to the cluster: %w", err)
+	}
+	// A cache cannot take on a namespace, so everything starts again when a listed one opens.
+	for ctx.Err() == nil {
+		sight, err := access.Survey(ctx, direct, options.Plan.Namespaces, options.Plan.Provider, driver.Capabilities(nil))
+		if err == nil {
+			logSight(options.Logger, sight)
+			err = runWithin(untilOneOpens(ctx, direct, sight.Closed), sight, restConfig, driver, options)
+		}
+		if err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func runWithin(ctx context.Context, sight access.Sight, restConfig *rest.Config, driver providers.Driver, options Options) error {
+	for _, closed := range sight.Closed {
+		options.Plan.Closed = append(options.Plan.Closed, closed.Namespace)
+	}
+	mgr, err := newManager(restConfig, sight, options)
 	if err != nil {
 		return err
 	}
@@ -63,24 +97,22 @@ func Run(ctx context.Context, restConfig *rest.Config, driver providers.Driver, 
 		runner:    runner.Runner{Driver: driver, OnStep: observeStep(options.Logger)},
 		finalizer: naming.Finalizer(options.Plan.Install),
 		store:     newStore(mgr.GetClient(), mgr.GetAPIReader(), options),
-		cluster:   newCluster(mgr.GetClient(), mgr.GetAPIReader()),
+		published: &findingStore{client: mgr.GetClient(), shelf: options.shelf()},
+		cluster:   &cluster{cache: mgr.GetClient(), live: mgr.GetAPIReader(), sight: sight},
 		bursts:    &bursts{pause: driver.Capabilities(nil).Settle, byGroup: map[model.Group]burst{}},
 		loaded:    make(chan struct{}),
 	}
+	defer c.withdrawMetrics()
 	c.targets = newTargets(c.cluster, driver, events)
-	if err := errors.Join(c.watch(ctx, mgr), c.targets.watch(mgr), addProbes(mgr)); err != nil {
+	if err := errors.Join(c.watch(ctx, mgr), c.targets.watch(mgr), c.watchInspections(mgr), addProbes(mgr)); err != nil {
 		return fmt.Errorf("setting up watches: %w", err)
 	}
 	return mgr.Start(ctx)
 }
 
-func newManager(restConfig *rest.Config, options Options) (manager.Manager, error) {
-	restConfig = rest.CopyConfig(restConfig)
-	if restConfig.QPS == 0 {
-		restConfig.QPS = -1 // the API server's own fairness paces us better than client-go's 5 calls a second
-	}
+func newManager(restConfig *rest.Config, sight access.Sight, options Options) (manager.Manager, error) {
 	mgr, err := manager.New(restConfig, manager.Options{
-		Scheme: kinds.Scheme(), Logger: options.Logger, Cache: cacheOptions(options),
+		Scheme: kinds.Scheme(), Logger: options.Logger, Cache: cacheOptions(options.Namespace, sight),
 		Client:                        client.Options{FieldOwner: "loadline"},
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.HealthAddress,
@@ -88,11 +120,11 @@ func newManager(restConfig *rest.Config, options Options) (manager.Manager, erro
 		LeaderElectionID:              naming.Lease(options.Plan.Install),
 		LeaderElectionNamespace:       options.Namespace,
 		LeaderElectionReleaseOnCancel: true,
-		// Run may be called again in one process.
+		// One process may start several managers.
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	})
 	if _, missing := errors.AsType[*meta.NoKindMatchError](err); missing || meta.IsNoMatchError(err) {
-		return nil, fmt.Errorf("the Balancer CRD is not installed; run `kubectl apply -f charts/loadline/crds`: %w", err)
+		return nil, fmt.Errorf("a CRD of Loadline's is not installed; run `kubectl apply -f charts/loadline/crds`: %w", err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)

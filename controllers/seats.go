@@ -72,11 +72,11 @@ func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) p
 		}
 		return withState(seat, v1alpha1.Pending)
 	}
-	if !seat.HasRoutes() {
+	if !seat.HasRoutes() || p.options.Plan.Deprovisions(ref.Namespace) {
 		return withState(seat, v1alpha1.Removing)
 	}
 	if !p.options.Plan.Watches(ref.Namespace) {
-		return p.freeze(ref, seat, "its namespace is no longer watched; watch it again")
+		return p.freeze(ref, seat, "its namespace is no longer watched; watch it again, or confirm their removal with --deprovision-namespace="+ref.Namespace)
 	}
 	ingress := p.objects.Ingress(ref)
 	switch {

@@ -52,19 +52,18 @@ func (s *store) name(id model.ID) string {
 	return naming.Balancer(s.options.Plan.Install, s.options.Plan.Provider, id)
 }
 
-func (s *store) labels() map[string]string {
-	return map[string]string{v1alpha1.InstallLabel: naming.Install(s.options.Plan.Install)}
-}
-
 // load reads the records, and makes an empty one for each owned balancer that has none.
 func (s *store) load(ctx context.Context, owned []model.ID) error {
 	var objects v1alpha1.BalancerList
-	if err := s.live.List(ctx, &objects, client.InNamespace(s.options.Namespace), client.MatchingLabels(s.labels())); err != nil {
+	if err := s.live.List(ctx, &objects, client.InNamespace(s.options.Namespace), s.options.shelf().Labels()); err != nil {
 		return fmt.Errorf("listing Balancers: %w", err)
 	}
-	versions, err := s.loadVersions(ctx)
+	versions, unread, err := s.options.shelf().ReadVersions(ctx, s.live)
 	if err != nil {
 		return err
+	}
+	for _, err := range unread {
+		s.options.Logger.Error(err, "passing over a stored version; its member freezes if it breaks")
 	}
 	for _, id := range owned {
 		s.put(storeEntry{record: plan.Record{ID: id}, stored: versions[s.name(id)]})
@@ -105,6 +104,17 @@ func (s *store) groups() []model.Group {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Keys(s.entries))
+}
+
+func (s *store) ids() (ids []model.ID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for group, entries := range s.entries {
+		for ordinal := range entries {
+			ids = append(ids, model.ID{Group: group, Ordinal: ordinal})
+		}
+	}
+	return ids
 }
 
 // records returns copies of a group's records, by ordinal.
@@ -186,7 +196,7 @@ func (s *store) update(id model.ID, change func(*storeEntry)) {
 
 func (s *store) object(id model.ID) *v1alpha1.Balancer {
 	return &v1alpha1.Balancer{
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.options.Namespace, Name: s.name(id), Labels: s.labels()},
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.options.Namespace, Name: s.name(id), Labels: s.options.shelf().Labels()},
 		Spec: v1alpha1.BalancerSpec{
 			Provider: string(s.options.Plan.Provider), Mode: string(id.Group.Mode()), Group: id.Group.String(), Ordinal: id.Ordinal,
 		},

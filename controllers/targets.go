@@ -58,8 +58,8 @@ func (t *targets) watch(mgr manager.Manager) error {
 			close(t.started)
 			return nil
 		})),
-		queue.Watch(onChange(mgr, &discoveryv1.EndpointSlice{}, 0, t.usersOfSlice, anyChange)),
-		queue.Watch(onChange(mgr, &corev1.Node{}, nodeDelay, t.all, nodeChanged)),
+		queue.Watch(onChange(mgr, t.cluster.sight, &discoveryv1.EndpointSlice{}, 0, t.usersOfSlice, anyChange)),
+		queue.Watch(onChange(mgr, t.cluster.sight, &corev1.Node{}, nodeDelay, t.all, nodeChanged)),
 	)
 }
 

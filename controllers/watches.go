@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/access"
 	"github.com/loadline-io/loadline/internal/peerapi"
 	"github.com/loadline-io/loadline/model"
 )
@@ -41,10 +42,13 @@ func queueOptions[Key comparable]() ctrl.TypedOptions[Key] {
 }
 
 // onChange queues the keys that an object leads to, before and after each change that matters.
-func onChange[Key comparable](mgr manager.Manager, kind client.Object, delay time.Duration,
+func onChange[Key comparable](mgr manager.Manager, sight access.Sight, kind client.Object, delay time.Duration,
 	keys func(context.Context, client.Object) []Key, matters func(before, after client.Object) bool,
 ) source.TypedSource[Key] {
 	type queue = workqueue.TypedRateLimitingInterface[Key]
+	if !sight.Sees(kind) {
+		return source.TypedFunc[Key](func(context.Context, queue) error { return nil })
+	}
 	enqueue := func(ctx context.Context, q queue, object client.Object) {
 		for _, key := range keys(ctx, object) {
 			q.AddAfter(key, delay)
@@ -73,14 +77,20 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
+	sight := c.cluster.sight
 	watch := func(kind client.Object, keys func(context.Context, client.Object) []model.Group) error {
-		return groups.Watch(onChange(mgr, kind, batchDelay, keys, anyChange))
+		return groups.Watch(onChange(mgr, sight, kind, batchDelay, keys, anyChange))
 	}
-	indexer := mgr.GetFieldIndexer()
+	index := func(kind client.Object, name string, values client.IndexerFunc) error {
+		if !sight.Sees(kind) {
+			return nil
+		}
+		return mgr.GetFieldIndexer().IndexField(ctx, kind, name, values)
+	}
 	err = errors.Join(
-		indexer.IndexField(ctx, &networkingv1.Ingress{}, byGroup, indexByGroup),
-		indexer.IndexField(ctx, &networkingv1.Ingress{}, byClass, indexByClass),
-		indexer.IndexField(ctx, &discoveryv1.EndpointSlice{}, byService, indexByService),
+		index(&networkingv1.Ingress{}, byGroup, indexByGroup),
+		index(&networkingv1.Ingress{}, byClass, indexByClass),
+		index(&discoveryv1.EndpointSlice{}, byService, indexByService),
 		groups.Watch(source.TypedFunc[model.Group](c.start)),
 		watch(&networkingv1.Ingress{}, c.noteEdits(c.groupsOfIngress)),
 		watch(&networkingv1.IngressClass{}, c.allGroups),
@@ -100,8 +110,8 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
 	}
 	if capabilities.ReadsPods {
 		err = errors.Join(err,
-			groups.Watch(onChange(mgr, &corev1.Pod{}, batchDelay, c.usersOfPod, podChanged)),
-			groups.Watch(onChange(mgr, &discoveryv1.EndpointSlice{}, batchDelay, c.usersOfSlice, slicePortsChanged)))
+			groups.Watch(onChange(mgr, sight, &corev1.Pod{}, batchDelay, c.usersOfPod, podChanged)),
+			groups.Watch(onChange(mgr, sight, &discoveryv1.EndpointSlice{}, batchDelay, c.usersOfSlice, slicePortsChanged)))
 	}
 	if c.options.Plan.Provider == model.Azure {
 		return errors.Join(err,

@@ -28,6 +28,16 @@ func Revision(balancer string, member model.Ref) string {
 	return hashed(labelLength, []string{member.Namespace, member.Name}, balancer, member.String())
 }
 
+// Findings names the object that records a group's findings.
+func Findings(install model.Install, group model.Group) string {
+	return hashed(labelLength, append([]string{"findings"}, balancerWords(model.ID{Group: group})...), "findings", install.Name, group.String())
+}
+
+// Settings names the object that records how an install plans.
+func Settings(install model.Install) string {
+	return hashed(labelLength, []string{install.Name, "settings"}, "settings", install.Name)
+}
+
 // Finalizer is the finalizer that an install puts on its members.
 func Finalizer(install model.Install) string {
 	return "loadline.io/" + Install(install)

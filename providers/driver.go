@@ -4,6 +4,7 @@ package providers
 import (
 	"context"
 	"net/netip"
+	"time"
 
 	"github.com/loadline-io/loadline/model"
 )
@@ -27,6 +28,7 @@ type Renderer interface {
 // balancer come one at a time, and so do calls of SetTargets, but the two may overlap.
 type Driver interface {
 	Renderer
+	Inspector
 	// Resolve looks up what a balancer's would-be members refer to, through a cache. A lookup that only
 	// some members need does not fail the call: Check reports it on them as ProviderUnavailable.
 	Resolve(context.Context, model.ID, []model.Member) (Facts, error)
@@ -111,6 +113,8 @@ type Status struct {
 	Owners []model.Ref
 	// Settings holds those that bear on exposure, so that a lost record cannot widen it.
 	Settings model.Settings
+	// CertificateExpiries is keyed by ID, and holds the provider's own certificates as far as they are known.
+	CertificateExpiries map[string]time.Time
 }
 
 // Address is where clients reach a balancer. It has a host name or an IP address.

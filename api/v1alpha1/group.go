@@ -15,7 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "loadline.io", Version: "v1alpha1"
 
 // AddToScheme registers these resources.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &Balancer{}, &BalancerList{})
+	scheme.AddKnownTypes(GroupVersion, &Balancer{}, &BalancerList{}, &Inspection{}, &InspectionList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -58,6 +58,7 @@ func controllerCommand() *cobra.Command {
 			return err
 		}
 		options.Namespace, options.Logger = cmp.Or(options.Namespace, namespace), startLogging(command.ErrOrStderr(), level)
+		options.Flags = typedShapingFlags(flags)
 		options.Logger.Info("starting", "version", version(), "provider", options.Plan.Provider, "namespace", options.Namespace)
 
 		ctx := untilSignal(command.Context())

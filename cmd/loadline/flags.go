@@ -16,9 +16,9 @@ import (
 
 // planFlags shape the result, and are the same offline and in the controller.
 type planFlags struct {
-	drivers    drivers
-	options    plan.Options
-	namespaces []string
+	drivers                 drivers
+	options                 plan.Options
+	namespaces, deprovision []string
 }
 
 func addPlanFlags(flags *pflag.FlagSet, online bool) *planFlags {
@@ -33,6 +33,7 @@ func addPlanFlags(flags *pflag.FlagSet, online bool) *planFlags {
 	flags.StringVar(&o.Install.Name, "install-name", "loadline", "the `name` that tells this install from others in the cluster")
 	flags.StringVar(&o.IngressClass, "ingress-class", ingest.DefaultClass, "the Ingress `class` to claim")
 	flags.StringArrayVar(&p.namespaces, "watch-namespace", nil, "the `namespaces` whose Ingresses are seen, with commas between them; if unset, all")
+	flags.StringArrayVar(&p.deprovision, "deprovision-namespace", nil, "the `namespaces` whose Ingresses lose their cloud resources, with commas between them, or * for all")
 	stringVar(flags, &o.DefaultMode, "default-mode", model.Dedicated, "the `mode` of an Ingress that names none: dedicated or shared")
 	stringVar(flags, &o.DefaultTargetType, "default-target-type", "", "the `type` of targets where an Ingress names none: ip or instance; if unset, the class decides")
 	stringVar(flags, &o.RouteOrder, "route-order", grouping.SpecificFirst, "the `order` of routes: specific (most specific first) or listed (as AWS Load Balancer Controller)")
@@ -46,9 +47,7 @@ func addPlanFlags(flags *pflag.FlagSet, online bool) *planFlags {
 // checked returns the options once the flags are parsed.
 func (p *planFlags) checked() (plan.Options, error) {
 	options := p.options
-	options.Namespaces = strings.Fields(strings.ReplaceAll(strings.Join(p.namespaces, ","), ",", " "))
-	slices.Sort(options.Namespaces)
-	options.Namespaces = slices.Compact(options.Namespaces)
+	options.Namespaces, options.Deprovision = splitLists(p.namespaces), splitLists(p.deprovision)
 	if p.drivers[options.Provider] == nil {
 		return options, fmt.Errorf("--provider: there is no driver for %q; use one of %s", options.Provider, strings.Join(p.drivers.names(), ", "))
 	}
@@ -57,6 +56,36 @@ func (p *planFlags) checked() (plan.Options, error) {
 		problems = append(problems, p.drivers[model.Provider(name)].check())
 	}
 	return options, errors.Join(problems...)
+}
+
+func splitLists(lists []string) []string {
+	items := strings.Fields(strings.ReplaceAll(strings.Join(lists, ","), ",", " "))
+	slices.Sort(items)
+	return slices.Compact(items)
+}
+
+// shapingFlags returns a new set of the flags that shape the result.
+func shapingFlags() (*pflag.FlagSet, *planFlags) {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	return flags, addPlanFlags(flags, false)
+}
+
+// typedShapingFlags spells out those of a command's flags that were given, and shape the result.
+func typedShapingFlags(flags *pflag.FlagSet) (typed []string) {
+	shaping, _ := shapingFlags()
+	flags.Visit(func(flag *pflag.Flag) {
+		if shaping.Lookup(flag.Name) == nil {
+			return
+		}
+		value := flag.Value.String()
+		if list, is := flag.Value.(pflag.SliceValue); is {
+			value = strings.Join(list.GetSlice(), ",")
+		} else if flag.Value.Type() == "stringToString" {
+			value = value[1 : len(value)-1] // it prints in brackets, which it would not read back
+		}
+		typed = append(typed, "--"+flag.Name+"="+value)
+	})
+	return typed
 }
 
 // text is a flag of a named string type. If it has choices, it takes only those.

@@ -3,6 +3,7 @@ package ingest
 import (
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -79,6 +80,10 @@ func (d *draft) checkNamespace(allowed *metav1.LabelSelector) {
 	selector, err := metav1.LabelSelectorAsSelector(allowed)
 	if err != nil {
 		d.refuseParam("namespaceSelector", err)
+		return
+	}
+	if !d.objects.MayRead(&corev1.Namespace{}) {
+		d.refuse(model.PermissionDenied, classField, "class %s admits namespaces by their labels, which the controller may not read; ask an admin to let it list and watch namespaces", d.class.Name)
 		return
 	}
 	name := d.member.Ref.Namespace

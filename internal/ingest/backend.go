@@ -59,6 +59,9 @@ func (d *draft) backend(name string, wanted networkingv1.ServiceBackendPort, fie
 	if b.TargetType == model.InstanceTargets && !hasNodePort(service, port) {
 		d.refuse(model.BackendNotFound, field, "Service %s has no node port, which instance targets need; make it a NodePort Service, or set the target type to ip", name)
 	}
+	if b.TargetType == model.InstanceTargets && !d.objects.MayRead(&corev1.Node{}) {
+		d.refuse(model.PermissionDenied, field, "instance targets are nodes, which the controller may not read; set the target type to ip, or ask an admin to let it list and watch nodes")
+	}
 	b.IPv6 = len(service.Spec.IPFamilies) > 0 && service.Spec.IPFamilies[0] == corev1.IPv6Protocol
 	if b.probePortName != "" {
 		d.resolveProbePort(&b, service)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/loadline-io/loadline/internal/ingest"
@@ -40,6 +41,7 @@ func named[T client.Object](w world, name string) (found T) {
 	return found
 }
 
+func (world) MayRead(runtime.Object) bool               { return true }
 func (w world) Offline() bool                           { return w.offline }
 func (w world) Namespace(name string) *corev1.Namespace { return named[*corev1.Namespace](w, name) }
 func (w world) Service(_, name string) *corev1.Service  { return named[*corev1.Service](w, name) }

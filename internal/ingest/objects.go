@@ -5,6 +5,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/loadline-io/loadline/internal/peerapi"
 )
@@ -14,6 +15,8 @@ import (
 type Objects interface {
 	// Offline means that a missing Secret, EndpointSlice, Node or Namespace may still exist in the cluster.
 	Offline() bool
+	// MayRead is false for a cluster-scoped kind that the controller has no permission for.
+	MayRead(kind runtime.Object) bool
 	IngressClasses() []*networkingv1.IngressClass
 	IngressClassParams(name string) *peerapi.IngressClassParams
 	Namespace(name string) *corev1.Namespace

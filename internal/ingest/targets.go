@@ -22,6 +22,9 @@ func Targets(backend model.Backend, objects Objects) (targets []model.Target, un
 		return nil, false
 	}
 	if backend.TargetType == model.InstanceTargets {
+		if !objects.MayRead(&corev1.Node{}) {
+			return nil, true
+		}
 		nodes := objects.Nodes()
 		if port.NodePort == 0 || len(nodes) == 0 && objects.Offline() {
 			return nil, objects.Offline()

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -43,7 +44,8 @@ func (e Extender) Extend(ctx context.Context, cidr string) error {
 		}
 	}
 	nodes, err := e.list(ctx, NodeKind, client.Limit(1))
-	if meta.IsNoMatchError(err) || err == nil && len(nodes) == 0 {
+	// With Roles only, the operator makes the extension.
+	if meta.IsNoMatchError(err) || apierrors.IsForbidden(err) || err == nil && len(nodes) == 0 {
 		return nil
 	} else if err != nil {
 		return err

@@ -77,6 +77,7 @@ func index(objects []runtime.Object) *files {
 	return f
 }
 
+func (*files) MayRead(runtime.Object) bool                    { return true }
 func (f *files) Offline() bool                                { return !f.complete }
 func (f *files) IngressClasses() []*networkingv1.IngressClass { return f.classes }
 func (f *files) Namespace(name string) *corev1.Namespace      { return f.namespaces[name] }

@@ -21,7 +21,11 @@ type Options struct {
 	Provider     model.Provider
 	IngressClass string
 	// Namespaces limits which Ingresses are seen. None means all.
-	Namespaces        []string
+	Namespaces []string
+	// Closed are those of them that the controller may not read yet.
+	Closed []string
+	// Deprovision lists the namespaces whose members are to be removed, or holds "*" for all.
+	Deprovision       []string
 	DefaultMode       model.Mode
 	DefaultTargetType model.TargetType
 	RouteOrder        grouping.RouteOrder
@@ -37,8 +41,14 @@ func (o Options) Validate() error {
 		checkChoice("conflict-policy", o.ConflictPolicy, grouping.Oldest, grouping.Alphabetical),
 	}
 	for _, namespace := range o.Namespaces {
-		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			problems = append(problems, fmt.Errorf("--watch-namespace: %q is not a namespace's name; use lower-case letters, digits and hyphens", namespace))
+		problems = append(problems, checkNamespace("watch-namespace", namespace))
+		if slices.Contains(o.Deprovision, namespace) {
+			problems = append(problems, fmt.Errorf("--deprovision-namespace: %s is in --watch-namespace too; take it out of one of them", namespace))
+		}
+	}
+	for _, namespace := range o.Deprovision {
+		if namespace != everyNamespace {
+			problems = append(problems, checkNamespace("deprovision-namespace", namespace))
 		}
 	}
 	// These two go into cloud tags, which have a small alphabet.
@@ -48,6 +58,15 @@ func (o Options) Validate() error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+const everyNamespace = "*"
+
+func checkNamespace(flag, namespace string) error {
+	if len(validation.IsDNS1123Label(namespace)) > 0 {
+		return fmt.Errorf("--%s: %q is not a namespace's name; use lower-case letters, digits and hyphens", flag, namespace)
+	}
+	return nil
 }
 
 func illegalInName(r rune) bool {
@@ -63,7 +82,13 @@ func checkChoice[T ~string](flag string, value, first, second T) error {
 
 // Watches reports whether a namespace's Ingresses are seen.
 func (o Options) Watches(namespace string) bool {
-	return len(o.Namespaces) == 0 || slices.Contains(o.Namespaces, namespace)
+	listed := len(o.Namespaces) == 0 || slices.Contains(o.Namespaces, namespace)
+	return listed && !slices.Contains(o.Closed, namespace) && !o.Deprovisions(namespace)
+}
+
+// Deprovisions reports whether the operator has asked for a namespace's members to be removed.
+func (o Options) Deprovisions(namespace string) bool {
+	return slices.Contains(o.Deprovision, namespace) || slices.Contains(o.Deprovision, everyNamespace)
 }
 
 // Claiming returns the options that decide which Ingresses are ours.

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
@@ -27,6 +28,7 @@ type config struct {
 	targets map[string][]netip.AddrPort
 	// backIdle means that the back security group exists and no balancer uses it.
 	backIdle bool
+	expiries map[string]time.Time
 }
 
 // intent is what Diff must know of a rendered balancer besides its resources.
@@ -241,7 +243,7 @@ func (c *config) attached() map[string]bool {
 
 // Status implements providers.Config.
 func (c *config) Status() providers.Status {
-	status := providers.Status{Exists: c.exists(), Settings: c.exposure()}
+	status := providers.Status{Exists: c.exists(), Settings: c.exposure(), CertificateExpiries: c.expiries}
 	if b := c.balancer; b != nil && b.dnsName != "" && !b.provisioning {
 		status.Addresses = []providers.Address{{Hostname: b.dnsName}}
 	}

@@ -25,6 +25,7 @@ func (d *Driver) Observe(ctx context.Context, id model.ID) (providers.Config, er
 	}
 	snapshot := *live
 	snapshot.targets = state.knownTargets(live)
+	snapshot.expiries = d.certificateExpiries(live)
 	snapshot.backIdle = !live.usesBack() && d.access.backID() != "" && !d.backInUse(id)
 	return &snapshot, nil
 }

@@ -49,13 +49,14 @@ const (
 	certificatesQuota = "certificates"
 )
 
-// limits are the quotas of one load balancer.
+// limits are the quotas of one load balancer, and of the region.
 type limits struct {
 	rules, targetGroups, targets, listeners, certificates int
+	regionBalancers, regionGroups                         int
 }
 
 func defaultLimits() limits {
-	return limits{rules: 100, targetGroups: 100, targets: 1000, listeners: 50, certificates: 25}
+	return limits{rules: 100, targetGroups: 100, targets: 1000, listeners: 50, certificates: 25, regionBalancers: 50, regionGroups: 3000}
 }
 
 // Capabilities implements providers.Renderer.

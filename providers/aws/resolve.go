@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -33,6 +34,7 @@ type lookups struct {
 	webACLs        cache[string]
 	targetGroups   cache[string]
 	shield         cache[struct{}]
+	expiries       sync.Map // a certificate's ARN to time.Time
 }
 
 // Resolve implements providers.Driver.
@@ -96,6 +98,8 @@ func (d *Driver) readLimits(ctx context.Context) (limits, error) {
 	adjustable := map[string]*int{
 		"rules-per-application-load-balancer":        &raised.rules,
 		"targets-per-application-load-balancer":      &raised.targets,
+		"application-load-balancers":                 &raised.regionBalancers,
+		"target-groups":                              &raised.regionGroups,
 		"listeners-per-application-load-balancer":    &raised.listeners,
 		"certificates-per-application-load-balancer": &raised.certificates,
 	}

@@ -56,6 +56,7 @@ func (d *Driver) certificateDetail(ctx context.Context, id string) lookup[certif
 			return missing[certificateDetail](err, "ResourceNotFoundException", "InvalidArnException", "ValidationException")
 		}
 		c := output.Certificate
+		d.lookups.expiries.Store(id, valueOf(c.NotAfter))
 		return found(certificateDetail{
 			arn: id, status: certificateStatus(c.Status), notAfter: valueOf(c.NotAfter),
 			names: append(c.SubjectAlternativeNames, valueOf(c.DomainName)),
@@ -94,6 +95,7 @@ func (d *Driver) readIssued(ctx context.Context, _ string) lookup[map[string]str
 		}
 		if c.statusNow() == certificateIssued {
 			usable = append(usable, c)
+			d.lookups.expiries.Store(c.arn, c.notAfter)
 		}
 	}
 	slices.SortFunc(usable, func(a, b certificateDetail) int {

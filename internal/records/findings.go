@@ -1,0 +1,78 @@
+package records
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+)
+
+const (
+	findingsKind = "findings"
+	groupKey     = "group"
+	findingsKey  = "findings.json"
+	// findingsRoom keeps a record well under the megabyte that a ConfigMap holds.
+	findingsRoom = 512 << 10
+)
+
+type finding struct {
+	Object   string         `json:"object"`
+	Severity model.Severity `json:"severity"`
+	Reason   model.Reason   `json:"reason"`
+	Field    string         `json:"field,omitempty"`
+	Message  string         `json:"message"`
+	Refuses  bool           `json:"refuses,omitempty"`
+}
+
+// Kept returns as many of the findings as a record has room for, errors first.
+func Kept(findings []model.Finding) []model.Finding {
+	kept := model.SortFindings(slices.Clone(findings))
+	slices.SortStableFunc(kept, func(a, b model.Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	room := findingsRoom
+	for i, f := range kept {
+		data, _ := json.Marshal(stored(f)) // a finding is plain data
+		if room -= len(data) + 1; room < 0 {
+			return kept[:i]
+		}
+	}
+	return kept
+}
+
+func stored(f model.Finding) finding {
+	return finding{f.Object.String(), f.Severity, f.Reason, f.Field, f.Message, f.Refuses}
+}
+
+// Findings is the record of a group's present findings, which must have been through Kept.
+func (s Shelf) Findings(group model.Group, findings []model.Finding) *corev1.ConfigMap {
+	list := make([]finding, len(findings))
+	for i, f := range findings {
+		list[i] = stored(f)
+	}
+	data, _ := json.Marshal(list)
+	return s.object(findingsKind, naming.Findings(s.Install, group), map[string]string{groupKey: group.String(), findingsKey: string(data)})
+}
+
+// ReadFindings also returns the faults of the records that it passed over.
+func (s Shelf) ReadFindings(ctx context.Context, from client.Reader) (_ map[model.Group][]model.Finding, unread []error, err error) {
+	byGroup := map[model.Group][]model.Finding{}
+	unread, err = each(ctx, from, s.Namespace, s.labelsOf(findingsKind), func(object corev1.ConfigMap) error {
+		var list []finding
+		group, err := model.ParseGroup(object.Data[groupKey])
+		if err := errors.Join(err, json.Unmarshal([]byte(object.Data[findingsKey]), &list)); err != nil {
+			return err
+		}
+		for _, f := range list {
+			ref, _ := model.ParseRef(f.Object) // some are about no object
+			byGroup[group] = append(byGroup[group], model.Finding{Object: ref, Severity: f.Severity, Reason: f.Reason, Field: f.Field, Message: f.Message, Refuses: f.Refuses})
+		}
+		return nil
+	})
+	return byGroup, unread, err
+}

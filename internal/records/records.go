@@ -1,0 +1,75 @@
+// Package records holds the formats of the ConfigMaps that the controller writes in its
+// own namespace. Later releases must be able to read them.
+package records
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+)
+
+const (
+	// KindLabel tells the kinds of record apart.
+	KindLabel = "loadline.io/record"
+	formatKey = "format"
+	format    = "1"
+)
+
+// Shelf is where one install keeps its records.
+type Shelf struct {
+	Namespace string
+	Install   model.Install
+}
+
+// Labels mark an object as this install's.
+func (s Shelf) Labels() client.MatchingLabels {
+	return client.MatchingLabels{v1alpha1.InstallLabel: naming.Install(s.Install)}
+}
+
+func (s Shelf) labelsOf(kind string) client.MatchingLabels {
+	labels := s.Labels()
+	labels[KindLabel] = kind
+	return labels
+}
+
+func (s Shelf) object(kind, name string, data map[string]string) *corev1.ConfigMap {
+	data[formatKey] = format
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name, Labels: s.labelsOf(kind)}, Data: data}
+}
+
+// Put creates or replaces a record.
+func Put(ctx context.Context, cluster client.Writer, record *corev1.ConfigMap) error {
+	if err := cluster.Create(ctx, record); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return cluster.Update(ctx, record)
+}
+
+// each reads records page by page. One that cannot be read is passed over, and its fault is returned.
+func each(ctx context.Context, from client.Reader, namespace string, labels client.MatchingLabels, read func(corev1.ConfigMap) error) (unread []error, err error) {
+	for next, more := "", true; more; {
+		var page corev1.ConfigMapList
+		if err := from.List(ctx, &page, client.InNamespace(namespace), labels, client.Limit(500), client.Continue(next)); err != nil {
+			return nil, fmt.Errorf("listing %s records: %w", labels[KindLabel], err)
+		}
+		for _, object := range page.Items {
+			fault := fmt.Errorf("format %q is unknown to this release", object.Data[formatKey])
+			if object.Data[formatKey] == format {
+				fault = read(object)
+			}
+			if fault != nil {
+				unread = append(unread, fmt.Errorf("ConfigMap %s/%s: %w", object.Namespace, object.Name, fault))
+			}
+		}
+		next, more = page.Continue, page.Continue != ""
+	}
+	return unread, nil
+}

@@ -1,0 +1,24 @@
+package local
+
+import (
+	"context"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Health lists the targets, none of which the local provider probes.
+func (d *Driver) Health(_ context.Context, id model.ID) (backends []providers.BackendHealth, _ error) {
+	live := d.live(id)
+	for _, name := range live.backends.names() {
+		health := providers.BackendHealth{Resource: name}
+		for _, target := range live.backends[name].spec.Targets {
+			health.Targets = append(health.Targets, providers.TargetHealth{Target: target.String(), State: "not probed"})
+		}
+		backends = append(backends, health)
+	}
+	return backends, nil
+}
+
+// Diagnose has no permission, subnet or account to check.
+func (*Driver) Diagnose(context.Context) []providers.Check { return nil }
