@@ -1,0 +1,62 @@
+{{- define "loadline.args" -}}
+{{- $v := .Values -}}
+- controller
+- --leader-elect=true
+{{- include "loadline.flags" (dict
+  "provider" $v.provider
+  "cluster-name" $v.clusterName
+  "install-name" $v.installName
+  "namespace" .Release.Namespace
+  "ingress-class" $v.ingressClass
+  "watch-namespace" (include "loadline.watched" .)
+  "deprovision-namespace" (include "loadline.deprovisioned" .)
+  "default-mode" $v.defaultMode
+  "default-target-type" $v.defaultTargetType
+  "route-order" $v.routeOrder
+  "conflict-policy" $v.conflictPolicy
+  "drain-period" $v.drainPeriod
+  "resync-period" $v.resyncPeriod
+  "log-level" $v.logLevel
+  "metrics-bind-address" (printf ":%d" (int $v.ports.metrics))
+  "health-probe-bind-address" (printf ":%d" (int $v.ports.health))
+) }}
+{{- if eq $v.provider "aws" }}
+{{- include "loadline.flags" (dict
+  "aws-vpc-id" $v.vpcId
+  "aws-region" $v.region
+  "aws-default-scheme" $v.defaultLoadBalancerScheme
+  "aws-default-tls-policy" $v.defaultSSLPolicy
+  "aws-calls-per-second" $v.awsCallsPerSecond
+) }}
+{{- range $key, $value := $v.defaultTags }}
+- {{ printf "--aws-default-tags=%s=%s" $key $value | quote }}
+{{- end }}
+{{- else if eq $v.provider "azure" }}
+{{- include "loadline.flags" (dict
+  "azure-gateway-id" $v.azure.gatewayId
+  "azure-subnet-id" $v.azure.subnetId
+  "azure-resource-group" $v.azure.resourceGroup
+  "azure-sku" $v.azure.sku
+  "azure-waf-policy-id" $v.azure.wafPolicyId
+  "azure-use-private-ip" $v.azure.usePrivateIP
+  "azure-route-table-id" $v.azure.routeTableId
+  "azure-take-over" $v.azure.takeOver
+  "azure-cloud" $v.azure.cloud
+  "azure-auth" $v.azure.auth
+  "azure-client-id" $v.azure.clientId
+  "azure-endpoint" $v.azure.endpoint
+) }}
+{{- end }}
+{{- range $v.extraArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{/* Lists the flags that have a value, by name. */}}
+{{- define "loadline.flags" }}
+{{- range $name, $value := . }}
+{{- if $value }}
+- {{ printf "--%s=%v" $name $value | quote }}
+{{- end }}
+{{- end }}
+{{- end }}

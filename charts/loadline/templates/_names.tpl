@@ -1,0 +1,36 @@
+{{- define "loadline.name" -}}
+{{ .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{/* Short enough for a suffix. */}}
+{{- define "loadline.fullname" -}}
+{{- $name := include "loadline.name" . }}
+{{- $joined := contains $name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name $name) }}
+{{- .Values.fullnameOverride | default $joined | trunc 55 | trimSuffix "-" }}
+{{- end }}
+
+{{/* For objects outside the release's namespace, where releases of one name could meet. */}}
+{{- define "loadline.qualifiedName" -}}
+{{ include "loadline.fullname" . }}:{{ .Release.Namespace }}
+{{- end }}
+
+{{- define "loadline.serviceAccountName" -}}
+{{ .Values.serviceAccount.name | default (include "loadline.fullname" .) }}
+{{- end }}
+
+{{- define "loadline.selectorLabels" -}}
+app.kubernetes.io/name: {{ include "loadline.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "loadline.labels" -}}
+{{- $labels := include "loadline.selectorLabels" . | fromYaml }}
+{{- $_ := set $labels "app.kubernetes.io/version" (.Chart.AppVersion | replace "+" "_") }}
+{{- $_ := set $labels "app.kubernetes.io/managed-by" .Release.Service }}
+{{- merge $labels (.Values.additionalLabels | default dict) | toYaml }}
+{{- end }}
+
+{{/* Takes the root and more labels. Ours win, since selectors depend on them. */}}
+{{- define "loadline.labelsWith" -}}
+{{ merge (include "loadline.labels" (first .) | fromYaml) (last . | default dict) | toYaml }}
+{{- end }}

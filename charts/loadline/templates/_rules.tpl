@@ -1,0 +1,65 @@
+{{/* What the controller needs wherever it serves Ingresses. */}}
+{{- define "loadline.watchRules" -}}
+- {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch, patch]}
+- {apiGroups: [networking.k8s.io], resources: [ingresses/status], verbs: [patch]}
+- {apiGroups: [""], resources: [services], verbs: [list, watch]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- if ne .Values.provider "aws" }}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+{{- end }}
+{{- if eq .Values.provider "azure" }}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [appgw.ingress.k8s.io], resources: [azureingressprohibitedtargets], verbs: [list, watch]}
+- {apiGroups: [appgw.ingress.azure.io], resources: [azureapplicationgatewayrewrites], verbs: [list, watch]}
+{{- end }}
+{{- end }}
+
+{{/* What only a ClusterRole can grant. The controller also works without. */}}
+{{- define "loadline.clusterRules" -}}
+- {apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [list, watch]}
+- {apiGroups: [""], resources: [namespaces, nodes], verbs: [list, watch]}
+{{- if eq .Values.provider "azure" }}
+- {apiGroups: [acn.azure.com], resources: [nodenetworkconfigs], verbs: [list]}
+{{- else }}
+- {apiGroups: [elbv2.k8s.aws], resources: [ingressclassparams], verbs: [list, watch]}
+{{- end }}
+{{- end }}
+
+{{/* Its records and its lease. */}}
+{{- define "loadline.homeRules" -}}
+- {apiGroups: [loadline.io], resources: [balancers], verbs: [get, list, watch, create, delete]}
+- {apiGroups: [loadline.io], resources: [balancers/status], verbs: [patch]}
+- {apiGroups: [loadline.io], resources: [inspections], verbs: [list, watch, delete]}
+- {apiGroups: [loadline.io], resources: [inspections/status], verbs: [update]}
+- {apiGroups: [""], resources: [configmaps], verbs: [list, create, update, delete]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- if eq .Values.provider "azure" }}
+- {apiGroups: [acn.azure.com], resources: [overlayextensionconfigs], verbs: [list, create]}
+{{- end }}
+{{- end }}
+
+{{/* A role and its binding to the controller. Takes root, name, rules and, for a Role, namespace. */}}
+{{- define "loadline.grant" }}
+{{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
+{{- $metadata := dict "name" .name "labels" (include "loadline.labels" .root | fromYaml) }}
+{{- with .namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata: {{- toYaml $metadata | nindent 2 }}
+rules: {{- .rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata: {{- toYaml $metadata | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ quote .name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "loadline.serviceAccountName" .root | quote }}
+    namespace: {{ quote .root.Release.Namespace }}
+{{- end }}

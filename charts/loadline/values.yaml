@@ -1,0 +1,158 @@
+# An empty setting leaves the controller's default, which docs/flags.md gives.
+
+# Required: aws, azure or local.
+provider: ""
+# Required. These two names mark cloud resources as this install's, so never change them.
+clusterName: ""
+installName: ""
+
+# The class to claim.
+ingressClass: loadline
+# If unset, an IngressClass is created only for the class loadline, and not with rbac.scope namespaces.
+createIngressClassResource: null
+ingressClassConfig:
+  # Take the Ingresses that name no class.
+  default: false
+
+# The namespaces to serve, as "a,b" or as a list. Empty means all.
+watchNamespace: ""
+kubernetes:
+  # AGIC's name for the same setting.
+  watchNamespace: ""
+# Take these namespaces' Ingresses off their balancers. "*" means all, and deletes what Loadline created.
+deprovisionNamespaces: []
+
+# dedicated or shared.
+defaultMode: ""
+# ip or instance.
+defaultTargetType: ""
+# specific or listed.
+routeOrder: ""
+# oldest or alphabetical.
+conflictPolicy: ""
+# Durations, such as 10m.
+drainPeriod: ""
+resyncPeriod: ""
+# debug, info, warn or error.
+logLevel: ""
+# More flags, each as --name=value.
+extraArgs: []
+
+# For provider aws, under AWS Load Balancer Controller's names. vpcId is required.
+vpcId: ""
+region: ""
+# internal or internet-facing.
+defaultLoadBalancerScheme: ""
+defaultSSLPolicy: ""
+defaultTags: {}
+awsCallsPerSecond: null
+
+# For provider azure. Give gatewayId, subnetId or both.
+azure:
+  gatewayId: ""
+  subnetId: ""
+  resourceGroup: ""
+  # Standard_v2, or WAF_v2 with wafPolicyId.
+  sku: ""
+  wafPolicyId: ""
+  usePrivateIP: false
+  routeTableId: ""
+  # The digest that `loadline adopt` prints.
+  takeOver: ""
+  # AzurePublicCloud, AzureChinaCloud or AzureUSGovernmentCloud.
+  cloud: ""
+  # workload-identity, managed-identity, service-principal (give its secret in envFrom), or none.
+  auth: workload-identity
+  clientId: ""
+  # The URL of an emulator.
+  endpoint: ""
+
+rbac:
+  create: true
+  # cluster:    one ClusterRole.
+  # mixed:      a Role in each listed namespace, and a ClusterRole only for cluster-scoped reads.
+  # namespaces: Roles only.
+  scope: cluster
+  # Listed namespaces that get no Role, because they do not exist yet.
+  skipNamespaces: []
+
+serviceAccount:
+  create: true
+  name: ""
+  # For IRSA, eks.amazonaws.com/role-arn goes here.
+  annotations: {}
+
+image:
+  repository: ghcr.io/loadline-io/loadline
+  # If unset, the chart's appVersion.
+  tag: ""
+  # As sha256:..., in place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One replica leads, and the others stand by.
+replicaCount: 2
+revisionHistoryLimit: 10
+updateStrategy: {}
+# Created with two replicas or more.
+podDisruptionBudget:
+  enabled: true
+  # Give at most one. With neither, one pod may be unavailable.
+  maxUnavailable: null
+  minAvailable: null
+
+nameOverride: ""
+fullnameOverride: ""
+additionalLabels: {}
+deploymentAnnotations: {}
+podAnnotations: {}
+podLabels: {}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+
+priorityClassName: ""
+terminationGracePeriodSeconds: 40
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+# If unset, replicas prefer different nodes.
+affinity: {}
+topologySpreadConstraints: []
+hostNetwork: false
+dnsPolicy: ""
+
+# As NAME: value, for HTTPS_PROXY or AWS_ENDPOINT_URL for example.
+env: {}
+envFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+
+ports:
+  metrics: 8080
+  health: 8081
+
+# These two need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  additionalLabels: {}
+  interval: 1m
+# Alerts on what the ServiceMonitor collects.
+prometheusRule:
+  enabled: false
+  additionalLabels: {}
