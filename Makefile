@@ -1,9 +1,9 @@
-# Every target uses Go's default build mode or -race, and no other: each mode compiles the AWS SDK anew.
+# Every target but dist uses Go's default build mode or -race: each mode compiles the AWS SDK anew.
 
 GO ?= go
 TOOLS := .tools/bin
 
-.PHONY: build demo tools test lint generate
+.PHONY: build demo tools test lint generate dist
 
 build: ## Build bin/loadline
 	$(GO) build -o bin/loadline ./cmd/loadline
@@ -13,22 +13,28 @@ demo: ## Serve the examples on loopback; needs only Go
 	@$(GO) build -o bin/loadline ./cmd/loadline
 	@exec bin/loadline demo
 
-tools: ## Install kube-apiserver, etcd, kubectl and moto into .tools
-	@hack/install-tools kubernetes moto
+tools: ## Install kube-apiserver, etcd, kubectl, helm and moto into .tools
+	@hack/install-tools kubernetes helm moto
 
 test: tools ## Run every test, with the race detector
 	$(GO) test -race -timeout 20m ./...
+	$(GO) test -C hack/tools ./...
 
 # A cache that checkouts share would hold one another's paths, and path-based exclusions would miss.
 lint: ## Run go vet and golangci-lint
 	@hack/install-tools golangci-lint
 	$(GO) vet ./...
 	GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache $(TOOLS)/golangci-lint run ./...
+	cd hack/tools && GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache ../../$(TOOLS)/golangci-lint run ./...
 
 generate: $(TOOLS)/controller-gen ## Write deep copies, CRDs, and the flag and annotation references
 	$(TOOLS)/controller-gen object paths=./api/... paths=./internal/peerapi/...
 	$(TOOLS)/controller-gen crd paths=./api/... output:crd:dir=charts/loadline/crds
 	$(GO) run ./cmd/loadline reference docs
+
+dist: ## Build archives, images and the chart into dist; takes VERSION, PLATFORMS and IMAGE
+	@hack/install-tools helm
+	GO=$(GO) hack/dist
 
 $(TOOLS)/controller-gen: hack/tools/go.mod hack/tools/go.sum
 	$(GO) build -C hack/tools -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen

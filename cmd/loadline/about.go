@@ -13,8 +13,14 @@ import (
 	"github.com/loadline-io/loadline/internal/reference"
 )
 
-// version is the tag or commit that the Go toolchain stamps into the binary.
+// release is set by the linker, in `make dist` and the Dockerfile.
+var release string
+
+// version is the release, or else the tag or commit that the Go toolchain stamps into the binary.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, found := debug.ReadBuildInfo(); found && info.Main.Version != "" {
 		return info.Main.Version
 	}

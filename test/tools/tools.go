@@ -20,6 +20,14 @@ func Kubernetes(name string) (string, error) {
 	return find(name, "K8S_BIN", cmp.Or(os.Getenv("K8S_BIN"), os.Getenv("KUBEBUILDER_ASSETS")))
 }
 
+// Helm returns the path of helm, which the folder of the other Kubernetes programs need not have.
+func Helm() (string, error) {
+	if path, err := Kubernetes("helm"); err == nil {
+		return path, nil
+	}
+	return find("helm", "K8S_BIN", "")
+}
+
 // Moto returns the path of moto_server.
 func Moto() (string, error) {
 	return find("moto_server", "MOTO_BIN", os.Getenv("MOTO_BIN"))
