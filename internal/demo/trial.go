@@ -1,15 +1,14 @@
 package demo
 
 import (
-	"cmp"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/loadline-io/loadline/internal/inspect"
+	"github.com/loadline-io/loadline/internal/witness"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
 )
@@ -28,7 +27,8 @@ func (s *site) trials() []trial {
 	for _, listener := range s.balancer.Load().Listeners {
 		endpoint, _ := s.frontend.Endpoint(listener.Port)
 		for _, route := range listener.AllRoutes() {
-			request := requestFor(route, listener.Port)
+			request := witness.Of(&route, listener.Port)[0]
+			request.Source = netip.Addr{} // curl cannot choose it
 			t := trial{request: request, endpoint: endpoint, answer: s.route(request)}
 			key := request.Host + " " + inspect.DescribeAnswer(t.answer)
 			if route.Matches(request) && !t.answer.Refused && !seen[key] && inspect.Printable(t.command()) == t.command() {
@@ -39,41 +39,6 @@ func (s *site) trials() []trial {
 	}
 	slices.SortStableFunc(trials, forwardsFirst)
 	return trials
-}
-
-// requestFor does its best. The result does not match a route that needs a regular expression or a client's address.
-func requestFor(route model.Route, port model.Port) model.Request {
-	word := strings.NewReplacer("*", "demo", "?", "x").Replace
-	request := model.Request{
-		Protocol: port.Protocol, Port: port.Number, Private: port.Private,
-		Host: "any.example.com", Path: "/", Method: http.MethodGet, Header: http.Header{},
-	}
-	if len(route.Hosts) > 0 {
-		request.Host = word(route.Hosts[0].Value)
-	}
-	if path := route.Paths[0]; path.Type == model.PatternPath {
-		request.Path = cmp.Or(word(path.Value), "/")
-	} else if path.Type != model.RegexPath {
-		request.Path = path.Value
-	}
-	request.Path = (&url.URL{Path: request.Path, RawPath: request.Path}).EscapedPath()
-
-	conditions, query := route.Conditions, url.Values{}
-	if len(conditions.Methods) > 0 {
-		request.Method = conditions.Methods[0]
-	}
-	for _, header := range conditions.Headers {
-		if len(header.Globs) > 0 {
-			request.Header.Add(header.Name, word(header.Globs[0]))
-		}
-	}
-	for _, condition := range conditions.Queries {
-		if len(condition.Pairs) > 0 {
-			query.Add(word(cmp.Or(condition.Pairs[0].Key, "*")), word(condition.Pairs[0].Value))
-		}
-	}
-	request.Query = query.Encode()
-	return request
 }
 
 func (t trial) forwards() bool {
