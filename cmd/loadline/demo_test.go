@@ -2,7 +2,9 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,11 +23,15 @@ type runningDemo struct {
 }
 
 func startDemo(t *testing.T, arguments ...string) *runningDemo {
+	return startServing(t, "demo", nil, arguments...)
+}
+
+func startServing(t *testing.T, command string, stdin io.Reader, arguments ...string) *runningDemo {
 	// The deadline only turns a hang into a failure.
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	process := exec.CommandContext(ctx, "loadline", append([]string{"demo", "--listen", "127.0.0.1:0"}, arguments...)...)
-	process.Stderr = os.Stderr
+	process := exec.CommandContext(ctx, "loadline", append([]string{command, "--listen", "127.0.0.1:0"}, arguments...)...)
+	process.Stdin, process.Stderr = stdin, os.Stderr
 	stdout, err := process.StdoutPipe()
 	if err == nil {
 		err = process.Start()
@@ -88,10 +94,36 @@ func (d *runningDemo) run(command string) string {
 	return string(reply)
 }
 
+// expectOnPage reads what the page draws from, at the address that was announced.
+func (d *runningDemo) expectOnPage(announcement, want string) {
+	d.Helper()
+	address := regexp.MustCompile(` at (http://127\.0\.0\.1:\d+/)\n`).FindStringSubmatch(announcement)
+	if address == nil {
+		d.Fatalf("the page has no address in\n%s", announcement)
+	}
+	for !strings.Contains(d.run("curl --noproxy '*' "+address[1]+"api/picture"), want) {
+		time.Sleep(200 * time.Millisecond) // the process's deadline ends the wait
+	}
+}
+
+func TestUIReadsStandardInputOnce(t *testing.T) {
+	blog, err := examples.Demo.ReadFile("demo/blog.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := startServing(t, "ui", bytes.NewReader(blog), "-f", "-")
+	announcement := d.readUntil("Ctrl-C stops")
+	time.Sleep(3100 * time.Millisecond)               // until the page would load again
+	d.expectOnPage(announcement, `"standIns":false}`) // with no error after it
+	d.expectOnPage(announcement, "blog/posts:80")
+	d.interrupt()
+}
+
 func TestDemoServesItsExamples(t *testing.T) {
 	d := startDemo(t)
 	announcement := d.readUntil("Ctrl-C stops")
 	d.tryAll(announcement)
+	d.expectOnPage(announcement, "shop/storefront:80")
 	for _, want := range []string{"RouteConflict", "200 from blog/posts", "200 from payments/checkout", "301 to https://pay.example.com/"} {
 		if !strings.Contains(announcement, want) {
 			t.Errorf("the demo does not show %q:\n%s", want, announcement)
@@ -141,7 +173,7 @@ func TestDemoFollowsEdits(t *testing.T) {
 	expectService("posts")
 
 	save(strings.ReplaceAll(string(original), "posts", "articles"))
-	d.readUntil("Ctrl-C stops")
+	d.expectOnPage(d.readUntil("Ctrl-C stops"), "blog/articles:80")
 	expectService("articles")
 	d.interrupt()
 }

@@ -13,7 +13,9 @@ import (
 const shownTrials = 10
 
 // announce prints the plan, where it is served and what to try. It writes once, so a reader never sees half.
-func (d *demo) announce(report *inspect.Report, sites []*site) error {
+func (d *demo) announce() error {
+	latest := d.latest.Load()
+	report, sites := latest.report, latest.sites
 	var text bytes.Buffer
 	if err := report.WriteText(&text); err != nil {
 		return err
@@ -29,6 +31,7 @@ func (d *demo) announce(report *inspect.Report, sites []*site) error {
 	for _, t := range chooseTrials(sites) {
 		fmt.Fprintf(&text, "\n# %s\n%s\n", inspect.Printable(t.expectation()), t.command())
 	}
+	fmt.Fprintf(&text, "\nSee it drawn, and try any URL, at %s\n", d.page.URL())
 	if d.following {
 		fmt.Fprintln(&text, "\nEdits to the files take effect as you save them. Ctrl-C stops.")
 	} else {

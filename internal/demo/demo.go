@@ -15,6 +15,7 @@ import (
 	"github.com/loadline-io/loadline/internal/dataplane"
 	"github.com/loadline-io/loadline/internal/inspect"
 	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/internal/ui"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
 )
@@ -46,6 +47,15 @@ func Run(ctx context.Context, options Options) error {
 	if err := d.load(); err != nil {
 		return err
 	}
+	// The page comes second, so that it never takes a port that was asked for.
+	ctx, stopPage := context.WithCancel(ctx)
+	defer stopPage()
+	if d.page, err = ui.Start(ctx, ui.Options{Load: d.latestReport, StandIns: true}); err != nil {
+		return err
+	}
+	if err := d.announce(); err != nil {
+		return err
+	}
 	for edits.wait(ctx) {
 		fmt.Fprint(d.Out, "\nThe files changed.\n\n")
 		if err := d.load(); err != nil {
@@ -53,6 +63,8 @@ func Run(ctx context.Context, options Options) error {
 				fmt.Fprintln(d.Out, inspect.Printable(line))
 			}
 			fmt.Fprintln(d.Out, "Still serving the last good version.")
+		} else if err := d.announce(); err != nil {
+			return err
 		}
 	}
 	fmt.Fprintln(d.Out, "\nStopped.")
@@ -65,6 +77,16 @@ type demo struct {
 	plane     *dataplane.Plane
 	following bool
 	sites     map[string]*site // by balancer name
+	page      *ui.Server
+	latest    atomic.Pointer[loaded]
+}
+
+// loaded is the outcome of reading the manifests once.
+type loaded struct {
+	report *inspect.Report
+	// sites has the busiest first.
+	sites []*site
+	err   error
 }
 
 // site is a balancer being served. It keeps its address through edits.
@@ -74,10 +96,20 @@ type site struct {
 }
 
 func (d *demo) load() error {
-	report, err := d.Load()
-	if err != nil {
-		return err
+	var now loaded
+	if now.report, now.err = d.Load(); now.err == nil {
+		now.sites, now.err = d.serveAll(now.report)
 	}
+	d.latest.Store(&now)
+	return now.err
+}
+
+func (d *demo) latestReport(context.Context) (*inspect.Report, error) {
+	latest := d.latest.Load()
+	return latest.report, latest.err
+}
+
+func (d *demo) serveAll(report *inspect.Report) ([]*site, error) {
 	// The busiest balancer takes the address that was asked for.
 	balancers := slices.Clone(report.Balancers)
 	slices.SortStableFunc(balancers, func(a, b plan.Balancer) int { return cmp.Compare(len(b.Members), len(a.Members)) })
@@ -86,11 +118,11 @@ func (d *demo) load() error {
 	for _, balancer := range balancers {
 		served, err := d.serve(balancer)
 		if err != nil {
-			return fmt.Errorf("serve %s: %w", balancer.Name, err)
+			return nil, fmt.Errorf("serve %s: %w", balancer.Name, err)
 		}
 		sites = append(sites, served)
 	}
-	return d.announce(report, sites)
+	return sites, nil
 }
 
 func (d *demo) serve(balancer plan.Balancer) (*site, error) {

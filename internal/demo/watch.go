@@ -18,14 +18,19 @@ type watcher struct {
 	loaded string
 }
 
-// watch returns nil if there is nothing to follow, or if an input cannot be read twice.
-func watch(paths []string) *watcher {
+// Rereadable is false if one of the paths can be read only once, as standard input and pipes can.
+func Rereadable(paths []string) bool {
 	for _, path := range paths {
 		if info, err := os.Stat(path); path == manifest.Stdin || err != nil || !info.IsDir() && !info.Mode().IsRegular() {
-			return nil
+			return false
 		}
 	}
-	if len(paths) == 0 {
+	return true
+}
+
+// watch returns nil if there is nothing to follow.
+func watch(paths []string) *watcher {
+	if len(paths) == 0 || !Rereadable(paths) {
 		return nil
 	}
 	w := &watcher{paths: paths}

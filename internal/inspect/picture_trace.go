@@ -1,0 +1,78 @@
+package inspect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// Trace is the way that a request takes through a Picture. It conceals what the Picture does.
+type Trace struct {
+	Request string `json:"request"`
+	Answer  string `json:"answer"`
+	// Failed means that the connection is refused, or that the balancer itself answers with an error.
+	Failed   bool   `json:"failed"`
+	Balancer string `json:"balancer,omitempty"`
+	// Route is the ID of the route that answers, if one does.
+	Route string `json:"route,omitempty"`
+	location
+	Rule       string        `json:"rule,omitempty"`
+	Why        string        `json:"why,omitempty"`
+	Findings   []findingView `json:"findings,omitempty"`
+	NearMisses []nearMiss    `json:"nearMisses,omitempty"`
+}
+
+// Trace answers as Route does.
+func (r *Report) Trace(request model.Request, balancerName string) (Trace, error) {
+	e, err := r.concealed().Route(request, balancerName)
+	if err != nil {
+		return Trace{}, err
+	}
+	trace := Trace{
+		Request: describeRequest(e.request), Answer: DescribeAnswer(e.answer), Failed: e.answer.Refused || e.answer.Status >= 400,
+		location: e.written, Rule: e.answer.Rule, Why: e.answer.Why, Findings: e.errors, NearMisses: e.misses[:min(len(e.misses), shownMisses)],
+	}
+	if e.balancer != nil {
+		trace.Balancer = e.balancer.Name
+		if route, found := e.takenRoute(); found {
+			trace.Route = drawnID(route)
+			// A provider's own account spells out the conditions.
+			if !route.Conditions.IsZero() {
+				trace.Why = "it takes " + describeMatch(route) + ", and " + join(eachCondition(route.Conditions), " and ", concealCondition)
+			}
+		}
+	}
+	conceal := r.conditionConcealer()
+	for i, miss := range trace.NearMisses {
+		trace.NearMisses[i].Why = conceal.Replace(miss.Why)
+	}
+	return trace, nil
+}
+
+// takenRoute finds in the model the route that the provider's rule was made from.
+func (e *Explanation) takenRoute() (model.Route, bool) {
+	for _, listener := range e.balancer.Listeners {
+		if listener.Port != portOf(e.request) || e.answer.Refused {
+			continue
+		}
+		for _, route := range listener.AllRoutes() {
+			if route.Owner == e.answer.Owner && matchesOn(e.balancer.Provider, route, e.request) {
+				return route, true
+			}
+		}
+	}
+	return model.Route{}, false
+}
+
+// matchesOn allows for Azure's gateways, which ignore capitals in a path and let a wildcard span labels.
+func matchesOn(provider model.Provider, route model.Route, request model.Request) bool {
+	if provider != model.Azure {
+		return route.Matches(request)
+	}
+	takesHost := func(host model.Host) bool { return model.MatchGlob(host.Value, request.Host) }
+	takesPath := func(path model.Path) bool {
+		return model.Path{Type: path.Type, Value: strings.ToLower(path.Value)}.Matches(strings.ToLower(request.Path))
+	}
+	return (len(route.Hosts) == 0 || slices.ContainsFunc(route.Hosts, takesHost)) && slices.ContainsFunc(route.Paths, takesPath)
+}

@@ -1,0 +1,41 @@
+// Draws one balancer's card.
+
+import { diagram } from "./diagram.js";
+import { counted, html, moreButton, shortName } from "./dom.js";
+
+const namedMembers = 5;
+
+// balancerCard takes the routes to draw, and the view's live, hidden and onMore besides what diagram takes.
+export function balancerCard(balancer, routes, view) {
+  const title = balancer.group ?? shortName(balancer.members[0]?.object ?? balancer.name);
+  const mode = balancer.group ? `shared by ${counted(balancer.members.length, "Ingress", "Ingresses")}` : "dedicated";
+  const chips = [balancer.provider, mode, balancer.settings, ...balancer.listeners].filter(Boolean);
+  return html("section", { class: "card balancer", "aria-label": `Balancer ${balancer.name}` },
+    html("div", { class: "top" },
+      html("div", { class: "about" },
+        html("h2", {}, title, html("code", {}, balancer.name),
+          view.live && html("span", { class: `badge ${balancer.ready ? "good" : "warning"}` }, balancer.ready ? "Ready" : "Not ready")),
+        balancer.addresses && html("p", { class: "address" }, balancer.addresses.join(", ")),
+        html("p", { class: "chips" }, chips.map((chip) => html("span", {}, chip)))),
+      html("div", { class: "quotas" }, balancer.quotas.filter((quota) => quota.used > 0).map(quotaBar))),
+    balancer.problem && html("p", { class: "note" }, balancer.problem),
+    unsettledMembers(balancer.members),
+    routes.length > 0 && diagram(routes, view),
+    moreButton(`${view.idPrefix}more`, view.hidden, "route", view.onMore));
+}
+
+function quotaBar({ name, used, limit }) {
+  const bar = html("i", {});
+  bar.style.width = `${Math.min(100, (100 * used) / limit)}%`;
+  const level = used >= limit ? "error" : used >= 0.8 * limit ? "warning" : "";
+  return html("div", { class: `quota ${level}`, role: "meter", "aria-label": name, "aria-valuenow": used, "aria-valuemax": limit },
+    html("span", {}, name), html("span", { class: "bar" }, bar), html("span", {}, `${used} / ${limit}`));
+}
+
+function unsettledMembers(members) {
+  const byState = Map.groupBy(members.filter(({ state }) => state && state !== "Serving"), ({ state }) => state);
+  return [...byState].map(([state, all]) => {
+    const names = all.slice(0, namedMembers).map(({ object }) => shortName(object)).join(", ");
+    return html("p", { class: "note" }, `${state}: ${names}`, all.length > namedMembers && ` and ${all.length - namedMembers} more`);
+  });
+}

@@ -1,0 +1,45 @@
+// Every node is made here, and a string only ever becomes a text node.
+
+// visible spells out what would hide or reorder the text around it.
+function visible(text) {
+  return text.replace(/(?!\n)[\p{Cc}\p{Cf}]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
+}
+
+// fill replaces a node's children. It passes over false, null, undefined and "".
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(2).filter(Boolean).map((child) => (child instanceof Node ? child : visible(child))));
+  return node;
+}
+
+function withAttributes(node, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node[name] = value;
+    else if (value) node.setAttribute(name, visible(String(value)));
+  }
+  return node;
+}
+
+export function html(tag, attributes, ...children) {
+  return fill(withAttributes(document.createElement(tag), attributes), ...children);
+}
+
+export function svg(tag, attributes, ...children) {
+  return fill(withAttributes(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes), ...children);
+}
+
+export function counted(count, one, many = `${one}s`) {
+  return `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+}
+
+// moreButton draws the next part of a long list.
+export function moreButton(id, hidden, noun, onclick) {
+  return hidden > 0 && html("button", { id, class: "more", onclick }, `Show more (${counted(hidden, noun)} left)`);
+}
+
+export function shortName(object) {
+  return object.replace(/^Ingress\//, "");
+}
+
+export function position({ file, line }) {
+  return file && (line ? `${file}:${line}` : file);
+}

@@ -1,0 +1,74 @@
+package ui
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/loadline-io/loadline/internal/inspect"
+)
+
+const (
+	// reloadAfter runs from the end of a load, so that a slow cluster gets its rest too.
+	reloadAfter = 3 * time.Second
+	loadTimeout = 2 * time.Minute
+)
+
+// source keeps the last good report, however many pages ask for it.
+type source struct {
+	load     func(context.Context) (*inspect.Report, error)
+	standIns bool
+	now      func() time.Time
+
+	shown   atomic.Pointer[snapshot]
+	loading sync.Mutex
+	loaded  time.Time
+}
+
+type snapshot struct {
+	report *inspect.Report
+	// encoded is a pictureReply, and tag its ETag.
+	encoded []byte
+	tag     string
+}
+
+type pictureReply struct {
+	inspect.Picture
+	StandIns bool `json:"standIns"`
+	// Error says why the picture is out of date.
+	Error string `json:"error,omitempty"`
+}
+
+// current loads again if that is due. While one caller does, the others get what there is.
+func (s *source) current(ctx context.Context) *snapshot {
+	if s.loading.TryLock() {
+		defer s.loading.Unlock()
+		if s.now().Sub(s.loaded) >= reloadAfter {
+			_ = s.refresh(ctx) // the snapshot holds the error
+		}
+	}
+	return s.shown.Load()
+}
+
+func (s *source) refresh(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	report, err := s.load(ctx)
+	s.loaded = s.now()
+	reply := pictureReply{StandIns: s.standIns}
+	if err != nil {
+		last := s.shown.Load()
+		if last == nil {
+			return err
+		}
+		report, reply.Error = last.report, err.Error()
+	}
+	reply.Picture = report.Picture()
+	encoded, _ := json.Marshal(reply) // a picture is plain data
+	s.shown.Store(&snapshot{report: report, encoded: encoded, tag: fmt.Sprintf(`"%x"`, sha256.Sum256(encoded))})
+	return err
+}
