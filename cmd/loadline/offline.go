@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -81,25 +82,68 @@ func (f format) write(out io.Writer, r result) error {
 	return r.WriteText(out)
 }
 
+// planResult is a plan, or what a change does to one.
+type planResult interface {
+	result
+	WriteMarkdown(io.Writer) error
+	HasErrors() bool
+}
+
 func planCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "plan -f PATH...",
-		Short:   "Show the balancers that manifests would provision, with no cluster or credentials",
-		Example: "  loadline plan -f examples/demo\n  helm template ./chart | loadline plan -f - --provider aws -o json",
+		Use:   "plan -f PATH... [--against PATH]...",
+		Short: "Show the balancers that manifests would provision, or what a change does, with no cluster or credentials",
+		Example: "  loadline plan -f examples/demo\n  helm template ./chart | loadline plan -f - --provider aws -o json\n" +
+			"  loadline plan -f examples/review/head --against examples/review/base -o markdown",
 	}
-	flags, output := addOfflineFlags(command), addFormatFlag(command)
-	command.Args = flags.takeFurtherPaths
-	command.RunE = func(*cobra.Command, []string) error {
-		report, err := flags.fromFiles()
-		if err == nil {
-			err = output.write(command.OutOrStdout(), report)
+	flags, output := addOfflineFlags(command), new(format)
+	command.Flags().VarP(choose(output, "text", "json", "markdown"), "output", "o", "the output's `format`: text, json or markdown")
+	base := command.Flags().StringArray("against", nil, "a `path` to the manifests that serve now, to show only what -f changes; repeat it for more")
+	command.Args = func(_ *cobra.Command, arguments []string) error {
+		if len(arguments) > 0 && len(*base) > 0 {
+			return fmt.Errorf("%q could be on either side; put -f or --against before each path, or name a folder", arguments[0])
 		}
-		if err == nil && report.HasErrors() {
+		return flags.takeFurtherPaths(command, arguments)
+	}
+	command.RunE = func(*cobra.Command, []string) error {
+		planned, err := flags.against(*base)
+		if err != nil {
+			return err
+		}
+		if *output == "markdown" {
+			err = planned.WriteMarkdown(command.OutOrStdout())
+		} else {
+			err = output.write(command.OutOrStdout(), planned)
+		}
+		if err == nil && planned.HasErrors() {
 			return failure{}
 		}
 		return err
 	}
 	return command
+}
+
+// against plans the files that -f names over those at basePaths, if there are any.
+func (o *offlineFlags) against(basePaths []string) (planResult, error) {
+	if len(basePaths) == 0 || len(o.paths) == 0 {
+		return o.fromFiles()
+	}
+	if slices.Contains(basePaths, manifest.Stdin) && slices.Contains(o.paths, manifest.Stdin) {
+		return nil, errors.New("-f and --against cannot both be standard input; save one side to a file")
+	}
+	options, err := o.plan.checked()
+	if err != nil {
+		return nil, err
+	}
+	head, err := manifest.Read(o.paths, o.manifest)
+	if err != nil {
+		return nil, err
+	}
+	base, err := manifest.Read(basePaths, o.manifest)
+	if err != nil {
+		return nil, fmt.Errorf("--against: %w", err)
+	}
+	return inspect.Compare(base, head, options, o.plan.drivers.renderers(options.Install))
 }
 
 func demoCommand() *cobra.Command {

@@ -1,0 +1,138 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Outcome is where a change comes to rest, once every move has drained.
+type Outcome struct {
+	Plan
+	// Frozen members keep resources that no Config shows, since they have no usable version.
+	Frozen map[model.Ref]bool
+}
+
+// After plans objects as the controller would while base is serving: a broken Ingress keeps its last good routes,
+// and an incumbent wins a conflict. The unread objects exist, but are too broken to be among the others.
+func After(base Plan, objects []runtime.Object, unread []model.Ref, options Options, renderers map[model.Provider]providers.Renderer) Outcome {
+	files := index(objects)
+	outcome := Outcome{Frozen: map[model.Ref]bool{}}
+	claimants := outcome.claim(files, options, renderers)
+	records := map[providerGroup][]Record{}
+	for _, balancer := range base.Balancers {
+		key := providerGroup{balancer.Provider, balancer.ID.Group}
+		records[key] = append(records[key], recordAfter(balancer))
+	}
+	outcome.unseatDeleted(records, files, claimants, unread)
+
+	// The old side lets go only once the new side serves, so a move takes a second round.
+	results := map[providerGroup]Result{}
+	for due := slices.AppendSeq(slices.Collect(maps.Keys(claimants)), maps.Keys(records)); len(due) > 0; due = unseatMoved(records, results) {
+		built := map[providerGroup]bool{}
+		for _, key := range due {
+			if built[key] {
+				continue
+			}
+			planner := Planner{Options: options, Provider: key.provider, Renderer: renderers[key.provider]}
+			results[key], _ = planner.Read(key.group, claimants[key], records[key], files).Build(nil, nil) // only a resolver can fail
+			built[key], records[key] = true, nil
+			for _, balancer := range results[key].Balancers {
+				records[key] = append(records[key], recordAfter(balancer))
+			}
+		}
+	}
+	outcome.collect(results)
+	return outcome
+}
+
+// recordAfter is what the controller records once a balancer serves its plan.
+func recordAfter(balancer Balancer) Record {
+	record := Record{ID: balancer.ID, InForce: balancer.InForce, Seats: map[model.Ref]Seat{}}
+	for _, ref := range slices.Concat(balancer.Members, balancer.Frozen) {
+		served := balancer.Served[ref]
+		record.Seats[ref] = Seat{Member: v1alpha1.Member{Object: ref.String(), State: v1alpha1.Serving, LostRoutes: served.Lost}, Held: served.Version}
+	}
+	return record
+}
+
+// unseatDeleted frees the seats of the Ingresses that are gone, and warns of those that keep theirs unclaimed.
+func (p *Plan) unseatDeleted(records map[providerGroup][]Record, files *files, claimants map[providerGroup][]Claimant, unread []model.Ref) {
+	exists, claimed := map[model.Ref]bool{}, map[model.Ref]bool{}
+	for _, ingress := range files.ingresses {
+		exists[model.IngressRef(ingress.Namespace, ingress.Name)] = ingress.DeletionTimestamp == nil
+	}
+	for _, ref := range unread {
+		exists[ref], claimed[ref] = true, true
+	}
+	for _, members := range claimants {
+		for _, claimant := range members {
+			claimed[claimant.Ref()] = true
+		}
+	}
+	for _, group := range records {
+		for _, record := range group {
+			for ref := range record.Seats {
+				if !exists[ref] {
+					delete(record.Seats, ref)
+				} else if !claimed[ref] {
+					p.Findings = append(p.Findings, model.Warn(ref, model.Frozen, "spec.ingressClassName",
+						"its class is no longer one that Loadline serves, so its routes stay until another controller gives it an address; restore the class, or delete the Ingress"))
+				}
+			}
+		}
+	}
+}
+
+// unseatMoved frees the seats of the members that another balancer serves now, and returns their groups.
+func unseatMoved(records map[providerGroup][]Record, results map[providerGroup]Result) (changed []providerGroup) {
+	type home struct {
+		provider model.Provider
+		id       model.ID
+	}
+	homes := map[model.Ref]home{}
+	for _, result := range results {
+		for _, balancer := range result.Balancers {
+			for ref, served := range balancer.Served {
+				if served.Current {
+					homes[ref] = home{balancer.Provider, balancer.ID}
+				}
+			}
+		}
+	}
+	for key, group := range records {
+		for _, record := range group {
+			for ref := range record.Seats {
+				if now, served := homes[ref]; served && now != (home{key.provider, record.ID}) {
+					delete(record.Seats, ref)
+					changed = append(changed, key)
+				}
+			}
+		}
+	}
+	return changed
+}
+
+func (o *Outcome) collect(results map[providerGroup]Result) {
+	for _, result := range results {
+		for _, balancer := range result.Balancers {
+			if len(balancer.Members) > 0 {
+				o.Balancers = append(o.Balancers, balancer)
+			}
+			for _, ref := range balancer.Frozen {
+				o.Frozen[ref] = true
+			}
+		}
+		o.Findings, o.Unserved = append(o.Findings, result.Findings...), append(o.Unserved, result.Unserved...)
+	}
+	slices.SortFunc(o.Balancers, func(a, b Balancer) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(o.Unserved, func(a, b model.Member) int { return a.Ref.Compare(b.Ref) })
+	o.checkNames()
+	o.Findings = model.SortFindings(o.Findings)
+}
