@@ -1,0 +1,79 @@
+package install_test
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/loadline-io/loadline/test/tools"
+)
+
+type valuesSchema struct {
+	Properties, Definitions map[string]valuesSchema
+	Items                   *valuesSchema
+	AdditionalProperties    json.RawMessage
+}
+
+func (s valuesSchema) expectClosed(t *testing.T, path string) {
+	if len(s.Properties) > 0 && string(s.AdditionalProperties) != "false" {
+		t.Errorf("%s would take a misspelt key", path)
+	}
+	for _, children := range []map[string]valuesSchema{s.Properties, s.Definitions} {
+		for name, child := range children {
+			child.expectClosed(t, path+"."+name)
+		}
+	}
+	if s.Items != nil {
+		s.Items.expectClosed(t, path+"[]")
+	}
+}
+
+func TestTheSchemaIsClosedAtEveryLevel(t *testing.T) {
+	defer failOnPanic(t)
+	var schema valuesSchema
+	must(0, json.Unmarshal([]byte(readFile(chart, "values.schema.json")), &schema))
+	schema.expectClosed(t, "values")
+}
+
+// source returns a package's code, without its tests.
+func source(folder string) string {
+	var code strings.Builder
+	for _, path := range must(filepath.Glob(filepath.Join(tools.Root(), folder, "*.go"))) {
+		if !strings.HasSuffix(path, "_test.go") {
+			code.WriteString(readFile(path))
+		}
+	}
+	return code.String()
+}
+
+func TestTheIAMPolicyAllowsEveryCallOfTheDriver(t *testing.T) {
+	defer failOnPanic(t)
+	var policy struct{ Statement []struct{ Action []string } }
+	must(0, json.Unmarshal([]byte(readFile(chart, "iam-policy.json")), &policy))
+	var allowed []string
+	for _, statement := range policy.Statement {
+		allowed = append(allowed, statement.Action...)
+	}
+	calls := regexp.MustCompile(`\b(acm|ec2|elb|shield|wafv2)\.([A-Z]\w+)Input\b`).FindAllStringSubmatch(source("providers/aws"), -1)
+	if len(calls) == 0 {
+		t.Fatal("no calls were found")
+	}
+	for _, call := range calls {
+		if action := strings.Replace(call[1], "elb", "elasticloadbalancing", 1) + ":" + call[2]; !slices.Contains(allowed, action) {
+			t.Errorf("iam-policy.json lacks %s", action)
+		}
+	}
+}
+
+func TestAlertsReadMetricsThatExist(t *testing.T) {
+	defer failOnPanic(t)
+	code := source("controllers")
+	for _, metric := range regexp.MustCompile(`(loadline_\w+?)(_sum|_count)?\{`).FindAllStringSubmatch(readFile(chart, "alerts.yaml"), -1) {
+		if !strings.Contains(code, `"`+metric[1]+`"`) {
+			t.Errorf("the controller has no metric %s", metric[1])
+		}
+	}
+}

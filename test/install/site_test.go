@@ -1,0 +1,71 @@
+package install_test
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/test/cluster"
+	"github.com/loadline-io/loadline/test/tools"
+)
+
+// site is a cluster of one test's own, since installs see each other's classes. RBAC is on.
+type site struct {
+	*testing.T
+	kube *cluster.Cluster
+	// admin is the path of a kubeconfig that may do anything.
+	admin string
+}
+
+func newSite(t *testing.T) *site {
+	s := &site{T: t, kube: must(cluster.Start())}
+	t.Cleanup(func() {
+		if err := s.kube.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	s.admin = s.kubeconfig(clientcmdapi.AuthInfo{ClientCertificateData: s.kube.Config.CertData, ClientKeyData: s.kube.Config.KeyData})
+	s.kube.Apply(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}})
+	return s
+}
+
+func (s *site) kubeconfig(user clientcmdapi.AuthInfo) string {
+	path := filepath.Join(s.TempDir(), "kubeconfig")
+	must(0, clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: s.kube.Config.Host, CertificateAuthorityData: s.kube.Config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"test": &user},
+		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test"}},
+		CurrentContext: "test",
+	}, path))
+	return path
+}
+
+func (s *site) install(values ...string) {
+	must(helm(s.T, []string{"upgrade", "--install", home, chart}, values, "KUBECONFIG="+s.admin))
+}
+
+func (s *site) kubectl(arguments ...string) (string, error) {
+	command := exec.CommandContext(s.Context(), must(tools.Kubernetes("kubectl")), arguments...)
+	command.Env = isolated(s.T, "KUBECONFIG="+s.admin)
+	return output(command)
+}
+
+func (s *site) deployment() (deployment appsv1.Deployment) {
+	must(0, s.kube.Client.Get(s.Context(), client.ObjectKey{Namespace: home, Name: home}, &deployment))
+	return deployment
+}
+
+// expectUntouched checks that an Ingress got nothing.
+func (s *site) expectUntouched(name string) {
+	s.Helper()
+	if finalizers, address, events := s.kube.Ingress(s, name).Finalizers, s.kube.Address(s, name), s.kube.Events(s, name); len(finalizers)+len(address)+len(events) > 0 {
+		s.Errorf("%s has the finalizers %q, the address %q and the events %q", name, finalizers, address, events)
+	}
+}
