@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
@@ -23,6 +24,8 @@ import (
 var (
 	kube    *cluster.Cluster
 	benches atomic.Int32
+
+	notSettings, _ = labels.Parse("loadline.io/record!=settings")
 )
 
 func TestMain(m *testing.M) {
@@ -162,7 +165,7 @@ func (b *bench) awaitNothingLeft() {
 		ids, err := b.driver.List(b.Context())
 		var versions corev1.ConfigMapList
 		if err == nil {
-			err = kube.Client.List(b.Context(), &versions, client.InNamespace(b.options.Namespace))
+			err = kube.Client.List(b.Context(), &versions, client.InNamespace(b.options.Namespace), client.MatchingLabelsSelector{Selector: notSettings})
 		}
 		if records := kube.Balancers(b, b.options.Namespace); err == nil && len(ids)+len(records)+len(versions.Items) > 0 {
 			return fmt.Errorf("left: balancers %v, %d records and %d stored versions", ids, len(records), len(versions.Items))

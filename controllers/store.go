@@ -74,10 +74,7 @@ func (s *store) load(ctx context.Context, owned []model.ID) error {
 			s.options.Logger.Error(err, "passing over a Balancer that this controller did not write", "name", object.Name)
 			continue
 		}
-		for ref, seat := range record.Seats {
-			seat.Held = versions[object.Name][ref]
-			record.Seats[ref] = seat
-		}
+		record.Hold(versions[object.Name])
 		s.put(storeEntry{record: record, status: object.Status, uid: object.UID, stored: versions[object.Name]})
 	}
 	return nil

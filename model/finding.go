@@ -45,6 +45,7 @@ const (
 	ProviderUnavailable   Reason = "ProviderUnavailable"
 	PermissionDenied      Reason = "PermissionDenied"
 	DeletionBlocked       Reason = "DeletionBlocked"
+	NotApplied            Reason = "NotApplied"
 	LastGoodRoutes        Reason = "LastGoodRoutes"
 	Frozen                Reason = "Frozen"
 	Draining              Reason = "Draining"

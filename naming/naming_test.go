@@ -27,6 +27,8 @@ func TestNamesArePinned(t *testing.T) {
 		{naming.Balancer(install, model.AWS, web), "web-cb5692e8f6"},
 		{naming.Balancer(install, model.AWS, alone), "shop-checkout-1-c6fceaef13"},
 		{naming.Revision("web", alone.Group.Owner), "shop-checkout-e6582bc823"},
+		{naming.Findings(install, web.Group), "findings-web-e185e216f6"},
+		{naming.Settings(install), "loadline-settings-9f73a8b4e6"},
 		{naming.Finalizer(install), "loadline.io/prod-loadline-effae2487c"},
 		{naming.Lease(install), "loadline-prod-loadline-effae2487c"},
 		{naming.AWSLoadBalancer(install, web, model.Internal), "ll-web-643c426a5b"},

@@ -15,7 +15,7 @@ func adoptCommand() *cobra.Command {
 		Short: "Show what taking a balancer over from another controller would change; nothing is written",
 		Args:  cobra.NoArgs,
 	}
-	shape, kubeconfig, output := addPlanFlags(command.Flags(), true), addKubeconfigFlag(command.Flags()), addFormatFlag(command)
+	shape, kubeconfig, output := addPlanFlags(command.Flags(), true), addKubeconfigFlags(command.Flags()), addFormatFlag(command)
 	command.RunE = func(*cobra.Command, []string) error {
 		if shape.options.Provider == "" || shape.options.Install.Cluster == "" {
 			return errors.New("give adopt the controller's flags, --provider and --cluster-name among them")
@@ -24,11 +24,7 @@ func adoptCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		restConfig, _, err := findCluster(*kubeconfig)
-		if err != nil {
-			return err
-		}
-		cluster, err := snapshot.NewClient(restConfig)
+		cluster, _, err := kubeconfig.client()
 		if err != nil {
 			return err
 		}

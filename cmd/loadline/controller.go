@@ -3,26 +3,18 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/loadline-io/loadline/controllers"
 	"github.com/loadline-io/loadline/internal/snapshot"
 )
-
-const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
 func controllerCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -34,7 +26,7 @@ func controllerCommand() *cobra.Command {
 	shape := addPlanFlags(flags, true)
 	var options controllers.Options
 	var level slog.Level
-	kubeconfig := addKubeconfigFlag(flags)
+	kubeconfig := addKubeconfigFlags(flags)
 	flags.StringVar(&options.Namespace, "namespace", "", "the `namespace` of the controller's lease and records; if unset, the pod's own, else the kubeconfig's, else default")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "work only while holding the install's lease")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "the `address` of /metrics, or 0 for none")
@@ -53,7 +45,7 @@ func controllerCommand() *cobra.Command {
 		if options.Plan, err = shape.checked(); err != nil {
 			return err
 		}
-		restConfig, namespace, err := findCluster(*kubeconfig)
+		restConfig, namespace, err := kubeconfig.config()
 		if err != nil {
 			return err
 		}
@@ -76,25 +68,6 @@ func controllerCommand() *cobra.Command {
 		return nil
 	}
 	return command
-}
-
-func addKubeconfigFlag(flags *pflag.FlagSet) *string {
-	return flags.String("kubeconfig", "", "the kubeconfig `file`; if unset, $KUBECONFIG, ~/.kube/config, or the pod's service account")
-}
-
-// findCluster also returns the pod's namespace or, outside a pod, the kubeconfig's.
-func findCluster(kubeconfig string) (restConfig *rest.Config, namespace string, err error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = kubeconfig
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
-	if restConfig, err = loader.ClientConfig(); err != nil {
-		return nil, "", fmt.Errorf("no cluster to connect to; set --kubeconfig: %w", err)
-	}
-	if own, err := os.ReadFile(podNamespaceFile); err == nil {
-		return restConfig, strings.TrimSpace(string(own)), nil
-	}
-	namespace, _, err = loader.Namespace()
-	return restConfig, namespace, err
 }
 
 // startLogging sends the libraries' logs the same way as ours.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -50,10 +51,14 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl loadline"}
+	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(demoCommand(), planCommand(), routeCommand(), controllerCommand(), adoptCommand(), versionCommand(), referenceCommand())
+	root.AddCommand(demoCommand(), uiCommand(), planCommand(), routeCommand(), getCommand(), describeCommand(), doctorCommand(),
+		controllerCommand(), adoptCommand(), versionCommand(), referenceCommand())
 	return root
 }
 

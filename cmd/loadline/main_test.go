@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	if err := os.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE")); err != nil {
 		panic(err)
 	}
-	testscript.Main(m, map[string]func(){"loadline": main})
+	testscript.Main(m, map[string]func(){"loadline": main, "kubectl-loadline": main})
 }
 
 func TestScripts(t *testing.T) {

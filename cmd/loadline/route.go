@@ -10,9 +10,9 @@ import (
 
 func routeCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "route URL -f PATH...",
-		Short:   "Say which rule would answer a request, and why; nothing is sent",
-		Example: "  loadline route http://shop.example.com/api/cart -f examples/demo",
+		Use:     "route URL [-f PATH]...",
+		Short:   "Say which rule answers a request, and why, in manifests or else in the cluster; nothing is sent",
+		Example: "  loadline route http://shop.example.com/api/cart -f examples/demo\n  loadline route https://shop.example.com/cart",
 		Args: func(_ *cobra.Command, arguments []string) error {
 			if len(arguments) != 1 {
 				return errors.New("give one URL, and -f before each path, as in `loadline route https://shop.example.com/cart -f manifests`")

@@ -2,22 +2,86 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/loadline-io/loadline/internal/inspect"
+	"github.com/loadline-io/loadline/internal/snapshot"
 )
+
+// clusterFlags find an install in a cluster. The command also has --namespace and --install-name.
+type clusterFlags struct {
+	flags      *pflag.FlagSet
+	kubeconfig *kubeconfigFlags
+}
+
+func addClusterFlags(command *cobra.Command) clusterFlags {
+	flags := command.Flags()
+	if flags.Lookup("namespace") == nil {
+		flags.StringP("namespace", "n", "", "the controller's `namespace`; if unset, it is looked for")
+	}
+	if flags.Lookup("install-name") == nil {
+		flags.String("install-name", "", "the install's `name`, where there are several")
+	}
+	return clusterFlags{flags: flags, kubeconfig: addKubeconfigFlags(flags)}
+}
+
+// given is empty for a flag that is at its default.
+func (c clusterFlags) given(name string) string {
+	if flag := c.flags.Lookup(name); flag.Changed {
+		return flag.Value.String()
+	}
+	return ""
+}
+
+func (c clusterFlags) find(ctx context.Context) (snapshot.Install, error) {
+	cluster, namespace, err := c.kubeconfig.client()
+	if err != nil {
+		return snapshot.Install{}, err
+	}
+	return snapshot.Find(ctx, cluster, snapshot.Search{Namespace: c.given("namespace"), Name: c.given("install-name"), Fallback: namespace})
+}
 
 // sourceFlags are those of the commands that read files or else, with no -f, a cluster.
 type sourceFlags struct {
 	*offlineFlags
+	cluster clusterFlags
 }
 
 func addSourceFlags(command *cobra.Command) *sourceFlags {
-	return &sourceFlags{offlineFlags: addOfflineFlags(command)}
+	source := &sourceFlags{offlineFlags: addOfflineFlags(command)}
+	source.cluster = addClusterFlags(command)
+	command.Flags().Lookup("namespace").Usage += "; with no -f, the controller's, which is looked for if unset"
+	return source
 }
 
 // load reads the source as it is now.
-func (s *sourceFlags) load(context.Context) (*inspect.Report, error) {
-	return s.fromFiles()
+func (s *sourceFlags) load(ctx context.Context) (*inspect.Report, error) {
+	if len(s.paths) > 0 {
+		return s.fromFiles()
+	}
+	for _, typed := range typedShapingFlags(s.cluster.flags) {
+		if typed != "--install-name="+s.cluster.given("install-name") {
+			return nil, fmt.Errorf("%s is for files, and a cluster is read with its controller's own flags; name the manifests with -f, or leave it out", typed)
+		}
+	}
+	install, err := s.cluster.find(ctx)
+	if errors.Is(err, errNoCluster) {
+		return nil, fmt.Errorf("name the manifests with -f FILE, -f FOLDER or -f -; there is %w", err)
+	} else if err != nil {
+		return nil, err
+	}
+	flags, shape := shapingFlags()
+	flags.ParseErrorsAllowlist.UnknownFlags = true // the controller may be of a later release
+	if err := flags.Parse(install.Flags); err != nil {
+		return nil, fmt.Errorf("reading the controller's flags: %w", err)
+	}
+	options, err := shape.checked()
+	if err != nil {
+		return nil, fmt.Errorf("reading the controller's flags: %w", err)
+	}
+	return inspect.ReportOf(ctx, install, options, shape.drivers[options.Provider].renderer(options.Install))
 }

@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/loadline-io/loadline/internal/manifest"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
@@ -49,8 +48,7 @@ func PreviewAdoption(ctx context.Context, objects []runtime.Object, options plan
 	if planned.Claimed == 0 {
 		return nil, errors.New("no Ingress in the cluster is claimed; give --ingress-class the class that they use")
 	}
-	findings := (&Report{Plan: planned, files: &manifest.Set{}}).viewFindings(everyFinding)
-	report := &AdoptionReport{Balancers: []adoptionView{}, Findings: findings}
+	report := &AdoptionReport{Balancers: []adoptionView{}, Findings: viewUnlocated(planned.Findings)}
 	for _, balancer := range planned.Balancers {
 		live, err := driver.Observe(ctx, balancer.ID)
 		if err != nil {

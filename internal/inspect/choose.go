@@ -39,6 +39,10 @@ func (r *Report) choose(request model.Request) (*plan.Balancer, error) {
 	if len(best) == 0 {
 		return nil, nil
 	}
+	// DNS is meant to have left a balancer that is only draining.
+	if open := slices.DeleteFunc(slices.Clone(best), func(b *plan.Balancer) bool { return !b.Open }); len(open) > 0 {
+		best = open
+	}
 	return oneGroup(best, "several balancers take the host "+host)
 }
 

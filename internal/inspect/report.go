@@ -8,6 +8,10 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/internal/manifest"
 	"github.com/loadline-io/loadline/internal/plan"
@@ -44,17 +48,34 @@ func (r *Report) nothingClaimed(options plan.Options) error {
 		if class == "" {
 			classes = append(classes, "(no class)")
 		} else {
-			classes = append(classes, strconv.Quote(class))
+			classes = append(classes, strconv.Quote(class)+r.controllerOf(class))
 		}
 	}
 	why := "the files hold no usable Ingress"
 	if len(options.Namespaces) > 0 {
 		why += " in the namespaces " + strings.Join(options.Namespaces, ", ")
 	}
+	if slices.ContainsFunc(r.files.Objects, isLoadBalancerService) {
+		why += ", and Loadline does not provision for Services of type LoadBalancer"
+	}
 	if len(classes) > 0 {
 		why = fmt.Sprintf("the classes seen are %s; set ingressClassName to %s, or name one of them with --ingress-class", strings.Join(classes, ", "), options.IngressClass)
 	}
 	return errors.Join(append(problems, errors.New("nothing is claimed: "+why))...)
+}
+
+func (r *Report) controllerOf(class string) string {
+	for _, object := range r.files.Objects {
+		if defined, is := object.(*networkingv1.IngressClass); is && defined.Name == class {
+			return " (of the controller " + defined.Spec.Controller + ")"
+		}
+	}
+	return ""
+}
+
+func isLoadBalancerService(object runtime.Object) bool {
+	service, is := object.(*corev1.Service)
+	return is && service.Spec.Type == corev1.ServiceTypeLoadBalancer
 }
 
 // HasErrors reports whether any finding is an error.
@@ -106,6 +127,11 @@ func (r *Report) viewFindings(keep func(model.Finding) bool) []findingView {
 		}
 	}
 	return views
+}
+
+// viewUnlocated is for findings about a cluster's objects, which are in no file.
+func viewUnlocated(findings []model.Finding) []findingView {
+	return (&Report{Plan: plan.Plan{Findings: model.SortFindings(findings)}, files: &manifest.Set{}}).viewFindings(everyFinding)
 }
 
 func everyFinding(model.Finding) bool { return true }

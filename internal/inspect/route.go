@@ -2,10 +2,15 @@ package inspect
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
@@ -18,6 +23,8 @@ type Explanation struct {
 	balancer *plan.Balancer
 	answer   providers.Answer
 	written  location
+	// state is set for a balancer in a cluster that is not ready.
+	state string
 	// errors are those of the Ingress that answered.
 	errors []findingView
 	misses []nearMiss
@@ -40,6 +47,9 @@ func (r *Report) Route(request model.Request, balancerName string) (*Explanation
 	} else {
 		request.Private = request.Private || onlyPrivate(e.balancer.Balancer, request.Host)
 		e.request, e.answer = request, e.balancer.Config.Route(request)
+		if ready := meta.FindStatusCondition(r.Statuses[e.balancer.Name].Conditions, v1alpha1.ReadyCondition); ready != nil && ready.Status != metav1.ConditionTrue {
+			e.state = "the balancer is not ready, so it may answer otherwise: " + cmp.Or(ready.Message, ready.Reason)
+		}
 	}
 
 	e.misses = r.unservedMisses(request)
@@ -67,6 +77,28 @@ func (e *Explanation) answeringField() string {
 	return ""
 }
 
+// readyTargets is nil where only a cluster could tell.
+func (e *Explanation) readyTargets(share providers.Share) *int {
+	if backend, ours := e.balancer.Backend(share.Backend); ours && !backend.Unresolved {
+		return new(len(backend.Targets))
+	}
+	return nil
+}
+
+func (e *Explanation) describeTargets() string {
+	var p phrases
+	for _, share := range e.answer.Backends {
+		switch ready := e.readyTargets(share); {
+		case ready == nil:
+		case *ready == 0 && share.Weight > 0:
+			p.add("", share.Backend.String()+" has none ready, so the balancer answers with an error; check its pods")
+		default:
+			p.add("", fmt.Sprintf("%s has %d ready", share.Backend, *ready))
+		}
+	}
+	return p.String()
+}
+
 // WriteText writes the explanation for a person.
 func (e *Explanation) WriteText(out io.Writer) error {
 	var p page
@@ -86,6 +118,8 @@ func (e *Explanation) WriteText(out io.Writer) error {
 	add("rule", e.answer.Rule)
 	add("from", e.written.describe())
 	add("why", e.answer.Why)
+	add("targets", e.describeTargets())
+	add("state", e.state)
 	p.tree("", facts)
 
 	if len(e.errors) > 0 {
@@ -115,10 +149,11 @@ type answerView struct {
 
 type shareView struct {
 	// Service is the provider's name for a destination that is External.
-	Service  string `json:"service"`
-	Port     int32  `json:"port"`
-	Weight   int32  `json:"weight"`
-	External bool   `json:"external,omitempty"`
+	Service      string `json:"service"`
+	Port         int32  `json:"port"`
+	Weight       int32  `json:"weight"`
+	External     bool   `json:"external,omitempty"`
+	ReadyTargets *int   `json:"readyTargets,omitempty"`
 }
 
 // WriteJSON writes the explanation for scripts.
@@ -132,7 +167,9 @@ func (e *Explanation) WriteJSON(out io.Writer) error {
 	}
 	for _, share := range e.answer.Backends {
 		service := cmp.Or(share.External, share.Backend.Owner.Namespace+"/"+share.Backend.Service)
-		view.Backends = append(view.Backends, shareView{Service: service, Port: share.Backend.Port, Weight: share.Weight, External: share.External != ""})
+		view.Backends = append(view.Backends, shareView{
+			Service: service, Port: share.Backend.Port, Weight: share.Weight, External: share.External != "", ReadyTargets: e.readyTargets(share),
+		})
 	}
 	return writeJSON(out, view)
 }

@@ -50,6 +50,14 @@ func (r Record) HasRoutes() bool {
 	return false
 }
 
+// Hold gives each seat its stored version.
+func (r Record) Hold(versions map[model.Ref]*ingest.Version) {
+	for ref, seat := range r.Seats {
+		seat.Held = versions[ref]
+		r.Seats[ref] = seat
+	}
+}
+
 // RecordOf reads a Balancer object. The versions that it holds are stored apart from it.
 func RecordOf(object *v1alpha1.Balancer) (Record, error) {
 	group, err := model.ParseGroup(object.Spec.Group)

@@ -1,4 +1,4 @@
-// Package snapshot reads from a cluster, once, the objects that a plan is made from.
+// Package snapshot reads a cluster for a command: the objects that a plan is made from, and an install's records.
 package snapshot
 
 import (
@@ -33,18 +33,22 @@ func NewClient(config *rest.Config) (client.Client, error) {
 func Read(ctx context.Context, from client.Reader, namespaces []string, capabilities model.Capabilities) ([]runtime.Object, error) {
 	r := reader{ctx: ctx, from: from}
 	for _, list := range []client.ObjectList{&networkingv1.IngressClassList{}, &peerapi.IngressClassParamsList{}, &corev1.NamespaceList{}, &corev1.NodeList{}} {
-		r.list(list, "")
+		r.listIfAllowed(list, "")
 	}
 	if len(namespaces) == 0 {
 		namespaces = []string{""}
 	}
 	for _, namespace := range namespaces {
 		var ingresses networkingv1.IngressList
-		for _, list := range []client.ObjectList{
-			&ingresses, &corev1.ServiceList{}, &discoveryv1.EndpointSliceList{},
-			&peerapi.AzureIngressProhibitedTargetList{}, &peerapi.AzureApplicationGatewayRewriteList{},
-		} {
-			r.list(list, namespace)
+		r.list(&ingresses, namespace)
+		r.services(namespace)
+		// An Application Gateway, which reads pods, is not planned truly without these.
+		for _, list := range []client.ObjectList{&peerapi.AzureIngressProhibitedTargetList{}, &peerapi.AzureApplicationGatewayRewriteList{}} {
+			if capabilities.ReadsPods {
+				r.list(list, namespace)
+			} else {
+				r.listIfAllowed(list, namespace)
+			}
 		}
 		if capabilities.ReadsPods {
 			r.list(&corev1.PodList{}, namespace)
@@ -56,11 +60,32 @@ func Read(ctx context.Context, from client.Reader, namespaces []string, capabili
 	return r.objects, errors.Join(r.failures...)
 }
 
+// ReadServices reads only the Services of some namespaces, with their endpoints.
+func ReadServices(ctx context.Context, from client.Reader, namespaces []string) ([]runtime.Object, error) {
+	r := reader{ctx: ctx, from: from}
+	for _, namespace := range namespaces {
+		r.services(namespace)
+	}
+	return r.objects, errors.Join(r.failures...)
+}
+
 type reader struct {
 	ctx      context.Context
 	from     client.Reader
 	objects  []runtime.Object
 	failures []error
+}
+
+func (r *reader) services(namespace string) {
+	r.list(&corev1.ServiceList{}, namespace)
+	r.list(&discoveryv1.EndpointSliceList{}, namespace)
+}
+
+func (r *reader) listIfAllowed(list client.ObjectList, namespace string) {
+	before := len(r.failures)
+	if r.list(list, namespace); len(r.failures) > before && apierrors.IsForbidden(r.failures[before]) {
+		r.failures = r.failures[:before]
+	}
 }
 
 func (r *reader) list(list client.ObjectList, namespace string) {

@@ -65,7 +65,13 @@ func useEverything(t *testing.T, granted []string) error {
 				return errors.New(finding.Message)
 			}
 		}
-		if err := errors.Join(r.settle(use.member), r.settle()); err != nil {
+		if err := r.settle(use.member); err != nil {
+			return err
+		}
+		if _, err := r.driver.Health(t.Context(), r.id); err != nil {
+			return err
+		}
+		if err := r.settle(); err != nil {
 			return err
 		}
 	}

@@ -195,3 +195,23 @@ func TestRecordFormatIsPinned(t *testing.T) {
 		}
 	}
 }
+
+// FuzzObserve feeds in what ARM, or whoever edits a gateway, might send.
+func FuzzObserve(f *testing.F) {
+	s := newScene(f, handMadeGateway())
+	member := withTLS(ingressOf("shop", "a.com/a web", "default web"), "one")
+	s.serve(member)
+	want, _ := s.render(member)
+	f.Add([]byte(s.stored))
+	f.Add([]byte(`{"properties":{"httpListeners":[{"name":"a"}],"requestRoutingRules":[{"name":"a","properties":{"httpListener":{"id":"httpListeners/a"}}}]}}`))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		live, err := s.observed(s.id, body, nil, false)
+		if err != nil {
+			return
+		}
+		ask(live, "https://a.com/a")
+		if steps := s.Diff(live, want); live.record == nil && len(steps) == 0 {
+			t.Error("a gateway with nothing of ours needs no step")
+		}
+	})
+}

@@ -54,6 +54,7 @@ type Server struct {
 	mu         sync.Mutex
 	resources  map[string]*resource // by ID in lower case
 	operations map[string]*operation
+	results    map[string]object // of finished POSTs, by operation
 	lastIP     netip.Addr
 	held       bool
 	calls      []Call
@@ -69,7 +70,8 @@ type Server struct {
 func New(t testing.TB, options Options) *Server {
 	s := &Server{
 		t: t, options: options, lastIP: netip.MustParseAddr("203.0.113.0"), throttle: newThrottle(),
-		resources: map[string]*resource{}, operations: map[string]*operation{}, secrets: map[string]string{}, tokens: map[string]bool{},
+		resources: map[string]*resource{}, operations: map[string]*operation{}, results: map[string]object{},
+		secrets: map[string]string{}, tokens: map[string]bool{},
 	}
 	if options.Network != nil {
 		s.plane = dataplane.New(options.Network, dataplane.Options{})
@@ -118,6 +120,7 @@ type reply struct {
 	body       any
 	etag       string
 	operation  *operation
+	location   string
 	retryAfter time.Duration
 }
 
@@ -142,7 +145,7 @@ func parseAddress(path string) (address, bool) {
 			return address{id: path, kind: kind}, true
 		case len(parts) == 8:
 			return address{id: path, kind: kind, name: parts[7]}, true
-		case len(parts) == 9 && kind == Gateways && (is(8, "start") || is(8, "stop")):
+		case len(parts) == 9 && kind == Gateways && (is(8, "start") || is(8, "stop") || is(8, "backendhealth")):
 			return address{id: "/" + strings.Join(parts[:8], "/"), kind: kind, name: parts[7], verb: strings.ToLower(parts[8])}, true
 		case len(parts) == 10 && kind == VirtualNetworks && is(8, Subnets):
 			return address{id: path, kind: Subnets, name: parts[9]}, true
@@ -184,6 +187,9 @@ func (s *Server) serveARM(out http.ResponseWriter, in *http.Request) {
 	}
 	if answer.operation != nil {
 		out.Header().Set("Azure-AsyncOperation", origin(in)+answer.operation.path+"?api-version="+in.URL.Query().Get("api-version")+"&s="+answer.operation.signature)
+	}
+	if answer.location != "" {
+		out.Header().Set("Location", origin(in)+answer.location+"?api-version="+in.URL.Query().Get("api-version"))
 	}
 	writeJSON(out, answer.status, answer.body)
 }
@@ -247,6 +253,8 @@ func (s *Server) answer(in *http.Request, body []byte) (answer reply, lost bool)
 func (s *Server) dispatch(in *http.Request, at address, call Call) reply {
 	existing := s.find(at.id)
 	switch {
+	case at.kind == Operations && s.results[at.name] != nil:
+		return reply{status: http.StatusOK, body: s.results[at.name]}
 	case at.kind == Operations:
 		return s.poll(at.name, in.URL.Query().Get("s"))
 	case at.name == "" && in.Method == http.MethodGet:
@@ -266,6 +274,8 @@ func (s *Server) dispatch(in *http.Request, at address, call Call) reply {
 		return s.setTags(existing, call.Body)
 	case in.Method == http.MethodDelete:
 		return s.remove(existing)
+	case in.Method == http.MethodPost && at.verb == "backendhealth":
+		return s.backendHealth(existing)
 	case in.Method == http.MethodPost:
 		return s.power(existing, at.verb == "start")
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -17,7 +18,10 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/inspect"
 	"github.com/loadline-io/loadline/internal/peerapi"
+	"github.com/loadline-io/loadline/internal/snapshot"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/test/arm"
 	"github.com/loadline-io/loadline/test/cluster"
@@ -245,5 +249,25 @@ func TestTheRecordedGatewayKeepsAllThatIsNotOurs(t *testing.T) {
 	w.remove(w.a + "shop")
 	if diff := gocmp.Diff(before, w.cloud.Get(gateway), withoutBookkeeping); diff != "" {
 		t.Errorf("afterwards: %s", diff)
+	}
+}
+
+func TestDescribingAndDiagnosingAGateway(t *testing.T) {
+	defer failOnPanic(t)
+	w := newAzureWorld(t).withGateway()
+	w.addService(w.a, "up")
+	kube.Apply(t, f.Service(w.a+"down"), f.Endpoints(w.a+"down", "10.250.0.1"),
+		f.Ingress(w.a+"shop", f.AGIC(), f.Prefix("shop.example.com", "/", "up"), f.Prefix("shop.example.com", "/down", "down")))
+	w.start()
+	kube.AwaitAddress(t, w.a+"shop")
+	install := must(snapshot.Find(t.Context(), kube.Client, snapshot.Search{Namespace: w.options.Namespace}))
+
+	var text strings.Builder
+	must(0, must(inspect.Describe(t.Context(), install, "default", time.Minute)).WriteText(&text))
+	must(0, inspect.Checkup{Checks: must(install.Ask(t.Context(), v1alpha1.InspectionSpec{}, time.Minute)).Checks}.WriteText(&text))
+	for _, want := range []string{w.driver.Gateways.ID + "/httpListeners/fl-shop.example.com-80", "1 of 1 target healthy", "10.250.0.1  Unhealthy", "it may read edge", "has the range"} {
+		if !strings.Contains(text.String(), want) {
+			t.Errorf("%q is not in:\n%s", want, &text)
+		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/acm"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/wafv2"
 	waftypes "github.com/aws/aws-sdk-go-v2/service/wafv2/types"
 )
@@ -159,4 +160,10 @@ func (s *Server) AddWebACL(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	return *created.Summary.ARN, nil
+}
+
+// DeleteRule deletes a listener's rule, as a person in the console would.
+func (s *Server) DeleteRule(ctx context.Context, arn string) error {
+	_, err := s.ELB.DeleteRule(ctx, &elb.DeleteRuleInput{RuleArn: &arn})
+	return err
 }

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/internal/snapshot"
+)
+
+const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+
+var errNoCluster = errors.New("no cluster to connect to; set --kubeconfig")
+
+type kubeconfigFlags struct{ path, context string }
+
+func addKubeconfigFlags(flags *pflag.FlagSet) *kubeconfigFlags {
+	k := &kubeconfigFlags{}
+	flags.StringVar(&k.path, "kubeconfig", "", "the kubeconfig `file`; if unset, $KUBECONFIG, ~/.kube/config, or the pod's service account")
+	flags.StringVar(&k.context, "context", "", "the kubeconfig's `context`; if unset, its current one")
+	return k
+}
+
+// config also returns the pod's namespace or, outside a pod, the kubeconfig's.
+func (k *kubeconfigFlags) config() (restConfig *rest.Config, namespace string, err error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = k.path
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: k.context})
+	if restConfig, err = loader.ClientConfig(); clientcmd.IsEmptyConfig(err) {
+		return nil, "", errNoCluster
+	} else if err != nil {
+		return nil, "", fmt.Errorf("%w: %w", errNoCluster, err)
+	}
+	if own, err := os.ReadFile(podNamespaceFile); err == nil {
+		return restConfig, strings.TrimSpace(string(own)), nil
+	}
+	namespace, _, err = loader.Namespace()
+	return restConfig, namespace, err
+}
+
+func (k *kubeconfigFlags) client() (cluster client.Client, namespace string, err error) {
+	restConfig, namespace, err := k.config()
+	if err == nil {
+		cluster, err = snapshot.NewClient(restConfig)
+	}
+	return cluster, namespace, err
+}

@@ -1,0 +1,78 @@
+package inspect
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/manifest"
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/internal/snapshot"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// ReportOf shows what an install's balancers were last given, with the controller's own findings.
+func ReportOf(ctx context.Context, install snapshot.Install, options plan.Options, renderer providers.Renderer) (*Report, error) {
+	balancers, err := install.Balancers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	records, err := install.Records(ctx, balancers)
+	if err != nil {
+		return nil, err
+	}
+	findings, err := install.Findings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Routing needs no Secret and no Pod, so the user needs no right to read them.
+	objects, err := snapshot.Read(ctx, install.Cluster, options.Namespaces, model.Capabilities{})
+	if err != nil {
+		return nil, err
+	}
+	if unwatched := unwatchedNamespaces(records, options.Namespaces); len(unwatched) > 0 {
+		services, err := snapshot.ReadServices(ctx, install.Cluster, unwatched)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, services...)
+	}
+
+	report := &Report{Plan: plan.Serving(objects, records, options, renderer), Statuses: map[string]v1alpha1.BalancerStatus{}, files: &manifest.Set{}}
+	for _, balancer := range balancers {
+		report.Statuses[balancer.Name] = balancer.Status
+	}
+	report.Findings = slices.Concat(slices.Collect(maps.Values(findings))...)
+	report.explainUnserved()
+	report.Findings = model.SortFindings(report.Findings)
+	return report, nil
+}
+
+func unwatchedNamespaces(records []plan.Record, watched []string) []string {
+	unwatched := map[string]bool{}
+	for _, record := range records {
+		for ref := range record.Seats {
+			if len(watched) > 0 && !slices.Contains(watched, ref.Namespace) {
+				unwatched[ref.Namespace] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(unwatched))
+}
+
+// explainUnserved covers the Ingresses that are not served, and that the controller has no objection to.
+func (r *Report) explainUnserved() {
+	refused := map[model.Ref]bool{}
+	for _, finding := range r.Findings {
+		refused[finding.Object] = refused[finding.Object] || finding.Refuses
+	}
+	for _, member := range r.Unserved {
+		if !refused[member.Ref] {
+			finding := model.Warn(member.Ref, model.NotApplied, "", "the controller has not applied its present version yet; if that lasts, see `loadline get`")
+			finding.Refuses = true
+			r.Findings = append(r.Findings, finding)
+		}
+	}
+}

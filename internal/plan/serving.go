@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Serving renders what a cluster's balancers were last given: the versions that their records hold, not
+// what the Ingresses say now. It needs neither the provider nor Secrets, and makes no findings of its own.
+func Serving(objects []runtime.Object, records []Record, options Options, renderer providers.Renderer) Plan {
+	var plan Plan
+	files := index(objects)
+	files.complete = true
+	claimants := plan.claim(files, options, map[model.Provider]providers.Renderer{options.Provider: renderer})
+	files.complete = false
+
+	byGroup := map[model.Group][]Record{}
+	for key := range claimants {
+		byGroup[key.group] = nil
+	}
+	for _, record := range records {
+		byGroup[record.ID.Group] = append(byGroup[record.ID.Group], thawed(record))
+	}
+	// What is frozen in a namespace that is no longer watched still serves.
+	planner := Planner{Options: options, Provider: options.Provider, Renderer: renderer}
+	planner.Options.Namespaces, planner.Options.Deprovision = nil, nil
+	for group, records := range byGroup {
+		plan.addServing(planner.Read(group, claimants[providerGroup{options.Provider, group}], records, files))
+	}
+	slices.SortFunc(plan.Balancers, func(a, b Balancer) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(plan.Unserved, func(a, b model.Member) int { return a.Ref.Compare(b.Ref) })
+	return plan
+}
+
+func thawed(record Record) Record {
+	seats := make(map[model.Ref]Seat, len(record.Seats))
+	for ref, seat := range record.Seats {
+		if seat.State == v1alpha1.Frozen {
+			seat.State = v1alpha1.Serving
+		}
+		seats[ref] = seat
+	}
+	record.Seats = seats
+	return record
+}
+
+func (p *Plan) addServing(g *Group) {
+	served := map[*ingest.Version]bool{}
+	for i, record := range g.records {
+		b, _ := g.builder(record.ID, nil, nil) // only a resolver can fail
+		balancer, _, _ := b.balancer(record, g.held[i], false)
+		for ref, version := range balancer.Served {
+			version.Current = g.held[i][ref] == g.current[ref]
+			balancer.Served[ref], served[version.Version] = version, true
+			balancer.Open = balancer.Open || record.Seats[ref].State == v1alpha1.Serving
+		}
+		if len(balancer.Members) > 0 {
+			p.Balancers = append(p.Balancers, balancer)
+		}
+	}
+	for _, now := range g.current {
+		if !served[now.version] {
+			p.Unserved = append(p.Unserved, now.member)
+		}
+	}
+}
