@@ -20,9 +20,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/internal/peerapi"
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
 	"github.com/loadline-io/loadline/providers"
 	"github.com/loadline-io/loadline/providers/local"
 	"github.com/loadline-io/loadline/test/cluster"
@@ -119,6 +122,9 @@ func TestRestartWritesNothing(t *testing.T) {
 	kube.Apply(t, site(b.a+"shop", "shop.example.com"), site(b.a+"typo", "typo.example.com", fixture.Native("sheme-x", "internal")))
 	kube.AwaitAddress(t, b.a+"shop")
 	kube.AwaitAddress(t, b.a+"typo")
+	cluster.Eventually(t, func() error {
+		return kube.Client.Get(t.Context(), client.ObjectKey{Namespace: b.options.Namespace, Name: naming.Findings(b.options.Plan.Install, shared("web").Group)}, &corev1.ConfigMap{})
+	})
 	b.stop()
 	versions := func() string {
 		var stored corev1.ConfigMapList

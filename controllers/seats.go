@@ -75,6 +75,9 @@ func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) p
 	if !seat.HasRoutes() || p.options.Plan.Deprovisions(ref.Namespace) {
 		return withState(seat, v1alpha1.Removing)
 	}
+	if slices.Contains(p.options.Plan.Closed, ref.Namespace) {
+		return p.freeze(ref, seat, "the controller may not work in its namespace; restore the Role there, or move the namespace from --watch-namespace to --deprovision-namespace")
+	}
 	if !p.options.Plan.Watches(ref.Namespace) {
 		return p.freeze(ref, seat, "its namespace is no longer watched; watch it again, or confirm their removal with --deprovision-namespace="+ref.Namespace)
 	}

@@ -179,7 +179,7 @@ func TestInspectingNeedsAndShowsNoSecret(t *testing.T) {
 	secret := f.Secret(t, "shop/tls", "shop.example.com")
 	o.kube.Apply(t, secret, f.Service("shop/web"), f.Endpoints("shop/web", "10.0.0.1"),
 		f.Ingress("shop/shop", f.Prefix("shop.example.com", "/", "web"), f.TLS("tls", "shop.example.com")))
-	stop := o.startController("--provider=local", "--watch-namespace=shop")
+	stop := o.startController("--provider=local", "--watch-namespace=shop,later")
 	o.kube.AwaitAddress(t, "shop/shop")
 	o.awaitMetrics(`loadline_certificate_expiry_timestamp_seconds\{balancer="shop-shop-\w+",certificate="shop/tls"\}`)
 

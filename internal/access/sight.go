@@ -67,7 +67,7 @@ func (s *Sight) surveyClusterScope(ctx context.Context, cluster client.Writer, p
 		{&s.labels, watching("", "namespaces"), "an Ingress that is admitted by its namespace's labels is refused"},
 		{&s.nodes, watching("", "nodes"), "an Ingress with instance targets is refused"},
 	} {
-		if kind.seen == &s.params && provider == model.Azure {
+		if kind.seen == &s.params && (provider == model.Azure || !s.classes) {
 			continue
 		}
 		missing, err := Missing(ctx, cluster, "", kind.need)

@@ -119,6 +119,10 @@ func Classify(ingress *networkingv1.Ingress, objects Objects, options Options) (
 	if object != nil && (peer != model.AWS || ingress.Annotations[legacyClassAnnotation] == "") {
 		claim.readParams(ref, object, objects)
 	}
+	if peer == model.AWS && ingress.Annotations[legacyClassAnnotation] == "" && !objects.MayRead(&networkingv1.IngressClass{}) {
+		claim.Findings = append(claim.Findings, model.Warn(ref, model.IgnoredSetting, classField,
+			"the controller may not read IngressClasses, so any parameters of class %s do not apply; set what they would in annotations", name))
+	}
 	claim.chooseGroup(ref, ingress.Annotations, options.DefaultMode)
 	return claim, true
 }

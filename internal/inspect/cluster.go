@@ -27,17 +27,9 @@ func ReportOf(ctx context.Context, install snapshot.Install, options plan.Option
 	if err != nil {
 		return nil, err
 	}
-	// Routing needs no Secret and no Pod, so the user needs no right to read them.
-	objects, err := snapshot.Read(ctx, install.Cluster, options.Namespaces, model.Capabilities{})
+	objects, unread, err := snapshot.ReadRouting(ctx, install.Cluster, namespacesOf(records, options.Namespaces))
 	if err != nil {
 		return nil, err
-	}
-	if unwatched := unwatchedNamespaces(records, options.Namespaces); len(unwatched) > 0 {
-		services, err := snapshot.ReadServices(ctx, install.Cluster, unwatched)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, services...)
 	}
 
 	report := &Report{Plan: plan.Serving(objects, records, options, renderer), Statuses: map[string]v1alpha1.BalancerStatus{}, files: &manifest.Set{}}
@@ -46,20 +38,33 @@ func ReportOf(ctx context.Context, install snapshot.Install, options plan.Option
 	}
 	report.Findings = slices.Concat(slices.Collect(maps.Values(findings))...)
 	report.explainUnserved()
+	report.explainUnread(records, unread)
 	report.Findings = model.SortFindings(report.Findings)
 	return report, nil
 }
 
-func unwatchedNamespaces(records []plan.Record, watched []string) []string {
-	unwatched := map[string]bool{}
+// namespacesOf adds to the watched namespaces those whose members are frozen. None means all.
+func namespacesOf(records []plan.Record, watched []string) []string {
+	namespaces := slices.Clone(watched)
 	for _, record := range records {
 		for ref := range record.Seats {
-			if len(watched) > 0 && !slices.Contains(watched, ref.Namespace) {
-				unwatched[ref.Namespace] = true
+			if len(watched) > 0 && !slices.Contains(namespaces, ref.Namespace) {
+				namespaces = append(namespaces, ref.Namespace)
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(unwatched))
+	return namespaces
+}
+
+func (r *Report) explainUnread(records []plan.Record, unread []string) {
+	for _, record := range records {
+		for ref := range record.Seats {
+			if slices.Contains(unread, ref.Namespace) {
+				r.Findings = append(r.Findings, model.Fault(ref, model.PermissionDenied, "",
+					"you may not read its namespace, so its routes show here as having no backend, whatever they really answer"))
+			}
+		}
+	}
 }
 
 // explainUnserved covers the Ingresses that are not served, and that the controller has no objection to.

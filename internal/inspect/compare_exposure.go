@@ -131,12 +131,13 @@ func facesInternet(balancer *plan.Balancer, private bool) bool {
 	return balancer.Settings.Scheme == model.InternetFacing || balancer.Provider == model.Azure && !private
 }
 
-// publicServices lists, as namespace/name:port or a target group's name, all that the internet can reach.
+// publicServices lists, as namespace/name:port or a target group's name, all that anyone on the internet can reach.
 func (s *side) publicServices() map[string]bool {
 	services := map[string]bool{}
 	for key, order := range s.orders {
 		for _, route := range order.routes {
-			if route.Action.Forward == nil || !facesInternet(s.byName[key.balancer], key.port.Private) {
+			guards := len(route.Conditions.Sources) + len(route.Conditions.Headers) + len(route.Conditions.Queries)
+			if route.Action.Forward == nil || guards > 0 || !facesInternet(s.byName[key.balancer], key.port.Private) {
 				continue
 			}
 			for _, to := range route.Action.Forward.To {

@@ -43,7 +43,7 @@ func (c *Comparison) WriteText(out io.Writer) error {
 
 // WriteMarkdown writes the same for a pull request, without the values of headers and parameters.
 func (c *Comparison) WriteMarkdown(out io.Writer) error {
-	changes, base, head := c.changes, c.base.concealed(), c.head.concealed()
+	changes, base, head := c.changes.withoutQueries(), c.base.concealed(), c.head.concealed()
 	changes.NewFindings, changes.MendedFindings = head.findingsNotIn(base), base.findingsNotIn(head)
 	return writeMarkdown(out, "What this change does to the balancers", c.summary(), changes.lists(head, (*sampleRequest).conceal))
 }

@@ -282,7 +282,7 @@ func TestLargeChangesFitAComment(t *testing.T) {
 
 func TestMarkdownKeepsUsersTextAsText(t *testing.T) {
 	const hostile = "a|b `` <img src=x> @everyone [x](y)\n# `"
-	head := objectList{app("x", f.Native("order", hostile)), app("y", siteRoot, f.Exact("a.example", "/@team`", "two"),
+	head := objectList{app("x", f.Native("order", hostile)), app("y", siteRoot, f.TLS("cert", "a.example"), f.Native("https-redirect", "true"), f.Exact("a.example", "/@team`", "two"),
 		f.ALB("conditions.two", `[{"field":"http-header","httpHeaderConfig":{"httpHeaderName":"X-Key","values":["hunter2"]}},
 			{"field":"query-string","queryStringConfig":{"values":[{"key":"key","value":"hunter2"}]}}]`))}
 	var markdown bytes.Buffer
@@ -325,5 +325,17 @@ func BenchmarkCompare(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func TestADroppedGuardWidens(t *testing.T) {
+	site := func(options ...f.Option) *manifest.Set {
+		return manifestsOf(objectList{app("x", append(options, f.Native("scheme", "internet-facing"), siteRoot, f.Exact("a.example", "/admin", "two"))...)})
+	}
+	guard := f.ALB("conditions.two", `[{"field":"source-ip","sourceIpConfig":{"values":["10.0.0.0/8"]}}]`)
+	expectChanges(t, compareSets(t, model.AWS, site(guard), site(guard)))
+	var text bytes.Buffer
+	if err := compareSets(t, model.AWS, site(guard), site()).WriteText(&text); err != nil || !strings.Contains(text.String(), "Exposure that widens") {
+		t.Errorf("got %v:\n%s", err, &text)
 	}
 }

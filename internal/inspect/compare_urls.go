@@ -176,8 +176,10 @@ func (s urlSurvey) widens(request model.Request, before, after sideAnswer) (wide
 		return droppedRedirect, true
 	}
 	wasOpen := before.public && len(before.Backends) > 0
+	nameOf := func(share providers.Share) string { return cmp.Or(share.External, share.Backend.String()) }
 	return newlyReachable, after.public && slices.ContainsFunc(after.Backends, func(share providers.Share) bool {
-		return share.Weight > 0 && (!wasOpen || !s.wasPublic[cmp.Or(share.External, share.Backend.String())])
+		reached := slices.ContainsFunc(before.Backends, func(was providers.Share) bool { return was.Weight > 0 && nameOf(was) == nameOf(share) })
+		return share.Weight > 0 && (!wasOpen || !reached && !s.wasPublic[nameOf(share)])
 	})
 }
 

@@ -71,3 +71,22 @@ func awaitedValues(conditions model.Conditions) (values []string) {
 	}
 	return values
 }
+
+// withoutQueries covers a redirect's answer, which repeats the request's query.
+func (s changeSet) withoutQueries() changeSet {
+	conceal := func(answer *string) {
+		if location, _, found := strings.Cut(*answer, "?"); found {
+			*answer = location + "?…"
+		}
+	}
+	s.URLs, s.Exposure = slices.Clone(s.URLs), slices.Clone(s.Exposure)
+	for i := range s.URLs {
+		conceal(&s.URLs[i].Before.Answer)
+		conceal(&s.URLs[i].After.Answer)
+	}
+	for i := range s.Exposure {
+		conceal(&s.Exposure[i].Before)
+		conceal(&s.Exposure[i].After)
+	}
+	return s
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
@@ -34,6 +35,7 @@ func Serving(objects []runtime.Object, records []Record, options Options, render
 	for group, records := range byGroup {
 		plan.addServing(planner.Read(group, claimants[providerGroup{options.Provider, group}], records, files))
 	}
+	plan.dropServed(files)
 	slices.SortFunc(plan.Balancers, func(a, b Balancer) int { return strings.Compare(a.Name, b.Name) })
 	slices.SortFunc(plan.Unserved, func(a, b model.Member) int { return a.Ref.Compare(b.Ref) })
 	return plan
@@ -52,13 +54,10 @@ func thawed(record Record) Record {
 }
 
 func (p *Plan) addServing(g *Group) {
-	served := map[*ingest.Version]bool{}
 	for i, record := range g.records {
 		b, _ := g.builder(record.ID, nil, nil) // only a resolver can fail
 		balancer, _, _ := b.balancer(record, g.held[i], false)
-		for ref, version := range balancer.Served {
-			version.Current = g.held[i][ref] == g.current[ref]
-			balancer.Served[ref], served[version.Version] = version, true
+		for ref := range balancer.Served {
 			balancer.Open = balancer.Open || record.Seats[ref].State == v1alpha1.Serving
 		}
 		if len(balancer.Members) > 0 {
@@ -66,8 +65,23 @@ func (p *Plan) addServing(g *Group) {
 		}
 	}
 	for _, now := range g.current {
-		if !served[now.version] {
-			p.Unserved = append(p.Unserved, now.member)
+		p.Unserved = append(p.Unserved, now.member)
+	}
+}
+
+// dropServed goes by what an Ingress itself says, since the controller may see its class, and so its group, otherwise.
+func (p *Plan) dropServed(files *files) {
+	written := map[model.Ref]*networkingv1.Ingress{}
+	for _, ingress := range files.ingresses {
+		written[model.IngressRef(ingress.Namespace, ingress.Name)] = ingress
+	}
+	current := map[model.Ref]bool{}
+	for _, balancer := range p.Balancers {
+		for ref, served := range balancer.Served {
+			if served.Current = written[ref] != nil && served.Version.Equal(new(ingest.VersionOf(written[ref], served.Version.Class))); served.Current {
+				balancer.Served[ref], current[ref] = served, true
+			}
 		}
 	}
+	p.Unserved = slices.DeleteFunc(p.Unserved, func(member model.Member) bool { return current[member.Ref] })
 }

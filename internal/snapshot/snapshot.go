@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -32,41 +33,37 @@ func NewClient(config *rest.Config) (client.Client, error) {
 // it reads only what the provider needs, and no Secret that no Ingress names.
 func Read(ctx context.Context, from client.Reader, namespaces []string, capabilities model.Capabilities) ([]runtime.Object, error) {
 	r := reader{ctx: ctx, from: from}
-	for _, list := range []client.ObjectList{&networkingv1.IngressClassList{}, &peerapi.IngressClassParamsList{}, &corev1.NamespaceList{}, &corev1.NodeList{}} {
-		r.listIfAllowed(list, "")
-	}
-	if len(namespaces) == 0 {
+	if r.clusterScope(); len(namespaces) == 0 {
 		namespaces = []string{""}
 	}
 	for _, namespace := range namespaces {
-		var ingresses networkingv1.IngressList
-		r.list(&ingresses, namespace)
-		r.services(namespace)
-		// An Application Gateway, which reads pods, is not planned truly without these.
-		for _, list := range []client.ObjectList{&peerapi.AzureIngressProhibitedTargetList{}, &peerapi.AzureApplicationGatewayRewriteList{}} {
-			if capabilities.ReadsPods {
-				r.list(list, namespace)
-			} else {
-				r.listIfAllowed(list, namespace)
-			}
-		}
+		ingresses := r.routing(namespace, r.list)
 		if capabilities.ReadsPods {
 			r.list(&corev1.PodList{}, namespace)
 		}
 		if capabilities.ReadsSecrets {
-			r.secrets(ingresses.Items)
+			r.secrets(ingresses)
 		}
 	}
 	return r.objects, errors.Join(r.failures...)
 }
 
-// ReadServices reads only the Services of some namespaces, with their endpoints.
-func ReadServices(ctx context.Context, from client.Reader, namespaces []string) ([]runtime.Object, error) {
+// ReadRouting reads only what routing depends on, so that the user needs no right to Secrets or Pods.
+// It passes over the listed namespaces that the user may not read, and returns them.
+func ReadRouting(ctx context.Context, from client.Reader, namespaces []string) (objects []runtime.Object, unread []string, err error) {
 	r := reader{ctx: ctx, from: from}
-	for _, namespace := range namespaces {
-		r.services(namespace)
+	if r.clusterScope(); len(namespaces) == 0 {
+		r.routing("", r.listIfAllowed)
 	}
-	return r.objects, errors.Join(r.failures...)
+	for _, namespace := range namespaces {
+		within := reader{ctx: ctx, from: from}
+		if within.routing(namespace, within.listIfAllowed); slices.ContainsFunc(within.failures, apierrors.IsForbidden) {
+			unread = append(unread, namespace)
+			continue
+		}
+		r.objects, r.failures = append(r.objects, within.objects...), append(r.failures, within.failures...)
+	}
+	return r.objects, unread, errors.Join(r.failures...)
 }
 
 type reader struct {
@@ -76,9 +73,20 @@ type reader struct {
 	failures []error
 }
 
-func (r *reader) services(namespace string) {
+func (r *reader) clusterScope() {
+	for _, list := range []client.ObjectList{&networkingv1.IngressClassList{}, &peerapi.IngressClassParamsList{}, &corev1.NamespaceList{}, &corev1.NodeList{}} {
+		r.listIfAllowed(list, "")
+	}
+}
+
+func (r *reader) routing(namespace string, listPeers func(client.ObjectList, string)) []networkingv1.Ingress {
+	var ingresses networkingv1.IngressList
+	r.list(&ingresses, namespace)
 	r.list(&corev1.ServiceList{}, namespace)
 	r.list(&discoveryv1.EndpointSliceList{}, namespace)
+	listPeers(&peerapi.AzureIngressProhibitedTargetList{}, namespace)
+	listPeers(&peerapi.AzureApplicationGatewayRewriteList{}, namespace)
+	return ingresses.Items
 }
 
 func (r *reader) listIfAllowed(list client.ObjectList, namespace string) {
