@@ -24,6 +24,10 @@ type Capabilities struct {
 	Defaults Settings
 	// DefaultTLSPolicy does the same for each HTTPS port.
 	DefaultTLSPolicy string
+	// Given is the balancer that an admin made, if there is one. DNS points at it, so its group spills only when told to.
+	Given ID
+	// OfferedCertificates is set where a listener picks among all its members' certificates by their own names.
+	OfferedCertificates func(Member) []OfferedCertificate
 	// Quotas apply to each balancer.
 	Quotas []Quota
 	// Cost says what a member would take from the quotas. Each route's Ports and Action
@@ -31,11 +35,20 @@ type Capabilities struct {
 	Cost func(Member) []Claim
 }
 
+// OfferedCertificate is a certificate that a member puts on its listeners.
+type OfferedCertificate struct {
+	ID, Field string
+	// Names are known only for a certificate that the member chose itself, and only where the provider can be asked.
+	Names []string
+}
+
 // Quota limits something on one balancer.
 type Quota struct {
 	// Name is a plural noun, such as "rules".
 	Name  string
 	Limit int
+	// Spare is how much of it placement leaves free, so that an edit can create before it deletes.
+	Spare int
 }
 
 // Claim takes from a quota.

@@ -113,33 +113,42 @@ func ParseGroup(text string) (Group, error) {
 // ID identifies a balancer within an install and a provider.
 type ID struct {
 	Group Group
-	// Ordinal tells a group's balancers apart. The first is 0.
+	// Ordinal tells apart the balancers that serve a group side by side. The first is 0.
 	Ordinal int
+	// Generation counts how often the group's balancers have been replaced.
+	Generation int
 }
 
-// String gives the group, followed by ":N" for all but its first balancer.
+// String gives the group, followed by ":ORDINAL" and "@GENERATION" where those are not 0.
 func (id ID) String() string {
-	if id.Ordinal == 0 {
-		return id.Group.String()
+	text := id.Group.String()
+	if id.Ordinal > 0 {
+		text += ":" + strconv.Itoa(id.Ordinal)
 	}
-	return id.Group.String() + ":" + strconv.Itoa(id.Ordinal)
+	if id.Generation > 0 {
+		text += "@" + strconv.Itoa(id.Generation)
+	}
+	return text
 }
 
 // ParseID reads what ID.String writes.
 func ParseID(text string) (ID, error) {
-	var id ID
-	var err error
-	group, ordinal, numbered := strings.Cut(text, ":")
-	if numbered {
-		if id.Ordinal, err = strconv.Atoi(ordinal); err != nil || id.Ordinal < 0 {
-			return ID{}, fmt.Errorf("%q does not end in a balancer number", text)
-		}
+	rest, generation, generationRead := cutNumber(text, "@")
+	name, ordinal, ordinalRead := cutNumber(rest, ":")
+	if !generationRead || !ordinalRead {
+		return ID{}, fmt.Errorf("%q does not end in a balancer number", text)
 	}
-	id.Group, err = ParseGroup(group)
-	return id, err
+	group, err := ParseGroup(name)
+	return ID{Group: group, Ordinal: ordinal, Generation: generation}, err
 }
 
-// Compare orders by group, then ordinal.
+func cutNumber(text, mark string) (rest string, number int, valid bool) {
+	rest, digits, found := strings.Cut(text, mark)
+	number, err := strconv.Atoi(digits)
+	return rest, number, !found || err == nil && number >= 0
+}
+
+// Compare orders by group, generation and ordinal.
 func (id ID) Compare(other ID) int {
-	return cmp.Or(strings.Compare(id.Group.String(), other.Group.String()), cmp.Compare(id.Ordinal, other.Ordinal))
+	return cmp.Or(strings.Compare(id.Group.String(), other.Group.String()), cmp.Compare(id.Generation, other.Generation), cmp.Compare(id.Ordinal, other.Ordinal))
 }

@@ -54,6 +54,14 @@ type Host struct {
 	Value string
 }
 
+// Name is the value, or nothing for a regular expression.
+func (h Host) Name() string {
+	if h.Type == RegexHost {
+		return ""
+	}
+	return h.Value
+}
+
 // PathType says how a Path's value is matched.
 type PathType string
 

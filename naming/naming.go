@@ -58,6 +58,9 @@ func balancerWords(id model.ID) []string {
 	if id.Ordinal > 0 {
 		words = append(words, strconv.Itoa(id.Ordinal))
 	}
+	if id.Generation > 0 {
+		words = append(words, "r"+strconv.Itoa(id.Generation))
+	}
 	return words
 }
 

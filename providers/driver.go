@@ -4,6 +4,7 @@ package providers
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/loadline-io/loadline/model"
@@ -37,6 +38,9 @@ type Driver interface {
 	Observe(context.Context, model.ID) (Config, error)
 	// Forget drops what is cached about a balancer, so that the next Observe sees drift.
 	Forget(model.ID)
+	// Scan reads a balancer again, so that the next Observe and SetTargets see drift. It takes at most a fifth
+	// of the provider's rate limit, and holds up no other call. Scans come one at a time.
+	Scan(context.Context, model.ID) error
 	// Apply runs one step. It returns a *Pending instead of waiting and a *Refusal if trying again
 	// cannot help. After any other error, the next Observe shows whether the step took effect.
 	Apply(context.Context, Step) error
@@ -111,10 +115,22 @@ type Status struct {
 	Addresses []Address
 	// Owners are the members that have resources on it, sorted.
 	Owners []model.Ref
+	// Hosts holds the host names of each owner's routes, as far as the resources spell them, sorted.
+	Hosts map[model.Ref][]string
 	// Settings holds those that bear on exposure, so that a lost record cannot widen it.
 	Settings model.Settings
 	// CertificateExpiries is keyed by ID, and holds the provider's own certificates as far as they are known.
 	CertificateExpiries map[string]time.Time
+}
+
+// AddHost notes that an owner has a route for a host.
+func (s *Status) AddHost(owner model.Ref, host string) {
+	if i, found := slices.BinarySearch(s.Hosts[owner], host); !found && !owner.IsZero() && host != "" {
+		if s.Hosts == nil {
+			s.Hosts = map[model.Ref][]string{}
+		}
+		s.Hosts[owner] = slices.Insert(s.Hosts[owner], i, host)
+	}
 }
 
 // Address is where clients reach a balancer. It has a host name or an IP address.

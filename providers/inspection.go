@@ -7,10 +7,10 @@ import (
 	"github.com/loadline-io/loadline/model"
 )
 
-// Inspector answers people's questions. It changes nothing, and no provisioning depends on it.
+// Inspector asks the provider what is too costly to keep current. It changes nothing.
 type Inspector interface {
-	// Health asks the provider about the targets of each of a balancer's backends.
-	Health(context.Context, model.ID) ([]BackendHealth, error)
+	// Health asks the provider about the targets of these members' backends, or with none named, of all.
+	Health(context.Context, model.ID, ...model.Ref) ([]BackendHealth, error)
 	// Diagnose checks permissions, subnets and account-wide quotas.
 	Diagnose(context.Context) []Check
 }
@@ -19,6 +19,9 @@ type Inspector interface {
 type BackendHealth struct {
 	// Resource is a Resource's Name.
 	Resource string
+	Owner    model.Ref
+	// Unprobed means that the provider has no health checks.
+	Unprobed bool
 	Targets  []TargetHealth
 }
 

@@ -255,6 +255,9 @@ func (c *config) Status() providers.Status {
 		owners = append(owners, l.owner)
 		for _, r := range l.rules {
 			owners = append(owners, r.owner)
+			for _, host := range r.match.hostNames() {
+				status.AddHost(r.owner, host)
+			}
 		}
 	}
 	slices.SortFunc(owners, model.Ref.Compare)

@@ -19,6 +19,8 @@ type facts struct {
 	// issued maps each name on a usable ACM certificate to the best one that has it.
 	issued       lookup[map[string]string]
 	certificates map[string]lookup[certificateStatus]
+	// certificateNames holds the names on the certificates that members chose.
+	certificateNames map[string][]string
 	// securityGroups maps an ID or a Name tag to IDs.
 	securityGroups map[string]lookup[[]string]
 	webACLs        map[string]lookup[string]
@@ -126,6 +128,15 @@ func (f *facts) certificateARNs(certificate model.Certificate, routes []model.Ro
 		}
 	}
 	return distinct(ids)
+}
+
+func (f *facts) offered(member model.Member) (offered []model.OfferedCertificate) {
+	for _, certificate := range member.Certificates {
+		for _, id := range f.certificateARNs(certificate, member.Routes) {
+			offered = append(offered, model.OfferedCertificate{ID: id, Field: certificate.Field, Names: f.certificateNames[certificate.ID]})
+		}
+	}
+	return offered
 }
 
 // certificateHosts returns the hosts for which a certificate must be discovered.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,18 +20,21 @@ import (
 )
 
 // Health implements providers.Inspector. It makes one call for each target group.
-func (d *Driver) Health(ctx context.Context, id model.ID) (backends []providers.BackendHealth, _ error) {
+func (d *Driver) Health(ctx context.Context, id model.ID, members ...model.Ref) (backends []providers.BackendHealth, _ error) {
 	if err := d.seed(ctx); err != nil {
 		return nil, classify(err)
 	}
 	for _, g := range d.state(id).cached().groups {
+		if len(members) > 0 && !slices.Contains(members, g.backend.Owner) {
+			continue
+		}
 		output, err := d.elb.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &g.arn})
 		if hasCode(err, "TargetGroupNotFound") {
 			continue
 		} else if err != nil {
 			return backends, classify(err)
 		}
-		backends = append(backends, providers.BackendHealth{Resource: g.name, Targets: convert(output.TargetHealthDescriptions, parseHealth)})
+		backends = append(backends, providers.BackendHealth{Resource: g.name, Owner: g.backend.Owner, Targets: convert(output.TargetHealthDescriptions, parseHealth)})
 	}
 	return backends, nil
 }

@@ -162,3 +162,15 @@ func (v value) matchesFolded(text string) bool {
 	}
 	return model.MatchGlob(strings.ToLower(v.text), strings.ToLower(text))
 }
+
+// hostNames leaves regular expressions out.
+func (m match) hostNames() (names []string) {
+	for _, c := range m {
+		for _, v := range c.values {
+			if c.field == hostField && !v.regex {
+				names = append(names, strings.ToLower(v.text))
+			}
+		}
+	}
+	return names
+}

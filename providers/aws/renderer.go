@@ -13,7 +13,10 @@ import (
 	"github.com/loadline-io/loadline/providers"
 )
 
-const defaultTLSPolicy = "ELBSecurityPolicy-2016-08"
+const (
+	defaultTLSPolicy = "ELBSecurityPolicy-2016-08"
+	spare            = 5
+)
 
 // Defaults apply where no member says otherwise.
 type Defaults struct {
@@ -68,13 +71,14 @@ func (r renderer) Capabilities(known providers.Facts) model.Capabilities {
 		Defaults:          model.Settings{Scheme: r.defaults.Scheme, IPFamily: model.IPv4},
 		DefaultTLSPolicy:  r.defaults.TLSPolicy,
 		Quotas: []model.Quota{
-			{Name: rulesQuota, Limit: facts.limits.rules},
-			{Name: targetGroupsQuota, Limit: facts.limits.targetGroups},
+			{Name: rulesQuota, Limit: facts.limits.rules, Spare: spare},
+			{Name: targetGroupsQuota, Limit: facts.limits.targetGroups, Spare: spare},
 			{Name: targetsQuota, Limit: facts.limits.targets},
 			{Name: listenersQuota, Limit: facts.limits.listeners},
 			{Name: certificatesQuota, Limit: facts.limits.certificates},
 		},
-		Cost: facts.cost,
+		Cost:                facts.cost,
+		OfferedCertificates: facts.offered,
 	}
 }
 

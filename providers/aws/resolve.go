@@ -40,10 +40,11 @@ type lookups struct {
 // Resolve implements providers.Driver.
 func (d *Driver) Resolve(ctx context.Context, _ model.ID, members []model.Member) (providers.Facts, error) {
 	f := &facts{
-		certificates:   map[string]lookup[certificateStatus]{},
-		securityGroups: map[string]lookup[[]string]{},
-		webACLs:        map[string]lookup[string]{},
-		targetGroups:   map[string]lookup[string]{},
+		certificates:     map[string]lookup[certificateStatus]{},
+		certificateNames: map[string][]string{},
+		securityGroups:   map[string]lookup[[]string]{},
+		webACLs:          map[string]lookup[string]{},
+		targetGroups:     map[string]lookup[string]{},
 	}
 	var err error
 	if f.limits, err = d.lookups.limits.require(ctx, nil, d.readLimits); err != nil {

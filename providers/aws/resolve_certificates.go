@@ -35,6 +35,7 @@ func (d *Driver) resolveCertificates(ctx context.Context, f *facts, members []mo
 			if isARN(certificate.ID, "acm", "certificate/") {
 				detail := d.certificateDetail(ctx, certificate.ID)
 				f.certificates[certificate.ID] = lookup[certificateStatus]{value: detail.value.statusNow(), found: detail.found, err: detail.err}
+				f.certificateNames[certificate.ID] = detail.value.names
 			}
 		}
 	}

@@ -74,6 +74,13 @@ func (c *config) Status() providers.Status {
 			status.Owners = append(status.Owners, member)
 		}
 	}
+	for _, f := range c.fronts {
+		for _, branch := range c.doc.branches(f) {
+			if owner, from, found := c.ownerOf(f, branch); found && from == fromSite {
+				status.AddHost(owner, f.hosts[0])
+			}
+		}
+	}
 	return status
 }
 

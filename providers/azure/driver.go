@@ -123,6 +123,13 @@ func (d *Driver) Forget(id model.ID) {
 	t.readAt, t.frontendIP, t.reached = time.Time{}, nil, false
 }
 
+// Scan implements providers.Driver. It takes two reads, which is nothing beside ARM's limits.
+func (d *Driver) Scan(ctx context.Context, id model.ID) error {
+	d.Forget(id)
+	_, err := d.Observe(ctx, id)
+	return err
+}
+
 // Diff implements providers.Renderer. To the writes it adds the steps that depend on more than the gateway's body.
 func (d *Driver) Diff(observed, want providers.Config) []providers.Step {
 	live, keeping := snapshotOf(observed), configOf(want).wish != nil

@@ -76,7 +76,14 @@ func (g Gateways) Validate() error {
 
 // isGiven reports whether a balancer is served by the existing gateway.
 func (g Gateways) isGiven(id model.ID) bool {
-	return g.ID != "" && id == model.ID{Group: model.Group{Name: model.DefaultGroup}}
+	return g.ID != "" && id == g.given()
+}
+
+func (g Gateways) given() model.ID {
+	if g.ID == "" {
+		return model.ID{}
+	}
+	return model.ID{Group: model.Group{Name: model.DefaultGroup}}
 }
 
 // scope is the ID of the resource group where gateways are created. They must be in their subnet's subscription.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
@@ -27,11 +28,19 @@ type backendHealth struct {
 }
 
 // Health implements providers.Inspector. Azure probes a pool once for each of its settings, so those are the resources.
-func (d *Driver) Health(ctx context.Context, id model.ID) (backends []providers.BackendHealth, _ error) {
+func (d *Driver) Health(ctx context.Context, id model.ID, members ...model.Ref) (backends []providers.BackendHealth, _ error) {
+	observed, err := d.Observe(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	held := snapshotOf(observed).backends
 	health, err := d.arm.backendHealth(ctx, d.gatewayID(id))
 	for _, pool := range health.BackendAddressPools {
 		for _, probed := range pool.BackendHTTPSettingsCollection {
-			backend := providers.BackendHealth{Resource: lastSegment(probed.BackendHTTPSettings.ID)}
+			backend := providers.BackendHealth{Resource: lastSegment(probed.BackendHTTPSettings.ID), Owner: held[probed.BackendHTTPSettings.key()].Owner}
+			if len(members) > 0 && !slices.Contains(members, backend.Owner) {
+				continue
+			}
 			for _, server := range probed.Servers {
 				backend.Targets = append(backend.Targets, providers.TargetHealth{
 					Target: server.Address, Healthy: server.Health == "Healthy" || server.Health == "Up", State: server.Health, Reason: server.HealthProbeLog,

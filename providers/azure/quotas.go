@@ -21,6 +21,8 @@ const (
 	rewritesQuota     = "rewrite sets"
 	recordQuota       = "bytes of ownership tags"
 
+	// spare leaves a gateway's members room to grow.
+	spare            = 5
 	maxPathRules     = 100
 	maxPoolAddresses = 1200
 	// spareTags hold the record's first tag and its fixed part, and leave others room for one more.
@@ -39,10 +41,10 @@ func limits(d *document) []model.Quota {
 		most = func(int) int { return 40 }
 	}
 	return []model.Quota{
-		{Name: listenersQuota, Limit: most(200)},
-		{Name: activeQuota, Limit: 100},
-		{Name: poolsQuota, Limit: 100},
-		{Name: settingsQuota, Limit: most(100)},
+		{Name: listenersQuota, Limit: most(200), Spare: spare},
+		{Name: activeQuota, Limit: 100, Spare: spare},
+		{Name: poolsQuota, Limit: 100, Spare: spare},
+		{Name: settingsQuota, Limit: most(100), Spare: spare},
 		{Name: probesQuota, Limit: 100},
 		{Name: portsQuota, Limit: most(100)},
 		{Name: redirectsQuota, Limit: most(100)},

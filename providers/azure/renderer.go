@@ -33,6 +33,7 @@ func (r renderer) Capabilities(known providers.Facts) model.Capabilities {
 		PrivateByDefault:  r.gateways.UsePrivateIP,
 		Settle:            time.Second,
 		Quotas:            r.quotas(factsOf(known)),
+		Given:             r.gateways.given(),
 		Cost:              cost,
 	}
 }

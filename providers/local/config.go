@@ -132,6 +132,11 @@ func (c *config) Status() providers.Status {
 			status.Settings.Ports[port.Number] = model.PortSettings{Protocol: port.Protocol, SourceRanges: listener.spec.SourceRanges}
 		}
 	}
+	for _, rule := range c.rules {
+		for _, host := range rule.spec.Hosts {
+			status.AddHost(rule.origin.Object, host.Name())
+		}
+	}
 	owners := map[model.Ref]bool{}
 	for _, resource := range c.Resources() {
 		owners[resource.Owner] = true

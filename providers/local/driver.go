@@ -113,6 +113,9 @@ func (d *Driver) live(id model.ID) *config {
 // Forget does nothing, since nothing is cached.
 func (*Driver) Forget(model.ID) {}
 
+// Scan does nothing either.
+func (*Driver) Scan(context.Context, model.ID) error { return nil }
+
 // List returns the balancers in order.
 func (d *Driver) List(ctx context.Context) ([]model.ID, error) {
 	if err := d.recorder.admit(ctx, Call{Operation: List}); err != nil {

@@ -2,16 +2,20 @@ package local
 
 import (
 	"context"
+	"slices"
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
 )
 
 // Health lists the targets, none of which the local provider probes.
-func (d *Driver) Health(_ context.Context, id model.ID) (backends []providers.BackendHealth, _ error) {
+func (d *Driver) Health(_ context.Context, id model.ID, members ...model.Ref) (backends []providers.BackendHealth, _ error) {
 	live := d.live(id)
 	for _, name := range live.backends.names() {
-		health := providers.BackendHealth{Resource: name}
+		health := providers.BackendHealth{Resource: name, Owner: live.backends[name].origin.Object, Unprobed: true}
+		if len(members) > 0 && !slices.Contains(members, health.Owner) {
+			continue
+		}
 		for _, target := range live.backends[name].spec.Targets {
 			health.Targets = append(health.Targets, providers.TargetHealth{Target: target.String(), State: "not probed"})
 		}

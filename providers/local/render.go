@@ -16,6 +16,7 @@ const (
 	routeQuota   = "routes"
 	backendQuota = "backends"
 	quotaLimit   = 1000
+	spare        = 5
 )
 
 type renderer struct{}
@@ -29,7 +30,7 @@ func (renderer) Capabilities(providers.Facts) model.Capabilities {
 		CanonicalPath:     model.CanonicalGlobPath,
 		ReadsSecrets:      true,
 		Defaults:          model.Settings{Scheme: model.Internal},
-		Quotas:            []model.Quota{{Name: routeQuota, Limit: quotaLimit}, {Name: backendQuota, Limit: quotaLimit}},
+		Quotas:            []model.Quota{{Name: routeQuota, Limit: quotaLimit, Spare: spare}, {Name: backendQuota, Limit: quotaLimit, Spare: spare}},
 		Cost:              cost,
 	}
 }
