@@ -132,7 +132,8 @@ func (d *Driver) ensureBack(ctx context.Context) (string, error) {
 	if id := d.access.backID(); id != "" {
 		return id, nil
 	}
-	id, existed, err := d.createSecurityGroup(ctx, d.backName, "Marks traffic from Loadline balancers, for targets to admit", d.installTags(nil))
+	id, existed, err := d.createSecurityGroup(onBehalfOf(ctx, providers.Endpoints), d.backName,
+		"Marks traffic from Loadline balancers, for targets to admit", d.installTags(nil))
 	if err != nil {
 		return "", err
 	}
@@ -200,22 +201,30 @@ func (d *Driver) loadGrants(ctx context.Context, back string) error {
 		return nil
 	}
 	a.grants, a.grantee = map[string][]grant{}, ""
+	grants, err := d.readGrants(onBehalfOf(ctx, providers.Endpoints), back)
+	if err == nil {
+		a.grants, a.grantee = grants, back
+	}
+	return err
+}
+
+func (d *Driver) readGrants(ctx context.Context, back string) (map[string][]grant, error) {
 	groups, err := d.readSecurityGroups(ctx, where("ip-permission.group-id", back))
 	if err != nil {
-		return fmt.Errorf("read the rules that admit %s: %w", back, err)
+		return nil, fmt.Errorf("read the rules that admit %s: %w", back, err)
 	}
+	grants := map[string][]grant{}
 	for _, group := range groups {
 		id := securityGroupID(group)
 		for _, permission := range group.IpPermissions {
 			for _, pair := range permission.UserIdGroupPairs {
 				if valueOf(pair.GroupId) == back {
-					a.grants[id] = append(a.grants[id], parseGrant(permission, pair))
+					grants[id] = append(grants[id], parseGrant(permission, pair))
 				}
 			}
 		}
 	}
-	a.grantee = back
-	return nil
+	return grants, nil
 }
 
 func parseGrant(permission ec2types.IpPermission, pair ec2types.UserIdGroupPair) grant {
@@ -230,7 +239,7 @@ func parseGrant(permission ec2types.IpPermission, pair ec2types.UserIdGroupPair)
 
 // setGrant makes this range our only one in a security group, authorizing before it revokes. The zero range leaves none.
 func (d *Driver) setGrant(ctx context.Context, group string, ports portRange) (err error) {
-	a := &d.access
+	a, ctx := &d.access, onBehalfOf(ctx, providers.Endpoints)
 	defer func() {
 		if err != nil {
 			a.doubted.Store(true)

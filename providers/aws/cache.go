@@ -5,6 +5,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"github.com/loadline-io/loadline/providers"
 )
 
 const (
@@ -42,7 +44,7 @@ func (c *cache[T]) get(ctx context.Context, key string, suffices func(T) bool, f
 	if time.Since(e.fetched) < keep {
 		return e.result
 	}
-	result := fetch(ctx, key)
+	result := fetch(onBehalfOf(ctx, providers.Edit), key)
 	result.err = classify(result.err)
 	if ctx.Err() != nil {
 		return result
@@ -56,7 +58,7 @@ func (c *cache[T]) get(ctx context.Context, key string, suffices func(T) bool, f
 
 // require is get for what nothing can be done without, and so remembers no failure.
 func (c *cache[T]) require(ctx context.Context, suffices func(T) bool, fetch func(context.Context) (T, error)) (T, error) {
-	result := c.get(ctx, "", suffices, func(ctx context.Context, _ string) lookup[T] {
+	result := c.get(onBehalfOf(ctx, providers.Endpoints), "", suffices, func(ctx context.Context, _ string) lookup[T] {
 		value, err := fetch(ctx)
 		return lookup[T]{value: value, found: err == nil, err: err}
 	})

@@ -10,7 +10,6 @@ import (
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"github.com/cenkalti/backoff/v4"
-	"golang.org/x/time/rate"
 )
 
 const (
@@ -39,27 +38,25 @@ const (
 
 // caller paces and retries every call of every client.
 type caller struct {
-	limiters   map[bucket]*rate.Limiter
+	budgets    map[bucket]*budget
 	firstDelay time.Duration
 	onCall     func(service, operation, result string)
 }
 
 func newCaller(callsPerSecond float64, onCall func(service, operation, result string)) *caller {
 	scale := callsPerSecond / accountCallsPerSecond
-	limiter := func(size, refill float64) *rate.Limiter {
-		return rate.NewLimiter(rate.Limit(refill*scale), max(1, int(size*scale)))
-	}
-	return &caller{onCall: onCall, firstDelay: time.Duration(float64(250*time.Millisecond) / max(1, scale)), limiters: map[bucket]*rate.Limiter{
-		elbAccount:          limiter(40, accountCallsPerSecond),
-		elbMutating:         limiter(20, 3),
-		elbRegistration:     limiter(20, 4),
-		elbIntensive:        limiter(10, 0.2),
-		ec2Reads:            limiter(50, 10),
-		ec2Writes:           limiter(50, 5),
-		acmListing:          limiter(1, 1),
-		wafAssociations:     limiter(1, 0.5),
-		wafAssociationReads: limiter(1, 1),
-		otherCalls:          limiter(10, 5),
+	scaled := func(size, refill float64) *budget { return newBudget(max(1, int(size*scale)), refill*scale) }
+	return &caller{onCall: onCall, firstDelay: time.Duration(float64(250*time.Millisecond) / max(1, scale)), budgets: map[bucket]*budget{
+		elbAccount:          scaled(40, accountCallsPerSecond),
+		elbMutating:         scaled(20, 3),
+		elbRegistration:     scaled(20, 4),
+		elbIntensive:        scaled(10, 0.2),
+		ec2Reads:            scaled(50, 10),
+		ec2Writes:           scaled(50, 5),
+		acmListing:          scaled(1, 1),
+		wafAssociations:     scaled(1, 0.5),
+		wafAssociationReads: scaled(1, 1),
+		otherCalls:          scaled(10, 5),
 	}}
 }
 
@@ -107,7 +104,7 @@ func (c *caller) handle(ctx context.Context, input middleware.InitializeInput, n
 	failedReads := 0
 	err = backoff.Retry(func() error {
 		for _, b := range bucketsOf(service, operation) {
-			if err := c.limiters[b].Wait(ctx); err != nil {
+			if err := c.budgets[b].wait(ctx); err != nil {
 				return backoff.Permanent(err)
 			}
 		}

@@ -135,10 +135,3 @@ func (d *Driver) Forget(id model.ID) {
 	d.state(id).forget()
 	d.access.doubted.Store(true)
 }
-
-// Scan implements providers.Driver.
-func (d *Driver) Scan(ctx context.Context, id model.ID) error {
-	d.Forget(id)
-	_, err := d.Observe(ctx, id)
-	return err
-}

@@ -12,6 +12,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
 )
 
 const valuesPerFilter = 200
@@ -71,7 +72,7 @@ func (d *Driver) locate(ctx context.Context, sites []site) (map[site][]string, e
 	}
 	sites = filter(distinct(sites), func(s site) bool { return !s.address.IsValid() || within(ranges, s.address) })
 
-	known := &d.instances
+	known, ctx := &d.instances, onBehalfOf(ctx, providers.Endpoints)
 	known.mu.Lock()
 	defer known.mu.Unlock()
 	maps.DeleteFunc(known.byID, func(_ string, i instance) bool { return time.Since(i.read) > longKeep })
@@ -97,24 +98,31 @@ func (d *Driver) locate(ctx context.Context, sites []site) (map[site][]string, e
 	return located, nil
 }
 
-// readInstances uses a filter, since a list of IDs fails as a whole if one instance is gone.
 func (d *Driver) readInstances(ctx context.Context, ids []string) error {
 	if d.instances.byID == nil {
 		d.instances.byID = map[string]instance{}
 	}
+	byID, err := d.describeInstances(ctx, ids)
+	maps.Copy(d.instances.byID, byID)
+	return err
+}
+
+// describeInstances uses a filter, since a list of IDs fails as a whole if one instance is gone.
+func (d *Driver) describeInstances(ctx context.Context, ids []string) (map[string]instance, error) {
+	byID := map[string]instance{}
 	for batch := range slices.Chunk(without(distinct(ids), []string{""}), valuesPerFilter) {
 		reservations, err := collect(ctx, ec2.NewDescribeInstancesPaginator(d.ec2, &ec2.DescribeInstancesInput{Filters: d.inVPC(where("instance-id", batch...))}),
 			func(page *ec2.DescribeInstancesOutput) []ec2types.Reservation { return page.Reservations })
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, reservation := range reservations {
 			for _, i := range reservation.Instances {
-				d.instances.byID[valueOf(i.InstanceId)] = instance{interfaces: convert(i.NetworkInterfaces, parseInstanceInterface), read: time.Now()}
+				byID[valueOf(i.InstanceId)] = instance{interfaces: convert(i.NetworkInterfaces, parseInstanceInterface), read: time.Now()}
 			}
 		}
 	}
-	return nil
+	return byID, nil
 }
 
 func (d *Driver) interfacesWith(ctx context.Context, addresses []netip.Addr) ([]netInterface, error) {

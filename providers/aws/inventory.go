@@ -13,6 +13,7 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
 )
 
 const tagsPerCall = 20
@@ -25,9 +26,10 @@ type inventory struct {
 	// doubted means that something taken for foreign may be ours after all.
 	doubted atomic.Bool
 
-	mu sync.Mutex
-	// owners is keyed by ARN, and holds the zero ID for what is not ours.
-	owners map[string]model.ID
+	// seeding is held during the first listing, without which no balancer can go on.
+	seeding sync.Mutex
+	// owners is keyed by ARN, and holds the zero ID for what is not ours. It is replaced, never changed.
+	owners atomic.Pointer[map[string]model.ID]
 }
 
 // List implements providers.Driver.
@@ -46,26 +48,42 @@ func (d *Driver) List(ctx context.Context) ([]model.ID, error) {
 
 // seed lists once, for all balancers.
 func (d *Driver) seed(ctx context.Context) error {
-	if d.inventory.seeded.Load() {
-		return nil
-	}
-	d.inventory.mu.Lock()
-	defer d.inventory.mu.Unlock()
-	if d.inventory.seeded.Load() {
-		return nil
-	}
-	_, err := d.listLocked(ctx, model.ID{})
+	_, err := d.listFirst(ctx, model.ID{})
 	return err
+}
+
+// listFirst returns nil if the first listing has been made.
+func (d *Driver) listFirst(ctx context.Context, focus model.ID) (map[model.ID]*config, error) {
+	if d.inventory.seeded.Load() {
+		return nil, nil
+	}
+	d.inventory.seeding.Lock()
+	defer d.inventory.seeding.Unlock()
+	if d.inventory.seeded.Load() {
+		return nil, nil
+	}
+	configs, err := d.listAgain(onBehalfOf(ctx, providers.Endpoints), focus)
+	if err != nil {
+		return nil, err
+	}
+	for id, c := range configs {
+		d.state(id).store(c)
+		d.state(id).raise(listed)
+	}
+	d.inventory.seeded.Store(true)
+	return configs, nil
 }
 
 // list returns our balancers, without listeners and attributes. Only the focus is sure to have its tags.
 func (d *Driver) list(ctx context.Context, focus model.ID) (map[model.ID]*config, error) {
-	d.inventory.mu.Lock()
-	defer d.inventory.mu.Unlock()
-	return d.listLocked(ctx, focus)
+	if configs, err := d.listFirst(ctx, focus); configs != nil || err != nil {
+		return configs, err
+	}
+	return d.listAgain(ctx, focus)
 }
 
-func (d *Driver) listLocked(ctx context.Context, focus model.ID) (map[model.ID]*config, error) {
+// listAgain holds no lock, so that one balancer's listing does not wait for another's.
+func (d *Driver) listAgain(ctx context.Context, focus model.ID) (map[model.ID]*config, error) {
 	balancers, err := collect(ctx, elb.NewDescribeLoadBalancersPaginator(d.elb, &elb.DescribeLoadBalancersInput{PageSize: new(int32(pageSize))}),
 		func(page *elb.DescribeLoadBalancersOutput) []elbtypes.LoadBalancer {
 			return filter(page.LoadBalancers, func(b elbtypes.LoadBalancer) bool { return valueOf(b.VpcId) == d.vpc })
@@ -84,38 +102,31 @@ func (d *Driver) listLocked(ctx context.Context, focus model.ID) (map[model.ID]*
 	if err != nil {
 		return nil, fmt.Errorf("list security groups: %w", err)
 	}
-	tagged, err := d.identify(ctx, focus, slices.Concat(
+	owners, tagged, err := d.identify(ctx, focus, slices.Concat(
 		convert(balancers, func(b elbtypes.LoadBalancer) string { return valueOf(b.LoadBalancerArn) }),
 		convert(groups, func(g elbtypes.TargetGroup) string { return valueOf(g.TargetGroupArn) })))
 	if err != nil {
 		return nil, err
 	}
-	configs := d.assemble(balancers, groups, securityGroups, tagged)
-	if !d.inventory.seeded.Load() {
-		for id, c := range configs {
-			d.state(id).store(c)
-			d.state(id).raise(listed)
-		}
-		d.inventory.seeded.Store(true)
-	}
-	return configs, nil
+	return d.assemble(balancers, groups, securityGroups, owners, tagged), nil
 }
 
-// identify brings the owners up to date, and returns the tags that it read for that.
-func (d *Driver) identify(ctx context.Context, focus model.ID, arns []string) (map[string]tags, error) {
+// identify brings the owners up to date, and returns them with the tags that it read for that.
+func (d *Driver) identify(ctx context.Context, focus model.ID, arns []string) (map[string]model.ID, map[string]tags, error) {
 	if d.inventory.doubted.Swap(false) {
-		d.inventory.owners = nil
+		d.inventory.owners.Store(nil)
 	}
+	remembered := valueOf(d.inventory.owners.Load())
 	tagged, err := d.readTags(ctx, filter(arns, func(arn string) bool {
-		owner, known := d.inventory.owners[arn]
+		owner, known := remembered[arn]
 		return !known || owner == focus && focus != model.ID{}
 	}))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	owners := make(map[string]model.ID, len(arns))
 	for _, arn := range arns {
-		owners[arn] = d.inventory.owners[arn]
+		owners[arn] = remembered[arn]
 		if t, read := tagged[arn]; read {
 			owners[arn] = model.ID{}
 			if id, ours := t.balancer(d.install); ours {
@@ -123,12 +134,12 @@ func (d *Driver) identify(ctx context.Context, focus model.ID, arns []string) (m
 			}
 		}
 	}
-	d.inventory.owners = owners
-	return tagged, nil
+	d.inventory.owners.Store(&owners)
+	return owners, tagged, nil
 }
 
 func (d *Driver) assemble(balancers []elbtypes.LoadBalancer, groups []elbtypes.TargetGroup, securityGroups []ec2types.SecurityGroup,
-	tagged map[string]tags,
+	owners map[string]model.ID, tagged map[string]tags,
 ) map[model.ID]*config {
 	configs := map[model.ID]*config{}
 	of := func(id model.ID) *config {
@@ -149,12 +160,12 @@ func (d *Driver) assemble(balancers []elbtypes.LoadBalancer, groups []elbtypes.T
 	d.access.setBackID(backID)
 	for _, b := range balancers {
 		arn := valueOf(b.LoadBalancerArn)
-		c := of(d.inventory.owners[arn])
+		c := of(owners[arn])
 		c.balancer = parseLoadBalancer(b, tagged[arn], valueOf(c.front).id, backID)
 	}
 	for _, g := range groups {
 		arn := valueOf(g.TargetGroupArn)
-		c := of(d.inventory.owners[arn])
+		c := of(owners[arn])
 		c.groups = append(c.groups, parseTargetGroup(g, tagged[arn]))
 	}
 	delete(configs, model.ID{}) // all that is not ours

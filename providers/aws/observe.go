@@ -60,17 +60,22 @@ func (d *Driver) read(ctx context.Context, cached *config, level doubt) (*config
 		}
 		c = configs[c.id].clone()
 	}
+	return c, d.readDetails(ctx, c, cached, level)
+}
+
+// readDetails adds to a config what a listing does not tell.
+func (d *Driver) readDetails(ctx context.Context, c, cached *config, level doubt) error {
 	if b := c.balancer; b != nil {
 		var err error
 		if b.attributes, err = d.readBalancerAttributes(ctx, b.arn); err != nil {
-			return nil, err
+			return err
 		}
 		if err := d.readListeners(ctx, c); err != nil {
-			return nil, err
+			return err
 		}
 		d.readProtections(ctx, b, valueOf(cached.balancer))
 	}
-	return c, d.readGroupAttributes(ctx, c, level)
+	return d.readGroupAttributes(ctx, c, level)
 }
 
 func (d *Driver) readBalancerAttributes(ctx context.Context, arn string) (map[string]string, error) {

@@ -30,11 +30,15 @@ type balancerState struct {
 	doubt  doubt
 	// memberships are keyed by target group ARN.
 	memberships map[string]membership
+	// suspects are the target groups in which a scan found drift, by ARN.
+	suspects map[string]bool
 }
 
 // membership is what is known of a target group's targets. Its slices and maps are replaced, never changed.
 type membership struct {
-	known     bool
+	known bool
+	// stale means that the targets are unknown, and most likely wrong.
+	stale     bool
 	targets   []target
 	addresses []netip.AddrPort
 	// guards gives the security group that must admit each target, or "" if none was found.
@@ -60,6 +64,22 @@ func (s *balancerState) store(c *config) {
 		}
 		maps.DeleteFunc(s.memberships, func(arn string, _ membership) bool { return !present[arn] })
 	}
+}
+
+// refresh stores what was read without the lock, unless a write or another read has begun since the config was base.
+func (s *balancerState) refresh(base, fresh *config) bool {
+	if !s.busy.TryLock() {
+		return false
+	}
+	defer s.busy.Unlock()
+	if s.cached() != base {
+		return false
+	}
+	s.store(fresh)
+	if s.takeDoubt() > listed {
+		s.raise(forgotten) // there may be resources that base lacks
+	}
+	return true
 }
 
 func (s *balancerState) raise(level doubt) {
@@ -96,13 +116,34 @@ func (s *balancerState) setMembership(arn string, m membership) {
 	s.memberships[arn] = m
 }
 
+func (s *balancerState) suspect(arn string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.suspects == nil {
+		s.suspects = map[string]bool{}
+	}
+	s.suspects[arn] = true
+}
+
+// dropSuspects forgets what was known of them. The caller holds targeting, so that no update under way can bring it back.
+func (s *balancerState) dropSuspects() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for arn := range s.suspects {
+		if _, present := s.memberships[arn]; present {
+			s.memberships[arn] = membership{stale: true}
+		}
+	}
+	clear(s.suspects)
+}
+
 // knownTargets returns, by group name, the addresses of the groups whose targets are known.
 func (s *balancerState) knownTargets(c *config) map[string][]netip.AddrPort {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	targets := make(map[string][]netip.AddrPort, len(c.groups))
 	for _, g := range c.groups {
-		if m := s.memberships[g.arn]; m.known {
+		if m := s.memberships[g.arn]; m.known && !s.suspects[g.arn] {
 			targets[g.name] = m.addresses
 		}
 	}

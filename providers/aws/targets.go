@@ -45,26 +45,51 @@ func (d *Driver) SetTargets(ctx context.Context, id model.ID, backends []model.B
 
 // syncTargets registers targets even if it could not open the way to them, which most often is open already.
 func (d *Driver) syncTargets(ctx context.Context, state *balancerState, groups []groupBackend, admit bool) error {
-	state.targeting.Lock()
-	defer state.targeting.Unlock()
 	var errs []error
+	state.targeting.Lock()
+	state.dropSuspects()
 	if admit {
 		errs = append(errs, d.admitTargets(ctx, state, groups))
 	}
-	for _, g := range groups {
-		m := state.membership(g.group.arn)
-		targets, err := d.syncGroup(ctx, g, m)
-		if hasCode(err, "TargetGroupNotFound") {
-			state.raise(outdated)
-		}
-		m.known, m.targets, m.addresses = err == nil, targets, addressesOf(g.backend)
-		if err != nil {
-			errs = append(errs, blamed(g, err))
-			m.need = nil // targets that were to go may still be there
-		}
-		state.setMembership(g.group.arn, m)
+	state.targeting.Unlock()
+	for _, g := range changedFirst(state, groups) {
+		errs = append(errs, d.syncMembership(ctx, state, g))
 	}
 	return errors.Join(errs...)
+}
+
+// changedFirst keeps a known change from waiting behind groups that are read only to make sure, as after a restart.
+func changedFirst(state *balancerState, groups []groupBackend) []groupBackend {
+	var known, stale, unread []groupBackend
+	for _, g := range groups {
+		switch m := state.membership(g.group.arn); {
+		case m.known:
+			known = append(known, g)
+		case m.stale:
+			stale = append(stale, g)
+		default:
+			unread = append(unread, g)
+		}
+	}
+	return slices.Concat(known, stale, unread)
+}
+
+// syncMembership locks for one group only, so that an edit can fill its new group in the middle of a long resync.
+func (d *Driver) syncMembership(ctx context.Context, state *balancerState, g groupBackend) error {
+	state.targeting.Lock()
+	defer state.targeting.Unlock()
+	m := state.membership(g.group.arn)
+	targets, err := d.syncGroup(ctx, g, m)
+	if hasCode(err, "TargetGroupNotFound") {
+		state.raise(outdated)
+	}
+	m.known, m.stale, m.targets, m.addresses = err == nil, err != nil, targets, addressesOf(g.backend)
+	if err != nil {
+		err = blamed(g, err)
+		m.need = nil // targets that were to go may still be there
+	}
+	state.setMembership(g.group.arn, m)
+	return err
 }
 
 func blamed(g groupBackend, err error) error {

@@ -1,0 +1,115 @@
+package aws
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/loadline-io/loadline/providers"
+)
+
+const (
+	// scanShare is the part of each budget that scans may take.
+	scanShare = 0.2
+	// mostPasses is how many more urgent calls in a row may go ahead of one that waits.
+	mostPasses = 9
+)
+
+// budget hands out the calls of one bucket, to the most urgent caller first.
+type budget struct {
+	// scans has no burst, so that scans keep to their share over any stretch of time.
+	scans *rate.Limiter
+
+	mu     sync.Mutex
+	tokens *rate.Limiter
+	// queues go from the most urgent to the least.
+	queues [providers.Endpoints - providers.Resync + 1]queue
+	refill *time.Timer
+}
+
+type queue struct {
+	// turns are closed when their callers may go.
+	turns  []chan struct{}
+	passes int
+}
+
+func newBudget(size int, perSecond float64) *budget {
+	return &budget{tokens: rate.NewLimiter(rate.Limit(perSecond), size), scans: rate.NewLimiter(rate.Limit(perSecond*scanShare), 1)}
+}
+
+// wait returns when one call may be made.
+func (b *budget) wait(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if isScan(ctx) {
+		if err := b.scans.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	q, turn := &b.queues[providers.Endpoints-providers.UrgencyOf(ctx)], make(chan struct{})
+	b.mu.Lock()
+	q.turns = append(q.turns, turn)
+	b.mu.Unlock()
+	b.serve()
+	select {
+	case <-turn:
+		return nil
+	case <-ctx.Done():
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		q.turns = slices.DeleteFunc(q.turns, func(other chan struct{}) bool { return other == turn })
+		return ctx.Err()
+	}
+}
+
+// serve chooses a caller only once there is a token, so that an urgent one that comes late still goes first.
+func (b *budget) serve() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.refill != nil {
+		b.refill.Stop()
+	}
+	for next := b.next(); next != nil; next = b.next() {
+		if !b.tokens.Allow() {
+			seconds := (1 - b.tokens.Tokens()) / float64(b.tokens.Limit())
+			b.refill = time.AfterFunc(time.Duration(seconds*float64(time.Second))+time.Nanosecond, b.serve)
+			return
+		}
+		close(next.turns[0])
+		next.turns = next.turns[1:]
+		for i := range b.queues {
+			if q := &b.queues[i]; q == next || len(q.turns) == 0 {
+				q.passes = 0
+			} else {
+				q.passes++
+			}
+		}
+	}
+}
+
+// next returns nil if nobody waits.
+func (b *budget) next() (chosen *queue) {
+	for i := range b.queues {
+		if q := &b.queues[i]; len(q.turns) > 0 && (chosen == nil || q.passes >= mostPasses && q.passes > chosen.passes) {
+			chosen = q
+		}
+	}
+	return chosen
+}
+
+type scanKey struct{}
+
+func asScan(ctx context.Context) context.Context {
+	return context.WithValue(providers.WithUrgency(ctx, providers.Resync), scanKey{}, true)
+}
+
+func isScan(ctx context.Context) bool { return ctx.Value(scanKey{}) != nil }
+
+// onBehalfOf is for calls made under a lock that all balancers share. They are as urgent as whoever may need that lock.
+func onBehalfOf(ctx context.Context, urgency providers.Urgency) context.Context {
+	return providers.WithUrgency(ctx, max(urgency, providers.UrgencyOf(ctx)))
+}

@@ -1,0 +1,95 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// scanTargets only marks the groups that differ, so that a read which a write overtook costs a call and misleads nobody.
+func (d *Driver) scanTargets(ctx context.Context, state *balancerState) error {
+	for _, g := range state.cached().groups {
+		before := state.membership(g.arn)
+		if !before.known {
+			continue // the next SetTargets reads it anyway
+		}
+		held, err := d.readTargets(ctx, g.arn)
+		if err != nil && !isGone(err) {
+			return fmt.Errorf("read the targets of %s: %w", g.name, err)
+		}
+		if !sameItems(held, before.targets) && !sameItems(held, state.membership(g.arn).targets) {
+			state.suspect(g.arn)
+		}
+	}
+	return nil
+}
+
+// scanAccess checks that the targets still admit the balancer.
+func (d *Driver) scanAccess(ctx context.Context, state *balancerState) error {
+	back := d.access.backID()
+	if back == "" || !state.cached().usesBack() {
+		return nil
+	}
+	grants, err := d.readGrants(ctx, back)
+	if err != nil {
+		return err
+	}
+	d.access.mu.Lock()
+	maps.DeleteFunc(d.access.grants, func(_ string, held []grant) bool { return len(held) == 0 })
+	if !maps.EqualFunc(grants, d.access.grants, sameItems) {
+		d.access.doubted.Store(true)
+	}
+	d.access.mu.Unlock()
+	return d.scanGuards(ctx, state)
+}
+
+// scanGuards finds the targets whose network interfaces no longer have the security group that admits the balancer.
+func (d *Driver) scanGuards(ctx context.Context, state *balancerState) error {
+	type guarded struct {
+		site
+		group, guard string
+	}
+	var targets []guarded
+	for _, g := range state.cached().groups {
+		for t, guard := range state.membership(g.arn).guards {
+			if guard != "" {
+				targets = append(targets, guarded{site: siteOf(model.Backend{TargetType: g.targetType}, t), group: g.arn, guard: guard})
+			}
+		}
+	}
+	nodes, err := d.describeInstances(ctx, convert(targets, func(t guarded) string { return t.instance }))
+	if err != nil {
+		return fmt.Errorf("read the targets' instances: %w", err)
+	}
+	unseen := filter(targets, func(t guarded) bool { return t.among(nodes[t.instance].interfaces) == nil })
+	loose, err := d.interfacesWith(ctx, distinct(convert(unseen, func(t guarded) netip.Addr { return t.address })))
+	if err != nil {
+		return fmt.Errorf("read the targets' network interfaces: %w", err)
+	}
+	for _, t := range targets {
+		if groups := slices.Concat(t.among(nodes[t.instance].interfaces), t.among(loose)); len(groups) > 0 && !slices.Contains(groups, t.guard) {
+			d.instances.mu.Lock()
+			delete(d.instances.byID, t.instance)
+			d.instances.mu.Unlock()
+			state.suspect(t.group)
+		}
+	}
+	return nil
+}
+
+func sameItems[T comparable](a, b []T) bool {
+	counts := make(map[T]int, len(a))
+	for _, item := range a {
+		counts[item]++
+	}
+	for _, item := range b {
+		if counts[item]--; counts[item] < 0 {
+			return false
+		}
+	}
+	return len(a) == len(b)
+}
