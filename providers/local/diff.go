@@ -132,20 +132,37 @@ func (d *difference) putBackends() {
 }
 
 func (d *difference) putCertificates() {
-	putChanged(d, CertificateKind, func(c *config) *table[certificateSpec] { return &c.certificates })
-}
-
-func (d *difference) putRules() {
-	putChanged(d, RuleKind, func(c *config) *table[ruleSpec] { return &c.rules })
-}
-
-func putChanged[Spec any](d *difference, kind string, of func(*config) *table[Spec]) {
-	for _, name := range of(d.want).names() {
-		want := (*of(d.want))[name]
-		if live, exists := (*of(d.live))[name]; !exists || !reflect.DeepEqual(live.spec, want.spec) {
-			d.put(kind, name, exists, []model.Origin{want.origin}, func(c *config) { *of(c) = of(c).with(name, want) })
+	for _, name := range d.want.certificates.names() {
+		want := d.want.certificates[name]
+		if live, exists := d.live.certificates[name]; !exists || !reflect.DeepEqual(live.spec, want.spec) {
+			d.put(CertificateKind, name, exists, []model.Origin{want.origin}, func(c *config) { c.certificates = c.certificates.with(name, want) })
 		}
 	}
+}
+
+// putRules makes the new rules, which answer nothing until a listener names them.
+func (d *difference) putRules() {
+	for _, name := range d.want.rules.names() {
+		if _, exists := d.live.rules[name]; !exists {
+			d.putRule(name, false)
+		}
+	}
+}
+
+func (d *difference) putRule(name string, exists bool) {
+	want := d.want.rules[name]
+	d.put(RuleKind, name, exists, []model.Origin{want.origin}, func(c *config) { c.rules = c.rules.with(name, want) })
+}
+
+// editedRules returns those of a listener's rules that exist, and are to have another action.
+func (d *difference) editedRules(listener listenerSpec) (names []string) {
+	for _, name := range append(slices.Clip(listener.Rules), listener.Default) {
+		live, exists := d.live.rules[name]
+		if want, wanted := d.want.rules[name]; exists && wanted && !reflect.DeepEqual(live.spec, want.spec) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func prune[Spec any](d *difference, kind string, of func(*config) *table[Spec]) {
@@ -178,10 +195,13 @@ func (d *difference) putListeners() (unused []string) {
 
 func (d *difference) putListener(name string, want listenerSpec) {
 	current, exists := d.live.listeners[name]
-	live := current.spec
+	live, edited := current.spec, d.editedRules(want)
 	sameSources := slices.Equal(live.SourceRanges, want.SourceRanges)
 	if live.Port == want.Port && sameSources && live.Default == want.Default &&
 		slices.Equal(live.Rules, want.Rules) && slices.Equal(live.Certificates, want.Certificates) {
+		for _, rule := range edited {
+			d.putRule(rule, true)
+		}
 		return
 	}
 	origins := slices.Concat(
@@ -189,7 +209,14 @@ func (d *difference) putListener(name string, want listenerSpec) {
 		entering(d.want.rules, []string{live.Default}, []string{want.Default}),
 		entering(d.want.certificates, live.Certificates, want.Certificates),
 		d.askers(!sameSources, model.SettingKey{Name: model.SourceRangesSetting, Key: strconv.Itoa(int(want.Port.Number))}))
-	d.put(ListenerKind, name, exists, origins, func(c *config) { c.listeners = c.listeners.with(name, part[listenerSpec]{spec: want}) })
+	// Edited rules change with the listener, or a request that moves to another rule would get a third answer.
+	origins = append(origins, entering(d.want.rules, nil, edited)...)
+	d.put(ListenerKind, name, exists, origins, func(c *config) {
+		c.listeners = c.listeners.with(name, part[listenerSpec]{spec: want})
+		for _, rule := range edited {
+			c.rules = c.rules.with(rule, d.want.rules[rule])
+		}
+	})
 }
 
 // entering returns the origins of the parts that a listener does not name yet.
