@@ -16,15 +16,17 @@ type differ struct {
 	want *config
 	*intent
 	// held are the ports whose listeners must stay, for rules that are frozen or not ours.
-	held     map[int32]bool
-	overlaps overlaps
-	cleaning bool
-	steps    []providers.Step
+	held map[int32]bool
+	// reordered are the ports whose last step to make room was a move.
+	reordered map[int32]bool
+	overlaps  overlaps
+	cleaning  bool
+	steps     []providers.Step
 }
 
 // Diff implements providers.Renderer.
 func (renderer) Diff(live, want providers.Config) []providers.Step {
-	d := differ{now: configOf(live).clone(), want: configOf(want).clone(), overlaps: overlaps{}}
+	d := differ{now: configOf(live).clone(), want: configOf(want).clone(), reordered: map[int32]bool{}, overlaps: overlaps{}}
 	if d.want.balancer == nil {
 		d.deleteEverything()
 		return d.steps
@@ -124,7 +126,7 @@ func (d *differ) deleteUnused(usedBack bool) {
 	}
 }
 
-// front admits the wanted clients and, on the ports that are to serve, no others.
+// front admits the wanted clients to the ports that are ready, and no others to those that are to serve.
 func (d *differ) front() {
 	want := d.want.front
 	if want == nil {
@@ -136,14 +138,40 @@ func (d *differ) front() {
 	if edit := d.now.front.tags.editTo(want.tags); !edit.isZero() {
 		d.add(providers.Update, securityGroupKind, d.now.front.name, d.originsOf(model.TagSetting), tagFront{edit: edit})
 	}
-	missing := without(want.openings, slices.Concat(d.now.front.openings, d.now.front.foreign))
-	if len(missing) > 0 {
-		if len(d.now.front.openings)+len(missing) > maxOpeningsPerFamily {
-			d.closeFront(func(opening) bool { return true })
-		}
-		d.add(providers.Update, securityGroupKind, d.now.front.name, d.openingOrigins(missing), openFront{openings: missing})
+	if early := filter(d.now.front.openings, d.awaitsListener); len(early) > 0 {
+		d.add(providers.Update, securityGroupKind, d.now.front.name, d.openingOrigins(early), closeFront{openings: early})
 	}
+	d.openFront(func(o opening) bool { return !d.awaitsListener(o) && !d.awaitsRules(o) })
 	d.closeFront(func(o opening) bool { return d.want.listener(o.port) != nil })
+}
+
+// awaitsListener keeps a new listener's port shut until it has its rules, or clients would get a 404
+// meanwhile. A load balancer that has no address yet has no clients.
+func (d *differ) awaitsListener(o opening) bool {
+	live, want := d.now.listener(o.port), d.want.listener(o.port)
+	return d.now.hasAddress() && want != nil && (live == nil || live.protocol != want.protocol)
+}
+
+// awaitsRules finds such a port again after an interruption.
+func (d *differ) awaitsRules(o opening) bool {
+	open := slices.ContainsFunc(d.now.front.openings, func(other opening) bool { return other.port == o.port })
+	return d.now.hasAddress() && d.now.balancer.securityGroups.front && !open
+}
+
+func (c *config) hasAddress() bool { return c.balancer != nil && !c.balancer.provisioning }
+
+func (d *differ) openFront(chosen func(opening) bool) {
+	if d.want.front == nil {
+		return
+	}
+	missing := filter(without(d.want.front.openings, slices.Concat(d.now.front.openings, d.now.front.foreign)), chosen)
+	if len(missing) == 0 {
+		return
+	}
+	if len(d.now.front.openings)+len(missing) > maxOpeningsPerFamily {
+		d.closeFront(func(opening) bool { return true })
+	}
+	d.add(providers.Update, securityGroupKind, d.now.front.name, d.openingOrigins(missing), openFront{openings: missing})
 }
 
 func (d *differ) closeFront(chosen func(opening) bool) {

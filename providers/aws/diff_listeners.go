@@ -24,6 +24,7 @@ func (d *differ) listeners() {
 		}
 		d.tls(want)
 		d.routes(want)
+		d.openFront(func(o opening) bool { return o.port == want.port })
 	}
 	d.deleteListeners()
 }
@@ -102,7 +103,7 @@ func (d *differ) removeCertificates() {
 // each step, every request gets its old answer or its new one.
 func (d *differ) routes(want listener) {
 	plan, ok := d.planRules(want)
-	for ok && d.overQuota(plan) && d.makeRoomForRule(want, plan) {
+	for ok && d.overQuota(want, plan) && d.squeeze(want, plan) {
 		plan, ok = d.planRules(want)
 	}
 	if !ok {
@@ -112,12 +113,8 @@ func (d *differ) routes(want listener) {
 	}
 	d.arrangeRules(&want, plan)
 	// The default changes when the new rules are there and the old ones are not yet gone.
-	var origins []model.Origin
-	if !want.owner.IsZero() {
-		origins = []model.Origin{{Object: want.owner, Field: want.fallbackField}}
-	}
 	if !d.now.listener(want.port).fallback.equal(want.fallback) {
-		d.add(providers.Update, listenerKind, want.name(), origins, setFallback{port: want.port, action: want.fallback})
+		d.add(providers.Update, listenerKind, want.name(), want.fallbackOrigins(), setFallback{port: want.port, action: want.fallback})
 	}
 	if edit := d.now.listener(want.port).tags.editTo(want.tags); !edit.isZero() {
 		d.add(providers.Update, listenerKind, want.name(), d.originsOf(model.TagSetting), tagListener{port: want.port, edit: edit})
@@ -128,45 +125,13 @@ func (d *differ) routes(want listener) {
 	}
 }
 
+func (l *listener) fallbackOrigins() []model.Origin {
+	if l.owner.IsZero() {
+		return nil
+	}
+	return []model.Origin{{Object: l.owner, Field: l.fallbackField}}
+}
+
 func (d *differ) deleteRule(l *listener, r rule) {
 	d.add(providers.Delete, ruleKind, l.ruleName(r.priority), []model.Origin{{Object: r.owner}}, deleteRule{rule: refTo(l.port, r)})
-}
-
-// overQuota reports whether the new rules do not fit beside the old ones.
-func (d *differ) overQuota(plan rulePlan) bool {
-	created := filter(plan.wanted, func(p placement) bool { return p.live == nil })
-	if len(created) == 0 {
-		return false
-	}
-	rules := len(created)
-	for _, l := range d.now.listeners {
-		rules += len(l.rules)
-	}
-	groups := d.now.attached()
-	for _, p := range created {
-		for _, to := range p.want.action.forward {
-			groups[to.group] = true
-		}
-	}
-	return rules > d.limits.rules || len(groups) > d.limits.targetGroups
-}
-
-// makeRoomForRule does early one deletion that was to come, and reports whether there was one.
-func (d *differ) makeRoomForRule(want listener, plan rulePlan) bool {
-	if d.deleteListeners() {
-		return true
-	}
-	// Rules that are going for good go before those that are being replaced.
-	for _, other := range d.want.listeners {
-		if live := d.now.listener(other.port); live != nil {
-			if _, doomed := pairRules(d.movable(live), other.rules); len(doomed) > 0 {
-				d.deleteRule(live, *doomed[len(doomed)-1].live)
-				return true
-			}
-		}
-	}
-	if len(plan.doomed) > 0 {
-		d.deleteRule(&want, *plan.doomed[len(plan.doomed)-1].live)
-	}
-	return len(plan.doomed) > 0
 }

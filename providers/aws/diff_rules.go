@@ -31,6 +31,12 @@ func (p rulePlan) moves() bool {
 	return slices.ContainsFunc(p.wanted, placement.moves) || slices.ContainsFunc(p.doomed, placement.moves)
 }
 
+func (p rulePlan) movesOn(port int32) []move {
+	return convert(filter(slices.Concat(p.wanted, p.doomed), placement.moves), func(moving placement) move {
+		return move{rule: refTo(port, *moving.live), to: moving.priority}
+	})
+}
+
 func (d *differ) movable(l *listener) []rule {
 	return filter(l.rules, func(r rule) bool { return !r.foreign && !d.frozen(r) })
 }
@@ -182,13 +188,7 @@ func (d *differ) besideFrozen(p placement, frozen []rule) slot {
 // arrangeRules creates, edits and moves the wanted rules. It goes top-down,
 // so that whenever one of them answers, none that should is missing.
 func (d *differ) arrangeRules(l *listener, plan rulePlan) {
-	var moves []move
-	for _, p := range slices.Concat(plan.wanted, plan.doomed) {
-		if p.moves() {
-			moves = append(moves, move{rule: refTo(l.port, *p.live), to: p.priority})
-		}
-	}
-	staged := false
+	moves, staged := plan.movesOn(l.port), false
 	if len(moves) > 0 {
 		// Until the move, new rules wait behind all others, where they take only what none of those matches.
 		created := filter(plan.wanted, func(p placement) bool { return p.live == nil })

@@ -112,3 +112,19 @@ func TestLoadBalancerKeepsItsName(t *testing.T) {
 	renamed.Settings.Name = "another"
 	expect(t, "changes", changesFrom(t, serving(t, app("shop")), balancerOf(renamed)), nil)
 }
+
+func TestANewListenersPortOpensLast(t *testing.T) {
+	shop := app("shop")
+	live := converge(t, &config{}, rendered(t, balancerOf(shop)), nil)
+	want := rendered(t, balancerOf(shop, secured(app("blog"), "arn:aws:acm:us-east-1:123456789012:certificate/blog")))
+	check := func(now *config, s providers.Step) {
+		open := slices.ContainsFunc(now.front.openings, func(o opening) bool { return o.port == 443 })
+		if l := now.listener(443); open && (l == nil || len(l.rules) < len(want.listener(443).rules)) {
+			t.Errorf("after %s, port 443 is open without its rules", s.Summary())
+		}
+	}
+	converge(t, live, want, func(now *config, s providers.Step) {
+		check(now, s)
+		converge(t, now, want, check) // as after a restart
+	})
+}
