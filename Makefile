@@ -3,7 +3,7 @@
 GO ?= go
 TOOLS := .tools/bin
 
-.PHONY: build demo tools test lint generate dist
+.PHONY: build demo tools test soak lint generate dist
 
 build: ## Build bin/loadline
 	$(GO) build -o bin/loadline ./cmd/loadline
@@ -19,6 +19,9 @@ tools: ## Install kube-apiserver, etcd, kubectl, helm and moto into .tools
 test: tools ## Run every test, with the race detector
 	$(GO) test -race -timeout 20m ./...
 	$(GO) test -C hack/tools ./...
+
+soak: tools ## Run the seeded tests at their full length
+	LOADLINE_SOAK=1 $(GO) test -timeout 2h $(wildcard ./test/hitless ./test/faults) ./providers/azure
 
 # A cache that checkouts share would hold one another's paths, and path-based exclusions would miss.
 lint: ## Run go vet and golangci-lint

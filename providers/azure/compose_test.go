@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"flag"
+	"os"
 	"reflect"
 	"slices"
 	"testing"
@@ -14,8 +15,13 @@ import (
 	"github.com/loadline-io/loadline/providers"
 )
 
-// checkSeeded fixes the seed, unless -rapid.seed gives one.
+// checkSeeded fixes the seed, unless -rapid.seed gives one. Only a soak takes rapid's full number of cases.
 func checkSeeded(t *testing.T, property func(*rapid.T)) {
+	if checks := flag.Lookup("rapid.checks"); checks.Value.String() == checks.DefValue && os.Getenv("LOADLINE_SOAK") == "" {
+		if err := checks.Value.Set("8"); err != nil {
+			t.Fatal(err)
+		}
+	}
 	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
 		if err := seed.Set("1"); err != nil {
 			t.Fatal(err)

@@ -1,0 +1,42 @@
+package hitless
+
+import (
+	"testing"
+	"time"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/azure"
+	"github.com/loadline-io/loadline/test/arm"
+)
+
+func TestAzureIsHitless(t *testing.T) { check(t, newAzure, false, 2, 480) }
+
+func TestAFullGatewayIsHitless(t *testing.T) { check(t, newAzure, true, 0, 20) }
+
+func newAzure(t *testing.T) cloud {
+	server := arm.New(t, arm.Options{})
+	options := azure.Options{
+		Install: install, Endpoint: server.URL, Auth: "none", PollInterval: time.Nanosecond,
+		Gateways: azure.Gateways{ID: server.AddGateway("gateway", arm.GatewayOptions{})},
+	}
+	driver, err := azure.New(t.Context(), options)
+	must(t, err)
+	witness, err := azure.New(t.Context(), options)
+	must(t, err)
+	var stored providers.Config
+	puts := -1
+	route := func() func(model.Request) providers.Answer {
+		if puts != server.Puts() {
+			stored, puts = observe(t, witness), server.Puts()
+		}
+		return stored.Route
+	}
+	return cloud{
+		provider: model.Azure, driver: driver, node: plainNode(),
+		dialects: []dialect{{class: "loadline", appGW: true}, {class: "azure-application-gateway", appGW: true}},
+		stored:   route,
+		// Of the 100 active listeners, one was there before us.
+		room: func(want providers.Config) int { return 99 - count(want, "HttpListener") },
+	}
+}
