@@ -176,6 +176,7 @@ func TestBisectingFindsTheMemberAtFault(t *testing.T) {
 	for name, refusal := range refusals {
 		for _, bad := range []string{"b", "e", "i"} {
 			t.Run(name+"/"+bad, func(t *testing.T) {
+				t.Parallel()
 				r := newRig(t)
 				r.must(r.settle(sites("a")...))
 				r.poison(bad+".example.com", refusal)

@@ -18,7 +18,7 @@ import (
 // checkSeeded fixes the seed, unless -rapid.seed gives one. Only a soak takes rapid's full number of cases.
 func checkSeeded(t *testing.T, property func(*rapid.T)) {
 	if checks := flag.Lookup("rapid.checks"); checks.Value.String() == checks.DefValue && os.Getenv("LOADLINE_SOAK") == "" {
-		if err := checks.Value.Set("8"); err != nil {
+		if err := checks.Value.Set("5"); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -252,7 +252,7 @@ func TestAFullGatewayFitsItsTagsAndQuotas(t *testing.T) {
 		t.Errorf("one more gets %v", findings)
 	}
 	shared := newScene(t, handMadeGateway())
-	if quotas := shared.Capabilities(shared.facts()).Quotas; !slices.Contains(quotas, model.Quota{Name: activeQuota, Limit: 98}) {
+	if quotas := shared.Capabilities(shared.facts()).Quotas; !slices.Contains(quotas, model.Quota{Name: activeQuota, Limit: 98, Spare: spare}) {
 		t.Errorf("beside two foreign listeners the quotas are %v", quotas)
 	}
 }
