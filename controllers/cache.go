@@ -29,7 +29,9 @@ func cacheOptions(home string, sight access.Sight) cache.Options {
 		DefaultTransform: trim,
 		// Nothing here changes a cached object.
 		DefaultUnsafeDisableDeepCopy: new(true),
-		ByObject:                     map[client.Object]cache.ByObject{&v1alpha1.Balancer{}: atHome(), &v1alpha1.Inspection{}: atHome()},
+		ByObject: map[client.Object]cache.ByObject{
+			&v1alpha1.Balancer{}: atHome(), &v1alpha1.BalancerGroup{}: atHome(), &v1alpha1.Inspection{}: atHome(),
+		},
 	}
 	if len(sight.Namespaces) > 0 {
 		o.DefaultNamespaces = map[string]cache.Config{}

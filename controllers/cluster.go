@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/internal/access"
 	"github.com/loadline-io/loadline/internal/peerapi"
 	"github.com/loadline-io/loadline/model"
@@ -127,6 +128,12 @@ func (v *view) IngressClasses() []*networkingv1.IngressClass {
 		v.classes = pointers(list.Items)
 	}
 	return v.classes
+}
+
+func (v *view) BalancerGroups() []*v1alpha1.BalancerGroup {
+	var list v1alpha1.BalancerGroupList
+	v.list(&list)
+	return pointers(list.Items)
 }
 
 func (v *view) IngressClassParams(name string) *peerapi.IngressClassParams {

@@ -40,15 +40,17 @@ type controller struct {
 	// loaded is closed once the store knows every balancer. Until then nothing may be written.
 	loaded   chan struct{}
 	memories sync.Map // model.Group to *memory
+	edited   sync.Map // model.Group to whether more than a resync has queued it
+	scanned  sync.Map // model.ID, from a scan until the pass that follows it
+	hosts    hostBook
 }
 
 // memory is what a group's passes hand on, and what a restart may forget.
 type memory struct {
 	refusals refusals
 	// reported holds the findings that have had their event.
-	reported  map[model.Finding]bool
-	edits     map[model.Ref]edit
-	nextDrift time.Time
+	reported map[model.Finding]bool
+	edits    map[model.Ref]edit
 }
 
 // start runs when this replica begins to lead.
@@ -67,9 +69,11 @@ func (c *controller) start(ctx context.Context, queue workqueue.TypedRateLimitin
 		if err != nil {
 			return
 		}
-		close(c.loaded)
 		for _, group := range groups {
-			queue.Add(group)
+			c.resync(group)
+		}
+		if close(c.loaded); c.options.ResyncPeriod > 0 {
+			c.scanForDrift(ctx)
 		}
 	}()
 	return nil
@@ -102,10 +106,15 @@ func (c *controller) loadBalancers(ctx context.Context) error {
 			if err := c.seatStrangers(ctx, &entry.record); err != nil {
 				return err
 			}
+			if len(entry.record.Seats) == 0 {
+				if err := c.seatLeavers(ctx, &entry); err != nil {
+					return err
+				}
+			}
 			c.store.put(entry)
 		}
 	}
-	return nil
+	return c.openHostBook(ctx)
 }
 
 // Reconcile brings one group's balancers in step with its Ingresses.
@@ -123,7 +132,9 @@ func (c *controller) Reconcile(ctx context.Context, group model.Group) (reconcil
 	remembered, _ := c.memories.LoadOrStore(group, &memory{edits: map[model.Ref]edit{}})
 	p := &pass{controller: c, group: group, memory: remembered.(*memory), began: began}
 	p.memory.refusals.expire(time.Now())
-	p.scheduleDriftCheck()
+	if edited, known := c.edited.LoadAndDelete(group); known && !edited.(bool) {
+		ctx = providers.WithUrgency(ctx, providers.Resync)
+	}
 
 	err := p.run(ctx)
 	// Each repeat sets one more refused version aside, so this ends.

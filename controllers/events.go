@@ -3,10 +3,13 @@ package controllers
 import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/model"
 )
 
@@ -28,12 +31,21 @@ func newEvents(mgr manager.Manager) (*events, func(), error) {
 	return &events{broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: "loadline"})}, broadcaster.Shutdown, nil
 }
 
-func (e *events) finding(ingress *networkingv1.Ingress, finding model.Finding) {
-	e.recorder.Event(ingress, corev1.EventTypeWarning, string(finding.Reason), truncate(finding.Text(), longestMessage))
+func (e *events) finding(object runtime.Object, finding model.Finding) {
+	e.recorder.Event(object, corev1.EventTypeWarning, string(finding.Reason), truncate(finding.Text(), longestMessage))
 }
 
 func (e *events) synced(ingress *networkingv1.Ingress, balancer string) {
 	e.recorder.Event(ingress, corev1.EventTypeNormal, "Synced", "its routes are live on balancer "+balancer)
+}
+
+func (e *events) addressChanged(ingress *networkingv1.Ingress, address string) {
+	e.recorder.Event(ingress, corev1.EventTypeNormal, "AddressChanged", "its address is now "+address+"; point DNS at that")
+}
+
+func (e *events) driftCorrected(balancer *v1alpha1.Balancer, uid types.UID) {
+	balancer.UID = uid
+	e.recorder.Event(balancer, corev1.EventTypeWarning, "DriftCorrected", "someone else changed or deleted its resources, and they are being restored")
 }
 
 func truncate(text string, most int) string {

@@ -75,6 +75,7 @@ func TestAMemberThatTheProviderRefusesBacksOffAlone(t *testing.T) {
 
 func TestTheRouteInServiceWinsOverAnOlderIngress(t *testing.T) {
 	b := newBench(t).start()
+	kube.Apply(t, fixture.Sharing(b.options.Namespace+"/web", "*", bare(b.a), bare(b.b)))
 	older, newer := b.a+"older", b.b+"newer"
 	kube.Apply(t, site(older, "older.example.com"), site(newer, "shop.example.com"))
 	kube.AwaitAddress(t, older)

@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/internal/records"
 	"github.com/loadline-io/loadline/model"
 )
@@ -50,14 +51,24 @@ func (s *findingStore) save(ctx context.Context, group model.Group, findings []m
 	return nil
 }
 
+func (p *pass) announce(finding model.Finding) {
+	if finding.Object.Kind == model.GroupKind {
+		if group := cached[v1alpha1.BalancerGroup](p.objects, finding.Object.Namespace, finding.Object.Name); group != nil {
+			p.events.finding(group, finding)
+		}
+	} else if p.options.Plan.Watches(finding.Object.Namespace) {
+		if ingress := p.objects.Ingress(finding.Object); ingress != nil {
+			p.events.finding(ingress, finding)
+		}
+	}
+}
+
 // report gives each finding one event, for as long as it lasts, and records them all.
 func (p *pass) report(ctx context.Context) error {
 	reported := make(map[model.Finding]bool, len(p.findings))
 	for _, finding := range p.findings {
-		if !p.memory.reported[finding] && !reported[finding] && p.options.Plan.Watches(finding.Object.Namespace) {
-			if ingress := p.objects.Ingress(finding.Object); ingress != nil {
-				p.events.finding(ingress, finding)
-			}
+		if !p.memory.reported[finding] && !reported[finding] {
+			p.announce(finding)
 		}
 		reported[finding] = true
 	}

@@ -120,7 +120,7 @@ func (b *bench) awaitTargets(id model.ID, want string) {
 
 func (b *bench) balancer(id model.ID) (balancer v1alpha1.Balancer) {
 	for _, candidate := range kube.Balancers(b, b.options.Namespace) {
-		if candidate.Spec.Group == id.Group.String() && candidate.Spec.Ordinal == id.Ordinal {
+		if candidate.Spec.Group == id.Group.String() && candidate.Spec.Ordinal == id.Ordinal && candidate.Spec.Generation == id.Generation {
 			return candidate
 		}
 	}

@@ -46,12 +46,12 @@ func (c *controller) patchFinalizers(ctx context.Context, ingress *networkingv1.
 
 // releaseIfFree lets go of an Ingress that has no seat left and asks for none.
 // It takes back the addresses that were ours, and leaves any that another controller wrote.
-func (p *pass) releaseIfFree(ctx context.Context, ref model.Ref, ours []providers.Address) error {
+func (p *pass) releaseIfFree(ctx context.Context, ref model.Ref) error {
 	switch {
 	case len(p.store.balancersOf(ref)) > 0:
 		return nil
 	case p.options.Plan.Deprovisions(ref.Namespace):
-		return p.releaseUnwatched(ctx, ref, ours)
+		return p.releaseUnwatched(ctx, ref)
 	case !p.options.Plan.Watches(ref.Namespace):
 		return nil
 	}
@@ -64,7 +64,7 @@ func (p *pass) releaseIfFree(ctx context.Context, ref model.Ref, ours []provider
 		if _, claimed := p.classify(ingress, objects); claimed || objects.err != nil {
 			return objects.err
 		}
-		if err := p.setAddresses(ctx, ingress, othersAddresses(ingress, ours)); err != nil {
+		if err := p.setAddresses(ctx, ingress, othersAddresses(ingress, p.addresses)); err != nil {
 			return err
 		}
 	}
@@ -72,7 +72,7 @@ func (p *pass) releaseIfFree(ctx context.Context, ref model.Ref, ours []provider
 }
 
 // releaseUnwatched does without the cache, which may not hold the namespace.
-func (p *pass) releaseUnwatched(ctx context.Context, ref model.Ref, ours []providers.Address) error {
+func (p *pass) releaseUnwatched(ctx context.Context, ref model.Ref) error {
 	ingress := &networkingv1.Ingress{}
 	err := p.live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, ingress)
 	if apierrors.IsForbidden(err) {
@@ -82,7 +82,7 @@ func (p *pass) releaseUnwatched(ctx context.Context, ref model.Ref, ours []provi
 	if err != nil || !p.finalizes(ingress) {
 		return client.IgnoreNotFound(err)
 	}
-	if err := p.setAddresses(ctx, ingress, othersAddresses(ingress, ours)); err != nil {
+	if err := p.setAddresses(ctx, ingress, othersAddresses(ingress, p.addresses)); err != nil {
 		return err
 	}
 	return p.removeFinalizer(ctx, ingress)
@@ -101,6 +101,9 @@ func othersAddresses(ingress *networkingv1.Ingress, ours []providers.Address) []
 func (c *controller) setAddresses(ctx context.Context, ingress *networkingv1.Ingress, addresses []networkingv1.IngressLoadBalancerIngress) error {
 	if equality.Semantic.DeepEqual(ingress.Status.LoadBalancer.Ingress, addresses) {
 		return nil
+	}
+	if len(ingress.Status.LoadBalancer.Ingress) > 0 && len(addresses) > 0 {
+		c.events.addressChanged(ingress, addresses[0].Hostname+addresses[0].IP)
 	}
 	list, err := json.Marshal(addresses)
 	if err != nil {

@@ -26,6 +26,9 @@ var (
 	drifts = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "loadline_drift_total", Help: "Drift scans that found a balancer changed by someone else, and mended it.",
 	}, []string{"balancer"})
+	scanPeriod = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "loadline_drift_scan_period_seconds", Help: "Time between the starts of the last two drift scans.",
+	})
 
 	findingCount      = gauge("loadline_findings", "Findings that hold now.", "reason", "severity")
 	balancerReady     = gauge("loadline_balancer_ready", "1 while a balancer serves what its members ask for.", "balancer")

@@ -109,7 +109,7 @@ func TestReplacementWaitsForConsent(t *testing.T) {
 	if kube.AwaitAddress(t, shop, old) != kube.AwaitAddress(t, blog, old) {
 		t.Error("the members ended on different balancers")
 	}
-	replacement := model.ID{Group: model.Group{Name: "web"}, Ordinal: 1}
+	replacement := model.ID{Group: model.Group{Name: "web"}, Generation: 1}
 	b.checkAnswer(replacement, "http://blog.example.com/", b.b+"web:80")
 	b.awaitAnswer(shared("web"), shopURL, "refused")
 	cluster.Await(t, "the number of Balancers", 1, func() int { return len(kube.Balancers(t, b.options.Namespace)) })
@@ -136,7 +136,7 @@ func TestAReplacementThatNeverServedCanBeUndone(t *testing.T) {
 	kube.Apply(t, site(shop, "shop.example.com"))
 	old := kube.AwaitAddress(t, shop)
 	b.driver.Fail(func(call local.Call) error {
-		if call.ID.Ordinal == 1 && call.Step.Kind == local.ListenerKind {
+		if call.ID.Generation == 1 && call.Step.Kind == local.ListenerKind {
 			return &providers.Pending{Why: "the listener"}
 		}
 		return nil

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
 )
 
 // lookAgainAfter is how soon a group is planned again when a fault can mend itself at the provider.
@@ -26,12 +25,12 @@ type pass struct {
 	memory *memory
 	// began is when the first of the edits that this pass takes was seen.
 	began time.Time
-	// reread means that the balancers are read afresh, to find drift.
-	reread bool
 
 	objects   *view
 	claimants map[model.Ref]plan.Claimant
 	findings  []model.Finding
+	// addresses are those of all the group's balancers.
+	addresses []providers.Address
 	// wake is when the group next needs a pass, whatever happens meanwhile.
 	wake time.Time
 }
@@ -42,23 +41,9 @@ func (p *pass) wakeAt(when time.Time) {
 	}
 }
 
-func (p *pass) scheduleDriftCheck() {
-	if p.options.ResyncPeriod <= 0 {
-		return
-	}
-	if due := p.memory.nextDrift; due.Before(time.Now()) {
-		if p.reread = !due.IsZero(); p.reread {
-			for _, record := range p.store.records(p.group) {
-				p.driver.Forget(record.ID)
-			}
-		}
-		p.memory.nextDrift = time.Now().Add(wait.Jitter(p.options.ResyncPeriod, 0.1))
-	}
-	p.wakeAt(p.memory.nextDrift)
-}
-
 func (p *pass) run(ctx context.Context) error {
 	p.objects, p.findings = p.cluster.viewFor(ctx, p.group), nil
+	p.addresses = p.store.addressesOf(p.group)
 	claimants := p.findClaimants()
 	records, err := p.seatedRecords(ctx)
 	if err != nil {
@@ -69,6 +54,9 @@ func (p *pass) run(ctx context.Context) error {
 		return p.objects.err
 	}
 	p.objects.settle()
+	for _, other := range p.hosts.enforce(p.group, group) {
+		p.queue.AddAfter(other, batchDelay)
+	}
 
 	result, err := p.build(ctx, group)
 	if err != nil {
@@ -77,19 +65,19 @@ func (p *pass) run(ctx context.Context) error {
 	p.findings = append(p.findings, result.Findings...)
 	var failures []error
 	// A replacement is the last, and must be built before the balancer that it replaces lets go.
-	for i, planned := range slices.Backward(result.Balancers) {
+	for _, planned := range slices.Backward(result.Balancers) {
 		record := plan.Record{ID: planned.ID, InForce: planned.Inherited, Seats: map[model.Ref]plan.Seat{}}
-		if i < len(records) {
+		if i := slices.IndexFunc(records, func(r plan.Record) bool { return r.ID == planned.ID }); i >= 0 {
 			record = records[i]
 		}
-		err := (&provision{pass: p, planned: planned, record: record}).run(ctx)
+		err := (&provision{pass: p, planned: planned, record: record}).run(ctx, result.Paused)
 		if errors.Is(err, errReplan) {
 			return err
 		}
 		failures = append(failures, err)
 	}
-	if owner := p.group.Owner; !owner.IsZero() {
-		failures = append(failures, p.releaseIfFree(ctx, owner, nil))
+	if owner := p.group.Owner; !owner.IsZero() && !p.options.DryRun {
+		failures = append(failures, p.releaseIfFree(ctx, owner))
 	}
 	return errors.Join(append(failures, p.report(ctx))...)
 }

@@ -22,12 +22,24 @@ type provision struct {
 	record  plan.Record
 }
 
-func (b *provision) run(ctx context.Context) error {
-	for ref := range b.planned.Served {
-		if _, seated := b.record.Seats[ref]; !seated {
-			uid := string(b.claimants[ref].Ingress.UID)
-			b.record.Seats[ref] = plan.Seat{Member: v1alpha1.Member{Object: ref.String(), UID: uid, State: v1alpha1.Pending}}
+func (b *provision) run(ctx context.Context, paused bool) error {
+	switch {
+	case b.options.DryRun:
+		return b.hold(ctx, "DryRun")
+	case paused:
+		return b.hold(ctx, string(model.Paused))
+	}
+	for ref, served := range b.planned.Served {
+		seat, seated := b.record.Seats[ref]
+		if !seated {
+			seat.Object, seat.State = ref.String(), v1alpha1.Pending
+			if claimant, found := b.claimants[ref]; found {
+				seat.UID = string(claimant.Ingress.UID)
+			}
 		}
+		// Its old hosts are its own until the change is live.
+		seat.Guest, seat.Hosts = served.Guest, slices.Compact(slices.Sorted(slices.Values(slices.Concat(seat.Hosts, served.Hosts()))))
+		b.record.Seats[ref] = seat
 	}
 	b.timeEdits()
 	b.targets.follow(b.record.ID, slices.Concat(b.planned.Followed, b.planned.Outgoing))
@@ -37,14 +49,18 @@ func (b *provision) run(ctx context.Context) error {
 	// A seat is enough to clean up after a member, so one that takes no finalizer holds nobody up.
 	finalizerErr := b.addFinalizers(ctx)
 
-	switch leaving := b.leaving(); {
-	case len(b.record.Seats) > 0 && len(leaving) == len(b.record.Seats):
+	switch {
+	case b.isEmptied():
 		return b.tearDown(ctx)
 	case b.planned.Config == nil:
 		return b.leaveAlone(ctx)
 	default:
-		return errors.Join(b.converge(ctx, leaving), finalizerErr)
+		return errors.Join(b.converge(ctx, b.leaving()), finalizerErr)
 	}
+}
+
+func (b *provision) isEmptied() bool {
+	return len(b.record.Seats) > 0 && len(b.planned.Members) == 0 && len(b.leaving()) == len(b.record.Seats)
 }
 
 // leaving lists the members whose seats go once their resources have. One that only the
@@ -81,10 +97,12 @@ func (b *provision) converge(ctx context.Context, leaving []model.Ref) error {
 	if outcome.Serving {
 		b.record.InForce = b.planned.InForce
 	}
+	live = b.withoutUnhealthyMovers(ctx, live)
 	accepted := b.accept(live)
 	b.observeLive(accepted)
-	if b.reread && outcome.Changed && len(accepted)+len(leaving) == 0 {
+	if _, scanned := b.scanned.LoadAndDelete(b.record.ID); scanned && outcome.Changed && len(accepted)+len(leaving) == 0 {
 		drifts.WithLabelValues(b.planned.Name).Inc()
+		b.events.driftCorrected(b.store.object(b.record.ID), b.store.get(b.record.ID).uid)
 	}
 	gone := slices.DeleteFunc(leaving, func(ref model.Ref) bool {
 		return !outcome.Serves(ref) || slices.Contains(outcome.Live.Status().Owners, ref)
@@ -100,7 +118,7 @@ func (b *provision) converge(ctx context.Context, leaving []model.Ref) error {
 	}
 	err = errors.Join(err, b.publish(ctx, state.addresses, live, accepted))
 	// A version that cannot be stored holds nobody up. Its member would only freeze if it broke after a restart.
-	return errors.Join(err, b.store.saveVersions(ctx, b.record.ID), b.release(ctx, gone, state.addresses))
+	return errors.Join(err, b.store.saveVersions(ctx, b.record.ID), b.release(ctx, gone))
 }
 
 // setAside remembers the versions that the provider refused, and reports whether any is new.
@@ -124,9 +142,11 @@ func (b *provision) accept(live []model.Ref) (accepted []model.Ref) {
 				seat.Held = served.Version
 			}
 			seat.State = v1alpha1.Serving
-			delete(b.memory.refusals, ref)
+			if len(b.store.balancersOf(ref)) == 1 {
+				delete(b.memory.refusals, ref) // another of its balancers may yet refuse it again
+			}
 		}
-		seat.LostRoutes = served.Lost
+		seat.LostRoutes, seat.Hosts = served.Lost, served.Hosts()
 		b.record.Seats[ref] = seat
 	}
 	return accepted
@@ -137,7 +157,7 @@ func (b *provision) publish(ctx context.Context, addresses []providers.Address, 
 	var failures []error
 	for _, ref := range live {
 		claimant, found := b.claimants[ref]
-		if !found || !b.planned.Open || b.record.Seats[ref].State != v1alpha1.Serving {
+		if !found || !b.planned.Open || b.record.Seats[ref].State != v1alpha1.Serving || b.planned.Served[ref].Guest {
 			continue
 		}
 		failures = append(failures, b.setAddresses(ctx, claimant.Ingress, addressesFor(b.planned.Served[ref].Member, addresses)))
@@ -145,7 +165,7 @@ func (b *provision) publish(ctx context.Context, addresses []providers.Address, 
 			b.events.synced(claimant.Ingress, b.planned.Name)
 		}
 		for _, id := range b.store.balancersOf(ref) {
-			if seat := b.store.seat(id, ref); id != b.record.ID && (seat.State == v1alpha1.Serving || seat.State == v1alpha1.Draining && seat.DrainUntil == nil) {
+			if seat := b.store.seat(id, ref); !sameFleet(id, b.record.ID) && (seat.State == v1alpha1.Serving || seat.State == v1alpha1.Draining && seat.DrainUntil == nil) {
 				b.queue.AddAfter(id.Group, batchDelay)
 			}
 		}
@@ -186,16 +206,16 @@ func (b *provision) tearDown(ctx context.Context) error {
 		b.measure(state, nil)
 		return errors.Join(err, b.store.save(ctx, b.record, &state))
 	}
-	addresses := b.store.addresses(b.record.ID)
 	if err := b.forget(ctx); err != nil {
 		return err
 	}
-	return b.release(ctx, slices.Collect(maps.Keys(b.record.Seats)), addresses)
+	return b.release(ctx, slices.Collect(maps.Keys(b.record.Seats)))
 }
 
 func (b *provision) forget(ctx context.Context) error {
 	b.targets.follow(b.record.ID, nil)
 	withdrawBalancerMetrics(b.planned.Name)
+	b.scanned.Delete(b.record.ID)
 	if len(b.claimants) > 0 {
 		b.wakeAt(time.Now()) // they may have been refused only by this balancer's settings
 	}
@@ -223,12 +243,17 @@ func (b *provision) leaveAlone(ctx context.Context) error {
 	return b.store.save(ctx, b.record, &state)
 }
 
-func (b *provision) release(ctx context.Context, gone []model.Ref, addresses []providers.Address) error {
+func (b *provision) release(ctx context.Context, gone []model.Ref) error {
+	if len(gone) > 0 && model.AnyRefuses(b.findings) {
+		b.wakeAt(time.Now().Add(batchDelay)) // what has left may have been in another's way
+	}
 	var failures []error
 	for _, ref := range gone {
-		delete(b.memory.refusals, ref)
-		delete(b.memory.edits, ref)
-		if err := b.releaseIfFree(ctx, ref, addresses); err != nil {
+		if len(b.store.balancersOf(ref)) == 0 || b.claimants[ref].Ingress == nil {
+			delete(b.memory.refusals, ref)
+			delete(b.memory.edits, ref)
+		}
+		if err := b.releaseIfFree(ctx, ref); err != nil {
 			// With its seat gone, only its own dedicated group would try again.
 			b.queue.AddRateLimited(model.Group{Owner: ref})
 			failures = append(failures, err)

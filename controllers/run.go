@@ -43,7 +43,9 @@ type Options struct {
 	DrainPeriod time.Duration
 	// ResyncPeriod is how often each balancer is read again, to find drift. Zero means never.
 	ResyncPeriod time.Duration
-	Logger       logr.Logger
+	// DryRun reports what would change, and writes neither to the provider nor to an Ingress.
+	DryRun bool
+	Logger logr.Logger
 }
 
 func (o Options) shelf() records.Shelf {

@@ -26,11 +26,14 @@ func (p *pass) seatedRecords(ctx context.Context) ([]plan.Record, error) {
 		}
 	}
 	active := plan.Active(records)
-	for i, record := range records {
+	for _, record := range records {
 		for ref, seat := range record.Seats {
-			seat = p.reseat(record.ID, ref, seat, i >= active)
+			seat = p.reseat(record.ID, ref, seat, record.ID.Generation >= active)
 			if record.Seats[ref] = seat; seat.DrainUntil != nil {
 				p.wakeAt(seat.DrainUntil.Time)
+				if seat.Guest {
+					continue
+				}
 				p.findings = append(p.findings, model.Warn(ref, model.Draining, "", "it has moved, so its routes leave balancer %s at %s; point DNS at its new address by then",
 					p.store.name(record.ID), seat.DrainUntil.UTC().Format(time.RFC3339)))
 			}
@@ -53,7 +56,7 @@ func (c *controller) seatStrangers(ctx context.Context, record *plan.Record) err
 	for _, owner := range live.Owners {
 		if _, seated := record.Seats[owner]; !seated {
 			record.Seats[owner] = plan.Seat{
-				Member: v1alpha1.Member{Object: owner.String(), State: v1alpha1.Frozen},
+				Member: v1alpha1.Member{Object: owner.String(), State: v1alpha1.Frozen, Hosts: live.Hosts[owner]},
 				Held:   c.store.storedVersion(record.ID, owner),
 			}
 		}
@@ -62,6 +65,21 @@ func (c *controller) seatStrangers(ctx context.Context, record *plan.Record) err
 		return seat.UID == "" && seat.State == v1alpha1.Frozen && !slices.Contains(live.Owners, ref)
 	})
 	return nil
+}
+
+// seatLeavers covers a record that was lost while its balancer was being deleted, and has no member's resources
+// left. An Ingress that is waiting for our finalizer, or that has moved and left a stored version, still shows the cause.
+func (c *controller) seatLeavers(ctx context.Context, entry *storeEntry) error {
+	objects := c.cluster.view(ctx)
+	for _, ingress := range objects.Ingresses() {
+		ref := refOf(ingress)
+		claim, claimed := c.classify(ingress, objects)
+		deleted := ingress.DeletionTimestamp != nil && c.finalizes(ingress) && claim.Group == entry.record.ID.Group
+		if claimed && (deleted || entry.stored[ref] != nil) {
+			entry.record.Seats[ref] = plan.Seat{Member: v1alpha1.Member{Object: ref.String(), UID: string(ingress.UID), State: v1alpha1.Removing}}
+		}
+	}
+	return objects.err
 }
 
 func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) plan.Seat {
@@ -99,7 +117,7 @@ func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) p
 		return seat // it changed after the claimants were listed, which has queued another pass
 	case claimed:
 		return p.drain(seat, p.store.servesIn(claim.Group, ref, id))
-	case p.handedOver(id, ingress, seat.Held):
+	case p.handedOver(ingress, seat.Held):
 		return p.drain(seat, true)
 	}
 	return p.freeze(ref, seat, "its class is not one that this controller claims, and no other has taken it over; restore the class, or delete the Ingress")
@@ -107,9 +125,9 @@ func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) p
 
 // handedOver reports whether an Ingress's owner changed its class, and another controller
 // has given it an address. A class that nobody serves, such as a typo, takes nothing down.
-func (p *pass) handedOver(id model.ID, ingress *networkingv1.Ingress, held *ingest.Version) bool {
+func (p *pass) handedOver(ingress *networkingv1.Ingress, held *ingest.Version) bool {
 	return held != nil && ingest.WrittenClass(ingress.Annotations, ingress.Spec) != ingest.WrittenClass(held.Annotations, held.Spec) &&
-		len(othersAddresses(ingress, p.store.addresses(id))) > 0
+		len(othersAddresses(ingress, p.addresses)) > 0
 }
 
 func withState(seat plan.Seat, state v1alpha1.MemberState) plan.Seat {

@@ -30,7 +30,7 @@ type store struct {
 	options Options
 
 	mu      sync.Mutex
-	entries map[model.Group]map[int]storeEntry
+	entries map[model.Group]map[model.ID]storeEntry
 	seats   relation[model.ID, model.Ref]
 }
 
@@ -45,7 +45,7 @@ type storeEntry struct {
 }
 
 func newStore(writer client.Client, live client.Reader, options Options) *store {
-	return &store{client: writer, live: live, options: options, entries: map[model.Group]map[int]storeEntry{}}
+	return &store{client: writer, live: live, options: options, entries: map[model.Group]map[model.ID]storeEntry{}}
 }
 
 func (s *store) name(id model.ID) string {
@@ -83,7 +83,7 @@ func (s *store) load(ctx context.Context, owned []model.ID) error {
 func (s *store) get(id model.ID) storeEntry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.entries[id.Group][id.Ordinal]
+	return s.entries[id.Group][id]
 }
 
 func (s *store) put(entry storeEntry) {
@@ -91,9 +91,9 @@ func (s *store) put(entry storeEntry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.entries[id.Group] == nil {
-		s.entries[id.Group] = map[int]storeEntry{}
+		s.entries[id.Group] = map[model.ID]storeEntry{}
 	}
-	s.entries[id.Group][id.Ordinal] = entry
+	s.entries[id.Group][id] = entry
 	s.seats.set(id, slices.Collect(maps.Keys(entry.record.Seats)))
 }
 
@@ -106,20 +106,18 @@ func (s *store) groups() []model.Group {
 func (s *store) ids() (ids []model.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for group, entries := range s.entries {
-		for ordinal := range entries {
-			ids = append(ids, model.ID{Group: group, Ordinal: ordinal})
-		}
+	for _, entries := range s.entries {
+		ids = slices.AppendSeq(ids, maps.Keys(entries))
 	}
 	return ids
 }
 
-// records returns copies of a group's records, by ordinal.
+// records returns copies of a group's records, in order.
 func (s *store) records(group model.Group) (records []plan.Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, ordinal := range slices.Sorted(maps.Keys(s.entries[group])) {
-		records = append(records, copyRecord(s.entries[group][ordinal].record))
+	for _, id := range slices.SortedFunc(maps.Keys(s.entries[group]), model.ID.Compare) {
+		records = append(records, copyRecord(s.entries[group][id].record))
 	}
 	return records
 }
@@ -141,10 +139,11 @@ func (s *store) storedVersion(id model.ID, member model.Ref) *ingest.Version {
 	return s.get(id).stored[member]
 }
 
-// servesIn reports whether a balancer of the group, other than the one named, serves the member.
+// servesIn reports whether the member has a home in the group, other than in the fleet of the balancer that is named.
 func (s *store) servesIn(group model.Group, member model.Ref, except model.ID) bool {
 	return slices.ContainsFunc(s.balancersOf(member), func(id model.ID) bool {
-		return id != except && id.Group == group && s.seat(id, member).State == v1alpha1.Serving
+		seat := s.seat(id, member)
+		return !sameFleet(id, except) && id.Group == group && seat.State == v1alpha1.Serving && !seat.Guest
 	})
 }
 
@@ -155,10 +154,20 @@ func (s *store) addresses(id model.ID) (addresses []providers.Address) {
 	return addresses
 }
 
+func (s *store) addressesOf(group model.Group) (addresses []providers.Address) {
+	s.mu.Lock()
+	ids := slices.Collect(maps.Keys(s.entries[group]))
+	s.mu.Unlock()
+	for _, id := range ids {
+		addresses = append(addresses, s.addresses(id)...)
+	}
+	return addresses
+}
+
 // markLost notes that someone deleted a Balancer object, so that the next save writes it again.
 func (s *store) markLost(object *v1alpha1.Balancer) (group model.Group, ours bool) {
 	group, _ = model.ParseGroup(object.Spec.Group) // a malformed one has no entry
-	s.update(model.ID{Group: group, Ordinal: object.Spec.Ordinal}, func(entry *storeEntry) {
+	s.update(model.ID{Group: group, Ordinal: object.Spec.Ordinal, Generation: object.Spec.Generation}, func(entry *storeEntry) {
 		if ours = entry.uid == object.UID; ours {
 			entry.uid = ""
 		}
@@ -185,9 +194,9 @@ func (s *store) save(ctx context.Context, record plan.Record, state *balancerSta
 func (s *store) update(id model.ID, change func(*storeEntry)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if entry, found := s.entries[id.Group][id.Ordinal]; found {
+	if entry, found := s.entries[id.Group][id]; found {
 		change(&entry)
-		s.entries[id.Group][id.Ordinal] = entry
+		s.entries[id.Group][id] = entry
 	}
 }
 
@@ -195,7 +204,8 @@ func (s *store) object(id model.ID) *v1alpha1.Balancer {
 	return &v1alpha1.Balancer{
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.options.Namespace, Name: s.name(id), Labels: s.options.shelf().Labels()},
 		Spec: v1alpha1.BalancerSpec{
-			Provider: string(s.options.Plan.Provider), Mode: string(id.Group.Mode()), Group: id.Group.String(), Ordinal: id.Ordinal,
+			Provider: string(s.options.Plan.Provider), Mode: string(id.Group.Mode()), Group: id.Group.String(),
+			Ordinal: id.Ordinal, Generation: id.Generation,
 		},
 	}
 }
@@ -247,7 +257,7 @@ func (s *store) remove(ctx context.Context, id model.ID) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if delete(s.entries[id.Group], id.Ordinal); len(s.entries[id.Group]) == 0 {
+	if delete(s.entries[id.Group], id); len(s.entries[id.Group]) == 0 {
 		delete(s.entries, id.Group)
 	}
 	s.seats.set(id, nil)

@@ -33,7 +33,8 @@ type targets struct {
 	events   *events
 	reported sync.Map // model.ID to the text of the failure that has had its events
 	backends sync.Map // model.ID to []model.Backend
-	services relation[model.ID, client.ObjectKey]
+	services relation[model.ID, serviceKey]
+	changes  endpointChanges
 
 	started chan struct{}
 	queue   workqueue.TypedRateLimitingInterface[model.ID]
@@ -63,11 +64,27 @@ func (t *targets) watch(mgr manager.Manager) error {
 	)
 }
 
-func (t *targets) usersOfSlice(_ context.Context, slice client.Object) []model.ID {
-	return t.services.usersOf(client.ObjectKey{Namespace: slice.GetNamespace(), Name: slice.GetLabels()[discoveryv1.LabelServiceName]})
+func (t *targets) usersOfSlice(ctx context.Context, slice client.Object) []model.ID {
+	service := serviceKey{slice.GetNamespace(), slice.GetLabels()[discoveryv1.LabelServiceName]}
+	return t.noteChange(ctx, t.services.usersOf(service), service)
 }
 
-func (t *targets) all(context.Context, client.Object) []model.ID { return t.services.allUsers() }
+func (t *targets) all(ctx context.Context, _ client.Object) []model.ID {
+	return t.noteChange(ctx, t.services.allUsers(), anyService)
+}
+
+func (t *targets) noteChange(ctx context.Context, ids []model.ID, service serviceKey) []model.ID {
+	if providers.UrgencyOf(ctx) != providers.Resync {
+		for _, id := range ids {
+			t.changes.note(id, service)
+		}
+	}
+	return ids
+}
+
+func serviceOf(backend model.Backend) serviceKey {
+	return serviceKey{backend.Key.Owner.Namespace, backend.Key.Service}
+}
 
 // nodeChanged ignores heartbeats, which the cache has trimmed away.
 func nodeChanged(before, after client.Object) bool {
@@ -79,10 +96,10 @@ func nodeChanged(before, after client.Object) bool {
 // follow sets the backends whose targets are kept current on a balancer.
 func (t *targets) follow(id model.ID, backends []model.Backend) {
 	backends = slices.Clone(backends)
-	services := make([]client.ObjectKey, len(backends))
+	services := make([]serviceKey, len(backends))
 	for i := range backends {
 		backends[i].Targets = nil
-		services[i] = client.ObjectKey{Namespace: backends[i].Key.Owner.Namespace, Name: backends[i].Key.Service}
+		services[i] = serviceOf(backends[i])
 	}
 	t.services.set(id, services)
 	if len(backends) == 0 {
@@ -97,11 +114,13 @@ func (t *targets) follow(id model.ID, backends []model.Backend) {
 // refresh also mends what a pass wrote from a view that had gone stale meanwhile.
 func (t *targets) refresh(id model.ID) {
 	<-t.started
-	t.queue.Add(id)
+	addLast(t.queue, id)
 }
 
 // Reconcile sends a balancer's present targets to the driver.
 func (t *targets) Reconcile(ctx context.Context, id model.ID) (reconcile.Result, error) {
+	changed, untilNextChange, done := t.changes.take(ctx, id)
+	defer done()
 	followed, found := t.backends.Load(id)
 	if !found {
 		return reconcile.Result{}, nil
@@ -114,7 +133,16 @@ func (t *targets) Reconcile(ctx context.Context, id model.ID) (reconcile.Result,
 	if objects.err != nil {
 		return reconcile.Result{}, objects.err
 	}
-	err := t.driver.SetTargets(ctx, id, backends)
+	urgent := slices.DeleteFunc(slices.Clone(backends), func(b model.Backend) bool { return !changed[serviceOf(b)] && !changed[anyService] })
+	var err error
+	if len(urgent) > 0 {
+		err = t.driver.SetTargets(providers.WithUrgency(ctx, providers.Endpoints), id, urgent)
+	}
+	if len(urgent) < len(backends) {
+		if err = t.driver.SetTargets(providers.WithUrgency(untilNextChange, providers.Resync), id, backends); untilNextChange.Err() != nil {
+			return reconcile.Result{}, nil // the change has queued it again
+		}
+	}
 	t.report(id, err, objects)
 	if pending, waiting := errors.AsType[*providers.Pending](err); waiting {
 		return reconcile.Result{RequeueAfter: max(pending.After, batchDelay)}, nil

@@ -23,6 +23,7 @@ import (
 	"github.com/loadline-io/loadline/internal/access"
 	"github.com/loadline-io/loadline/internal/peerapi"
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
 )
 
 const (
@@ -55,7 +56,12 @@ func onChange[Key comparable](mgr manager.Manager, sight access.Sight, kind clie
 		}
 	}
 	return source.TypedKind(mgr.GetCache(), kind, handler.TypedFuncs[client.Object, Key]{
-		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { enqueue(ctx, q, e.Object) },
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) {
+			if e.IsInInitialList {
+				ctx = providers.WithUrgency(ctx, providers.Resync)
+			}
+			enqueue(ctx, q, e.Object)
+		},
 		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { enqueue(ctx, q, e.Object) },
 		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
 			if matters(e.ObjectOld, e.ObjectNew) {
@@ -79,7 +85,7 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
 	}
 	sight := c.cluster.sight
 	watch := func(kind client.Object, keys func(context.Context, client.Object) []model.Group) error {
-		return groups.Watch(onChange(mgr, sight, kind, batchDelay, keys, anyChange))
+		return groups.Watch(onChange(mgr, sight, kind, batchDelay, c.markEdited(keys), anyChange))
 	}
 	index := func(kind client.Object, name string, values client.IndexerFunc) error {
 		if !sight.Sees(kind) {
@@ -94,6 +100,7 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
 		groups.Watch(source.TypedFunc[model.Group](c.start)),
 		watch(&networkingv1.Ingress{}, c.noteEdits(c.groupsOfIngress)),
 		watch(&networkingv1.IngressClass{}, c.allGroups),
+		watch(&v1alpha1.BalancerGroup{}, c.allGroups),
 		watch(&corev1.Service{}, c.usersOf("Service")),
 		watch(&corev1.Namespace{}, c.usersOf("Namespace")),
 		groups.Watch(source.TypedKind(mgr.GetCache(), &v1alpha1.Balancer{}, handler.TypedFuncs[*v1alpha1.Balancer, model.Group]{DeleteFunc: c.onRecordDeleted})),
@@ -119,6 +126,18 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
 			watchOptional(&peerapi.AzureIngressProhibitedTarget{}, &c.cluster.hasProhibited, c.allGroups))
 	}
 	return errors.Join(err, watchOptional(&peerapi.IngressClassParams{}, &c.cluster.hasParams, c.allGroups))
+}
+
+func (c *controller) markEdited(groupsOf func(context.Context, client.Object) []model.Group) func(context.Context, client.Object) []model.Group {
+	return func(ctx context.Context, object client.Object) []model.Group {
+		groups := groupsOf(ctx, object)
+		if providers.UrgencyOf(ctx) != providers.Resync {
+			for _, group := range groups {
+				c.edited.Store(group, true)
+			}
+		}
+		return groups
+	}
 }
 
 // whenInstalled calls start once the cluster has the CRD of a kind: now if it can, else later.

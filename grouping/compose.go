@@ -1,5 +1,5 @@
-// Package grouping settles what the members of a balancer ask for: its settings, who holds
-// a contested route, the order of routes, and who fits. It is pure.
+// Package grouping settles what the members of a group ask for: its settings, who holds
+// a contested route, the order of routes, and which balancer serves whom. It is pure.
 package grouping
 
 import (
@@ -40,6 +40,11 @@ type Candidate struct {
 	Fallback bool
 	// Lost is the member's entry in the previous Result.Lost.
 	Lost []string
+	// Placed means that it has, or is being given, a home: the balancer with the ordinal Home.
+	Placed bool
+	Home   int
+	// Hosts are those that it has there, if they are on record.
+	Hosts []string
 }
 
 // InForce is what earlier passes decided for a balancer.
@@ -50,9 +55,9 @@ type InForce struct {
 	Founder string
 }
 
-// Input is all that decides a balancer.
+// Input is all that decides a group's balancers.
 type Input struct {
-	// Name is the balancer's, which consent to replace it must quote.
+	// Name is the first balancer's, which consent to replace them must quote.
 	Name       string
 	Candidates []Candidate
 	// Frozen members have resources on the balancer, but what they ask for is unknown.
@@ -63,59 +68,98 @@ type Input struct {
 	Capabilities   model.Capabilities
 	RouteOrder     RouteOrder
 	ConflictPolicy ConflictPolicy
+	Pins           Pins
+	// Shields, if set, reports whether an owner's routes for a host go ahead of another member's wider ones.
+	Shields func(owner, other *model.Member, host string) bool
+
+	// Rooms are sorted by ordinal. A new one has the quotas in Capabilities.
+	Rooms        []Room
+	MaxBalancers int
+	// Fixed means that the group never spills. Nor does one with a named balancer, unless SpillsByChoice.
+	Fixed, SpillsByChoice bool
+	// Given means that an admin made the first balancer, and others may use it too.
+	Given bool
 }
 
-// Result is a composed balancer. If a finding refuses a candidate, only
+// Placed is one of a group's balancers. It lacks Released and all of its identity but the ordinal, which the caller knows.
+type Placed struct {
+	model.Balancer
+	// Guests are the members whose home is another balancer.
+	Guests map[model.Ref]bool
+}
+
+// Result is a composed group. If a finding refuses a candidate, only
 // the findings are set, and the caller composes again without that version.
 type Result struct {
-	// Balancer lacks its identity and Released, which the caller knows.
-	Balancer model.Balancer
-	Findings []model.Finding
-	InForce  InForce
+	// Balancers has an entry for each room, old or new. One that is nobody's home has no members.
+	Balancers []Placed
+	Findings  []model.Finding
+	InForce   InForce
 	// Replace means that the settings need a new balancer, and that their owner has consented.
 	Replace bool
 	// Lost holds, for each member, digests of the routes that another member holds.
 	Lost map[model.Ref][]string
 }
 
-// Compose builds one balancer. The order of the candidates makes no difference.
+// Compose builds a group's balancers. The order of the candidates makes no difference.
 func Compose(in Input) Result {
-	in.Candidates = slices.SortedFunc(slices.Values(in.Candidates), func(a, b Candidate) int { return compareAge(&a.Member, &b.Member) })
+	in.Candidates = slices.SortedFunc(slices.Values(in.Candidates), func(a, b Candidate) int { return a.CompareAge(&b.Member) })
 	settled := settle(in)
 	if model.AnyRefuses(settled.findings) {
 		return Result{Findings: settled.findings}
 	}
 	members, findings := placeRoutes(in.Candidates, settled.settings)
 	lost, conflicts := resolveConflicts(in, members)
-	usage, overflow := admit(in, members, settled.settings)
-	findings = slices.Concat(settled.findings, findings, conflicts, overflow)
+	placement := place(in, members, settled.settings)
+	findings = slices.Concat(settled.findings, findings, conflicts, placement.findings)
 	if model.AnyRefuses(findings) {
 		return Result{Findings: findings}
 	}
 
+	result := Result{Findings: append(findings, placement.warnOfSpill()...), InForce: settled.inForce, Replace: settled.replace, Lost: lost}
+	for _, r := range placement.rooms {
+		balancer, doubts := placement.furnish(r, settled)
+		result.Balancers, result.Findings = append(result.Balancers, balancer), append(result.Findings, doubts...)
+	}
+	return result
+}
+
+// furnish builds one room's balancer.
+func (p *placement) furnish(r *room, settled *settlement) (Placed, []model.Finding) {
+	balancer := Placed{Balancer: model.Balancer{ID: model.ID{Ordinal: r.Ordinal}, Settings: settled.settings, Origins: settled.origins, Usage: r.books.usage()}}
+	if r.Ordinal > 0 {
+		balancer.Settings.Name = "" // the first has it
+	}
+	var members []model.Member
+	for i, member := range p.members {
+		if p.homes[i] == r {
+			members = append(members, member)
+		} else if p.wide[i] != nil && (r.residents > 0 || r.Frozen) {
+			if balancer.Guests == nil {
+				balancer.Guests = map[model.Ref]bool{}
+			}
+			part, _ := widePart(member)
+			members, balancer.Guests[member.Ref] = append(members, part), true
+		}
+	}
 	slices.SortFunc(members, func(a, b model.Member) int { return cmp.Or(cmp.Compare(a.Order, b.Order), a.Ref.Compare(b.Ref)) })
-	listeners, doubts := buildListeners(members, settled.settings, in)
-	balancer := model.Balancer{Settings: settled.settings, Origins: settled.origins, Listeners: listeners, Usage: usage}
+	listeners, doubts := buildListeners(members, settled.settings, p.in)
+	balancer.Listeners = listeners
 	for _, member := range members {
 		balancer.Members = append(balancer.Members, member.Ref)
 		balancer.Backends = append(balancer.Backends, member.Backends...)
 	}
 	slices.SortFunc(balancer.Members, model.Ref.Compare)
 	slices.SortFunc(balancer.Backends, func(a, b model.Backend) int { return a.Key.Compare(b.Key) })
-	return Result{Balancer: balancer, Findings: append(findings, doubts...), InForce: settled.inForce, Replace: settled.replace, Lost: lost}
+	return balancer, doubts
 }
 
-// compareAge puts the oldest first. No timestamp is newest, and ties go by namespace/name.
-func compareAge(a, b *model.Member) int {
-	return cmp.Or(trueFirst(!a.Created.IsZero(), !b.Created.IsZero()), a.Created.Compare(b.Created), a.Ref.Compare(b.Ref))
-}
-
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
+// With adds the settings that only another record has, as one of a port that only its balancer listens on.
+func (f InForce) With(other InForce) InForce {
+	for _, setting := range other.Settings {
+		if !slices.ContainsFunc(f.Settings, func(known model.Setting) bool { return known.SettingKey == setting.SettingKey }) {
+			f.Settings = append(slices.Clip(f.Settings), setting)
+		}
 	}
-	return 1
+	return f
 }

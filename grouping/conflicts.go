@@ -104,7 +104,7 @@ func resolveConflicts(in Input, members []model.Member) (lost map[model.Ref][]st
 		}
 		if len(lost[member.Ref]) > 0 {
 			member.Routes = kept
-			*member = withUsedBackends(*member)
+			*member = member.WithUsedBackends()
 		}
 	}
 	return lost, findings

@@ -49,7 +49,7 @@ func placed(member model.Member, settings model.Settings) model.Member {
 		}
 	}
 	member.Routes = routes
-	return withUsedBackends(member)
+	return member.WithUsedBackends()
 }
 
 // servesOn reports whether a route's own action answers on a port.
@@ -69,23 +69,6 @@ func redirectPort(route model.Route, settings model.Settings) int32 {
 
 func toHTTPS(port int32) model.Action {
 	return model.Action{Redirect: &model.Redirect{Status: 301, Protocol: model.HTTPS, Port: port}}
-}
-
-// withUsedBackends drops the backends that no route forwards to, so that a lost route leaves nothing behind.
-func withUsedBackends(member model.Member) model.Member {
-	used := map[model.BackendKey]bool{}
-	for _, route := range member.Routes {
-		if route.Action.Forward != nil {
-			for _, to := range route.Action.Forward.To {
-				used[to.Backend] = true
-			}
-		}
-	}
-	unused := func(backend model.Backend) bool { return !used[backend.Key] }
-	if slices.ContainsFunc(member.Backends, unused) {
-		member.Backends = slices.DeleteFunc(slices.Clone(member.Backends), unused)
-	}
-	return member
 }
 
 // buildListeners takes the members in listed order.
@@ -124,6 +107,9 @@ func buildListeners(members []model.Member, settings model.Settings, in Input) (
 		if in.RouteOrder != Listed {
 			ordered = mostSpecificFirst(listed[port])
 			findings = append(findings, orderDifferences(listed[port], ordered)...)
+		}
+		if in.Shields != nil {
+			findings = append(findings, shieldOwners(ordered, in.Shields)...)
 		}
 		findings = append(findings, shadowed(ordered)...)
 		for _, entry := range ordered {

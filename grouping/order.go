@@ -67,12 +67,18 @@ func mostSpecificFirst(listed []entry) []entry {
 // could take its requests, and those queued behind them, so that a route on one host is never
 // overtaken merely because a route on another host happened to sort before it.
 func overtake(entries []entry) {
+	mover := entries[len(entries)-1]
+	pass(entries, func(e entry) bool { return e.listed > mover.listed && e.mayOverlap(mover) }, func(entry) bool { return false })
+}
+
+// pass moves the last entry ahead of its rivals and of those queued behind them, except for any that stay ahead.
+func pass(entries []entry, isRival, staysAhead func(entry) bool) {
 	last := len(entries) - 1
 	mover := entries[last]
 	var behind []entry
 	ahead := entries[:0]
 	for _, e := range entries[:last] {
-		if e.listed > mover.listed && e.mayOverlap(mover) || slices.ContainsFunc(behind, e.mayOverlap) {
+		if isRival(e) || !staysAhead(e) && slices.ContainsFunc(behind, e.mayOverlap) {
 			behind = append(behind, e)
 		} else {
 			ahead = append(ahead, e)
@@ -113,7 +119,7 @@ func hostsMayOverlap(a, b model.Host) bool {
 	case a.Type == model.WildcardHost && b.Type == model.WildcardHost:
 		return a == b
 	}
-	endA, endB := a.Value[strings.LastIndexAny(a.Value, "*?")+1:], b.Value[strings.LastIndexAny(b.Value, "*?")+1:]
+	endA, endB := ending(a), ending(b)
 	return strings.HasSuffix(endA, endB) || strings.HasSuffix(endB, endA)
 }
 

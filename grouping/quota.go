@@ -4,9 +4,14 @@ import "github.com/loadline-io/loadline/model"
 
 // ledger counts claims on one balancer's quotas.
 type ledger struct {
-	used map[string]int
+	quotas []model.Quota
+	used   map[string]int
 	// sharers counts the members behind each keyed claim.
 	sharers map[model.Claim]int
+}
+
+func newLedger(quotas []model.Quota) ledger {
+	return ledger{quotas: quotas, used: map[string]int{}, sharers: map[model.Claim]int{}}
 }
 
 func (l ledger) add(claims []model.Claim)    { l.change(claims, 1) }
@@ -24,54 +29,30 @@ func (l ledger) change(claims []model.Claim, by int) {
 	}
 }
 
-// swap exchanges old claims for new ones, unless that takes more of a quota than there is.
-// Taking less always works, so a balancer that is over a quota can still shrink.
-func (l ledger) swap(old, wanted []model.Claim, quotas []model.Quota) (short model.Usage, fits bool) {
-	before := l.usage(quotas)
+// lacks returns a quota that exchanging old claims for new ones would overdraw, with Spare set if only its spare
+// part is in the way. Taking less always works, so a balancer that is over a quota can still shrink.
+func (l ledger) lacks(old, wanted []model.Claim, keepSpare bool) *model.Usage {
+	before := l.usage()
 	l.remove(old)
 	l.add(wanted)
-	for i, after := range l.usage(quotas) {
-		if after.Used > after.Limit && after.Used > before[i].Used {
-			l.remove(wanted)
-			l.add(old)
-			return after, false
+	after := l.usage()
+	l.remove(wanted)
+	l.add(old)
+	for i, usage := range after {
+		if !keepSpare || usage.Used > usage.Limit {
+			usage.Spare = 0
+		}
+		if usage.Used > usage.Limit-usage.Spare && usage.Used > before[i].Used {
+			return &usage
 		}
 	}
-	return model.Usage{}, true
+	return nil
 }
 
-func (l ledger) usage(quotas []model.Quota) []model.Usage {
-	usage := make([]model.Usage, len(quotas))
-	for i, quota := range quotas {
+func (l ledger) usage() []model.Usage {
+	usage := make([]model.Usage, len(l.quotas))
+	for i, quota := range l.quotas {
 		usage[i] = model.Usage{Quota: quota, Used: l.used[quota.Name]}
 	}
 	return usage
-}
-
-// admit refuses the members that do not fit. What is serving keeps its room, then edits
-// take theirs, and then newcomers, oldest first. members[i] belongs to in.Candidates[i].
-func admit(in Input, members []model.Member, settings model.Settings) ([]model.Usage, []model.Finding) {
-	books := ledger{used: map[string]int{}, sharers: map[model.Claim]int{}}
-	cost, quotas := in.Capabilities.Cost, in.Capabilities.Quotas
-	held := make([][]model.Claim, len(members))
-	var edits, newcomers []int
-	for i, candidate := range in.Candidates {
-		switch {
-		case !candidate.Serving:
-			newcomers = append(newcomers, i)
-		case candidate.Unchanged || candidate.Held == nil:
-			books.add(cost(members[i]))
-		default:
-			held[i], edits = cost(placed(*candidate.Held, settings)), append(edits, i)
-			books.add(held[i])
-		}
-	}
-	var findings []model.Finding
-	for _, i := range append(edits, newcomers...) {
-		if short, fits := books.swap(held[i], cost(members[i]), quotas); !fits {
-			findings = append(findings, model.Refuse(members[i].Ref, model.QuotaExceeded, "spec.rules",
-				"with it the balancer would need %d %s, and the limit is %d; use another group, or make room in this one", short.Used, short.Name, short.Limit))
-		}
-	}
-	return books.usage(quotas), findings
 }

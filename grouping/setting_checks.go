@@ -50,6 +50,10 @@ func (s *settlement) checkSourceRangesApply() {
 	if !set {
 		return
 	}
+	if len(s.in.Pins.SourceRanges) > 0 {
+		s.findings = append(s.findings, model.Fault(s.in.Pins.By, model.GroupConflict, "spec.settings.sourceRanges",
+			"they cannot apply while the balancer has the security groups %s; put the ranges in those", show(groups.Value)))
+	}
 	wereSet := s.before[key].Value != ""
 	for _, candidate := range s.in.Candidates {
 		switch {
@@ -94,7 +98,7 @@ func (s *settlement) warnOfInheritedRanges() {
 	for _, candidate := range s.in.Candidates {
 		for number, port := range candidate.Settings.Ports {
 			ranges := s.decided[model.SettingKey{Name: model.SourceRangesSetting, Key: strconv.Itoa(int(number))}]
-			if ranges.Value != "" && len(port.SourceRanges) == 0 && ranges.From.Namespace != candidate.Ref.Namespace && !spellsDefault(ranges.Name, ranges.Value) {
+			if ranges.Value != "" && len(port.SourceRanges) == 0 && ranges.From.Namespace != candidate.Ref.Namespace && ranges.From.Kind != model.GroupKind && !spellsDefault(ranges.Name, ranges.Value) {
 				s.findings = append(s.findings, model.Warn(candidate.Ref, model.InheritedExposure, "metadata.annotations",
 					"it sets no source ranges, yet only %s can reach port %d, which the group shares; set those ranges to confirm, or use another group", show(ranges.Value), number))
 			}

@@ -40,7 +40,7 @@ func writtenKeys(kind *settingKind, member model.Member) (keys []string) {
 // balancer is made. Its source ranges apply at once. Anything else may be what the provider refuses, so the
 // others are warned, and the setting is left for its namespace to set once it is mended.
 func (s *settlement) reserveForWaiting(kind *settingKind, unset model.Setting) model.Setting {
-	for _, member := range slices.SortedFunc(slices.Values(s.in.Waiting), func(a, b model.Member) int { return compareAge(&a, &b) }) {
+	for _, member := range slices.SortedFunc(slices.Values(s.in.Waiting), func(a, b model.Member) int { return a.CompareAge(&b) }) {
 		if !slices.Contains(writtenKeys(kind, member), unset.Key) {
 			continue
 		}

@@ -45,6 +45,9 @@ func settle(in Input) *settlement {
 		s.serving = s.serving || candidate.Serving
 	}
 	for _, setting := range in.InForce.Settings {
+		if setting.From.Kind == model.GroupKind {
+			setting.From = model.Ref{} // it is pinned again, or passes to the members
+		}
 		s.before[setting.SettingKey] = setting
 	}
 	s.inForce.Founder = s.founder()
@@ -80,8 +83,8 @@ func (s *settlement) settleKind(kind *settingKind) {
 		by := &s.in.Candidates[i]
 		kind.read(&by.Settings, func(key, value string) { asks[key] = append(asks[key], ask{by, value}) })
 	}
-	defaults := s.defaults(kind)
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(asks)), maps.Keys(defaults))
+	defaults, pinned := s.defaults(kind), s.pinned(kind)
+	keys := slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(asks)), maps.Keys(defaults)), maps.Keys(pinned))
 	for key := range s.before {
 		if key.Name == kind.name {
 			keys = append(keys, key.Key)
@@ -94,7 +97,13 @@ func (s *settlement) settleKind(kind *settingKind) {
 		if s.closed(kind, key, asks[text]) {
 			continue
 		}
-		setting, blocked := s.decide(kind, key, asks[text], defaults[text])
+		var setting model.Setting
+		var blocked *model.Finding
+		if value, isPinned := pinned[text]; isPinned {
+			setting = s.pin(kind, key, value)
+		} else {
+			setting, blocked = s.decide(kind, key, asks[text], defaults[text])
+		}
 		if setting.Value != "" {
 			s.decided[key] = setting
 			kind.write(&s.settings, text, setting.Value)
@@ -245,17 +254,26 @@ func (s *settlement) objection(kind *settingKind, now, next model.Setting, by *C
 		return nil
 	}
 	if by.AllowReplace != s.in.Name {
-		return new(model.Refuse(by.Ref, model.ReplacementBlocked, field,
-			"changing %s from %s to %s replaces the balancer, and so its address; to consent, add the annotation loadline.io/allow-replace: %s",
-			now.SettingKey, show(now.Value), show(next.Value), s.in.Name))
+		return new(model.Refuse(by.Ref, model.ReplacementBlocked, field, consentNeeded, now.SettingKey, show(now.Value), show(next.Value), s.in.Name))
 	}
-	if i := slices.IndexFunc(s.in.Candidates, func(c Candidate) bool { return c.Settings.Name != "" }); i >= 0 {
-		if namer := s.in.Candidates[i]; namer.Settings.Name == s.before[model.SettingKey{Name: model.NameSetting}].Value {
-			return new(model.Refuse(by.Ref, model.ReplacementBlocked, field,
-				"the new balancer cannot be named %s while the old one serves; give %s another name for it", namer.Settings.Name, namer.Ref))
-		}
+	if namer, named := s.namer(); named {
+		return new(model.Refuse(by.Ref, model.ReplacementBlocked, field, nameTaken, namer.Settings.Name, namer.Ref))
 	}
 	return nil
+}
+
+const (
+	consentNeeded = "changing %s from %s to %s replaces the balancer, and so its address; to consent, add the annotation loadline.io/allow-replace: %s"
+	nameTaken     = "the new balancer cannot be named %s while the old one serves; give %s another name for it"
+)
+
+// namer finds the member that would give a replacement the name that is in use.
+func (s *settlement) namer() (Candidate, bool) {
+	i := slices.IndexFunc(s.in.Candidates, func(c Candidate) bool { return c.Settings.Name != "" })
+	if i < 0 {
+		return Candidate{}, false
+	}
+	return s.in.Candidates[i], s.in.Candidates[i].Settings.Name == s.before[model.SettingKey{Name: model.NameSetting}].Value
 }
 
 // judge records who agrees with a setting, and tells those who do not.

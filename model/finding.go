@@ -33,6 +33,9 @@ const (
 	InvalidCertificate    Reason = "InvalidCertificate"
 	ResourceNotFound      Reason = "ResourceNotFound"
 	Prohibited            Reason = "Prohibited"
+	AccessDenied          Reason = "AccessDenied"
+	HostDenied            Reason = "HostDenied"
+	HostShared            Reason = "HostShared"
 	RouteConflict         Reason = "RouteConflict"
 	RouteShadowed         Reason = "RouteShadowed"
 	RouteOrderDiffers     Reason = "RouteOrderDiffers"
@@ -40,6 +43,8 @@ const (
 	InheritedExposure     Reason = "InheritedExposure"
 	Inexpressible         Reason = "Inexpressible"
 	QuotaExceeded         Reason = "QuotaExceeded"
+	Spilled               Reason = "Spilled"
+	HostsApart            Reason = "HostsApart"
 	ReplacementBlocked    Reason = "ReplacementBlocked"
 	ProviderRefused       Reason = "ProviderRefused"
 	ProviderUnavailable   Reason = "ProviderUnavailable"
@@ -48,6 +53,8 @@ const (
 	NotApplied            Reason = "NotApplied"
 	LastGoodRoutes        Reason = "LastGoodRoutes"
 	Frozen                Reason = "Frozen"
+	Paused                Reason = "Paused"
+	AwaitingHealth        Reason = "AwaitingHealth"
 	Draining              Reason = "Draining"
 )
 

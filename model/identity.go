@@ -33,6 +33,9 @@ type Ref struct {
 	Name      string
 }
 
+// GroupKind is the kind of an admin's rules for a group.
+const GroupKind = "BalancerGroup"
+
 // IngressRef returns the Ref of an Ingress.
 func IngressRef(namespace, name string) Ref {
 	return Ref{Kind: "Ingress", Namespace: namespace, Name: name}

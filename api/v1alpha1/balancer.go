@@ -39,9 +39,12 @@ type BalancerSpec struct {
 	Mode string `json:"mode"`
 	// Group is the name of a shared group, or Kind/namespace/name of a dedicated balancer's owner.
 	Group string `json:"group"`
-	// Ordinal tells a group's balancers apart. The first is 0.
+	// Ordinal tells apart the balancers that serve a group side by side. The first is 0.
 	// +optional
 	Ordinal int `json:"ordinal,omitempty"`
+	// Generation counts how often the group's balancers have been replaced.
+	// +optional
+	Generation int `json:"generation,omitempty"`
 }
 
 // BalancerStatus is what is in force on a balancer.
@@ -107,6 +110,12 @@ type Member struct {
 	// +optional
 	UID   string      `json:"uid,omitempty"`
 	State MemberState `json:"state"`
+	// Guest means that its home is another of the group's balancers, and this one has only its host-less and wildcard routes.
+	// +optional
+	Guest bool `json:"guest,omitempty"`
+	// Hosts are those that it has here. They stay on this balancer, and with its namespace.
+	// +optional
+	Hosts []string `json:"hosts,omitempty"`
 	// DrainUntil is when a draining member's routes are removed.
 	// +optional
 	DrainUntil *metav1.Time `json:"drainUntil,omitempty"`

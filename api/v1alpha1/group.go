@@ -15,7 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "loadline.io", Version: "v1alpha1"
 
 // AddToScheme registers these resources.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &Balancer{}, &BalancerList{}, &Inspection{}, &InspectionList{})
+	scheme.AddKnownTypes(GroupVersion, &Balancer{}, &BalancerList{}, &BalancerGroup{}, &BalancerGroupList{}, &Inspection{}, &InspectionList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

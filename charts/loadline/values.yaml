@@ -30,6 +30,16 @@ defaultTargetType: ""
 routeOrder: ""
 # oldest or alphabetical.
 conflictPolicy: ""
+# How many balancers a full group may spill onto.
+maxBalancersPerGroup: 10
+# Refuse shared groups that have no BalancerGroup.
+requireBalancerGroup: false
+# Enforce host owners under other controllers' classes too.
+enforceHostOwners: false
+# The target groups that actions may forward to, where * is any text. None means any.
+allowedTargetGroups: []
+# Report what would change, and change nothing.
+dryRun: false
 # Durations, such as 10m.
 drainPeriod: ""
 resyncPeriod: ""

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ func adoptCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	shape, kubeconfig, output := addPlanFlags(command.Flags(), true), addKubeconfigFlags(command.Flags()), addFormatFlag(command)
+	home := command.Flags().String("namespace", "", "the controller's `namespace`, for its BalancerGroups; if unset, the kubeconfig's")
 	command.RunE = func(*cobra.Command, []string) error {
 		if shape.options.Provider == "" || shape.options.Install.Cluster == "" {
 			return errors.New("give adopt the controller's flags, --provider and --cluster-name among them")
@@ -24,7 +26,7 @@ func adoptCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cluster, _, err := kubeconfig.client()
+		cluster, namespace, err := kubeconfig.client()
 		if err != nil {
 			return err
 		}
@@ -37,7 +39,11 @@ func adoptCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		report, err := inspect.PreviewAdoption(ctx, objects, options, driver)
+		groups, err := snapshot.ReadGroups(ctx, cluster, cmp.Or(*home, namespace))
+		if err != nil {
+			return err
+		}
+		report, err := inspect.PreviewAdoption(ctx, append(objects, groups...), options, driver)
 		if err == nil {
 			err = output.write(command.OutOrStdout(), report)
 		}

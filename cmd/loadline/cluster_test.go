@@ -184,7 +184,8 @@ func TestInspectingNeedsAndShowsNoSecret(t *testing.T) {
 	o.awaitMetrics(`loadline_certificate_expiry_timestamp_seconds\{balancer="shop-shop-\w+",certificate="shop/tls"\}`)
 
 	list := []string{"list"}
-	o.kube.Grant(t, "reader", "edge", access.Permission{Group: "loadline.io", Resource: "balancers", Verbs: list}, access.Permission{Resource: "configmaps", Verbs: list},
+	o.kube.Grant(t, "reader", "edge", access.Permission{Group: "loadline.io", Resource: "balancers", Verbs: list},
+		access.Permission{Group: "loadline.io", Resource: "balancergroups", Verbs: list}, access.Permission{Resource: "configmaps", Verbs: list},
 		access.Permission{Group: "loadline.io", Resource: "inspections", Verbs: []string{"create", "get", "delete"}})
 	o.kube.Grant(t, "reader", "shop", access.Permission{Group: "networking.k8s.io", Resource: "ingresses", Verbs: list},
 		access.Permission{Resource: "services", Verbs: list}, access.Permission{Group: "discovery.k8s.io", Resource: "endpointslices", Verbs: list})

@@ -33,6 +33,7 @@ func controllerCommand() *cobra.Command {
 	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", ":8081", "the `address` of /healthz and /readyz, or 0 for none")
 	flags.DurationVar(&options.DrainPeriod, "drain-period", 10*time.Minute, "the `duration` for which the old side of a move or replacement goes on serving")
 	flags.DurationVar(&options.ResyncPeriod, "resync-period", 10*time.Minute, "the `duration` between checks of each balancer for drift, or 0 for none")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "report what would change, and write neither to the provider nor to any Ingress")
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "the lowest `level` that is logged: debug, info, warn or error")
 
 	command.RunE = func(*cobra.Command, []string) (err error) {

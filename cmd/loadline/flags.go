@@ -38,6 +38,10 @@ func addPlanFlags(flags *pflag.FlagSet, online bool) *planFlags {
 	stringVar(flags, &o.DefaultTargetType, "default-target-type", "", "the `type` of targets where an Ingress names none: ip or instance; if unset, the class decides")
 	stringVar(flags, &o.RouteOrder, "route-order", grouping.SpecificFirst, "the `order` of routes: specific (most specific first) or listed (as AWS Load Balancer Controller)")
 	stringVar(flags, &o.ConflictPolicy, "conflict-policy", grouping.Oldest, "the `policy` for two claims on one route: oldest or alphabetical")
+	flags.IntVar(&o.MaxBalancers, "max-balancers-per-group", plan.DefaultMaxBalancers, "the `number` of balancers that a full group may spill onto, the first included")
+	flags.BoolVar(&o.Tenancy.RequireGroup, "require-balancer-group", false, "refuse the Ingresses of a shared group that has no BalancerGroup")
+	flags.BoolVar(&o.Tenancy.EnforceHostOwners, "enforce-host-owners", false, "keep a host for the namespace that claimed it first under other controllers' classes too")
+	flags.StringSliceVar(&o.Tenancy.TargetGroups, "allowed-target-groups", nil, "the `ARNs` or names that actions may forward to, where * is any text; if unset, any that Loadline does not manage")
 	for _, driver := range p.drivers {
 		driver.addFlags(flags, online)
 	}
@@ -52,6 +56,9 @@ func (p *planFlags) checked() (plan.Options, error) {
 		return options, fmt.Errorf("--provider: there is no driver for %q; use one of %s", options.Provider, strings.Join(p.drivers.names(), ", "))
 	}
 	problems := []error{options.Validate()}
+	if options.MaxBalancers < 1 {
+		problems = append(problems, fmt.Errorf("--max-balancers-per-group: %d is not allowed; use 1 or more", options.MaxBalancers))
+	}
 	for _, name := range p.drivers.names() {
 		problems = append(problems, p.drivers[model.Provider(name)].check())
 	}

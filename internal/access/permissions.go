@@ -59,6 +59,7 @@ func Own() []Permission {
 	return []Permission{
 		{group, "balancers", []string{"get", "list", "watch", "create", "delete"}},
 		{group, "balancers/status", []string{"patch"}},
+		watching(group, "balancergroups"),
 		{group, "inspections", []string{"list", "watch", "delete"}},
 		{group, "inspections/status", []string{"update"}},
 		{"", "configmaps", []string{"list", "create", "update", "delete"}},

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/internal/ingest"
 	"github.com/loadline-io/loadline/internal/peerapi"
 	"github.com/loadline-io/loadline/model"
@@ -41,6 +42,7 @@ func named[T client.Object](w world, name string) (found T) {
 	return found
 }
 
+func (world) BalancerGroups() []*v1alpha1.BalancerGroup { return nil }
 func (world) MayRead(runtime.Object) bool               { return true }
 func (w world) Offline() bool                           { return w.offline }
 func (w world) Namespace(name string) *corev1.Namespace { return named[*corev1.Namespace](w, name) }

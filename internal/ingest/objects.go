@@ -7,6 +7,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/internal/peerapi"
 )
 
@@ -17,6 +18,8 @@ type Objects interface {
 	Offline() bool
 	// MayRead is false for a cluster-scoped kind that the controller has no permission for.
 	MayRead(kind runtime.Object) bool
+	// BalancerGroups returns those in the controller's namespace.
+	BalancerGroups() []*v1alpha1.BalancerGroup
 	IngressClasses() []*networkingv1.IngressClass
 	IngressClassParams(name string) *peerapi.IngressClassParams
 	Namespace(name string) *corev1.Namespace

@@ -31,6 +31,11 @@ func ReportOf(ctx context.Context, install snapshot.Install, options plan.Option
 	if err != nil {
 		return nil, err
 	}
+	groups, err := snapshot.ReadGroups(ctx, install.Cluster, install.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	objects = append(objects, groups...)
 
 	report := &Report{Plan: plan.Serving(objects, records, options, renderer), Statuses: map[string]v1alpha1.BalancerStatus{}, files: &manifest.Set{}}
 	for _, balancer := range balancers {

@@ -210,8 +210,8 @@ func TestWideningOnAWS(t *testing.T) {
 			"error ReplacementBlocked", "warning LastGoodRoutes",
 		}},
 		"a scheme, with consent": {site(), site(public, f.Native("allow-replace", name)), []string{
-			"Ingress/a/x on a-x-1: scheme internal → internet-facing", "GET http://a.example/ now reaches a/one:80 from the internet",
-			"a-x is replaced by a-x-1, which is internet-facing and has a new address; that takes loadline.io/allow-replace: a-x", "Ingress/a/x moves",
+			"Ingress/a/x on a-x-r1: scheme internal → internet-facing", "GET http://a.example/ now reaches a/one:80 from the internet",
+			"a-x is replaced by a-x-r1, which is internet-facing and has a new address; that takes loadline.io/allow-replace: a-x", "Ingress/a/x moves",
 		}},
 	})
 }

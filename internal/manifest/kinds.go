@@ -47,6 +47,7 @@ var kinds = []kind{
 	{name: "Namespace", apiVersion: "v1", clusterScoped: true, blank: blank[corev1.Namespace], finish: finishNamespace},
 	{name: "EndpointSlice", apiVersion: "discovery.k8s.io/v1", blank: blank[discoveryv1.EndpointSlice]},
 	{name: "Balancer", apiVersion: v1alpha1.GroupVersion.String(), blank: blank[v1alpha1.Balancer]},
+	{name: "BalancerGroup", apiVersion: v1alpha1.GroupVersion.String(), blank: blank[v1alpha1.BalancerGroup]},
 	{name: "IngressClassParams", apiVersion: peerapi.ELBv2.String(), clusterScoped: true, blank: blank[peerapi.IngressClassParams]},
 	{name: "AzureIngressProhibitedTarget", apiVersion: peerapi.AGICTargets.String(), blank: blank[peerapi.AzureIngressProhibitedTarget]},
 	{name: "AzureApplicationGatewayRewrite", apiVersion: peerapi.AGICRewrites.String(), blank: blank[peerapi.AzureApplicationGatewayRewrite]},

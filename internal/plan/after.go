@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -34,15 +33,10 @@ func After(base Plan, objects []runtime.Object, unread []model.Ref, options Opti
 
 	// The old side lets go only once the new side serves, so a move takes a second round.
 	results := map[providerGroup]Result{}
-	for due := slices.AppendSeq(slices.Collect(maps.Keys(claimants)), maps.Keys(records)); len(due) > 0; due = unseatMoved(records, results) {
-		built := map[providerGroup]bool{}
-		for _, key := range due {
-			if built[key] {
-				continue
-			}
-			planner := Planner{Options: options, Provider: key.provider, Renderer: renderers[key.provider]}
-			results[key], _ = planner.Read(key.group, claimants[key], records[key], files).Build(nil, nil) // only a resolver can fail
-			built[key], records[key] = true, nil
+	for moved := true; moved; moved = unseatMoved(records, results) {
+		for key, group := range readAll(claimants, records, files, options, renderers) {
+			results[key], _ = group.Build(nil, nil) // only a resolver can fail
+			records[key] = nil
 			for _, balancer := range results[key].Balancers {
 				records[key] = append(records[key], recordAfter(balancer))
 			}
@@ -57,7 +51,9 @@ func recordAfter(balancer Balancer) Record {
 	record := Record{ID: balancer.ID, InForce: balancer.InForce, Seats: map[model.Ref]Seat{}}
 	for _, ref := range slices.Concat(balancer.Members, balancer.Frozen) {
 		served := balancer.Served[ref]
-		record.Seats[ref] = Seat{Member: v1alpha1.Member{Object: ref.String(), State: v1alpha1.Serving, LostRoutes: served.Lost}, Held: served.Version}
+		record.Seats[ref] = Seat{Held: served.Version, Member: v1alpha1.Member{
+			Object: ref.String(), State: v1alpha1.Serving, LostRoutes: served.Lost, Guest: served.Guest, Hosts: served.Hosts(),
+		}}
 	}
 	return record
 }
@@ -78,9 +74,10 @@ func (p *Plan) unseatDeleted(records map[providerGroup][]Record, files *files, c
 	}
 	for _, group := range records {
 		for _, record := range group {
-			for ref := range record.Seats {
+			for ref, seat := range record.Seats {
 				if !exists[ref] {
-					delete(record.Seats, ref)
+					seat.State = v1alpha1.Removing
+					record.Seats[ref] = seat
 				} else if !claimed[ref] {
 					p.Findings = append(p.Findings, model.Warn(ref, model.Frozen, "spec.ingressClassName",
 						"its class is no longer one that Loadline serves, so its routes stay until another controller gives it an address; restore the class, or delete the Ingress"))
@@ -90,18 +87,19 @@ func (p *Plan) unseatDeleted(records map[providerGroup][]Record, files *files, c
 	}
 }
 
-// unseatMoved frees the seats of the members that another balancer serves now, and returns their groups.
-func unseatMoved(records map[providerGroup][]Record, results map[providerGroup]Result) (changed []providerGroup) {
+// unseatMoved frees the seats of the members that another balancer serves now, and reports whether there were any.
+func unseatMoved(records map[providerGroup][]Record, results map[providerGroup]Result) (changed bool) {
 	type home struct {
-		provider model.Provider
-		id       model.ID
+		provider   model.Provider
+		group      model.Group
+		generation int
 	}
 	homes := map[model.Ref]home{}
 	for _, result := range results {
 		for _, balancer := range result.Balancers {
 			for ref, served := range balancer.Served {
 				if served.Current {
-					homes[ref] = home{balancer.Provider, balancer.ID}
+					homes[ref] = home{balancer.Provider, balancer.ID.Group, balancer.ID.Generation}
 				}
 			}
 		}
@@ -109,9 +107,9 @@ func unseatMoved(records map[providerGroup][]Record, results map[providerGroup]R
 	for key, group := range records {
 		for _, record := range group {
 			for ref := range record.Seats {
-				if now, served := homes[ref]; served && now != (home{key.provider, record.ID}) {
+				if now, served := homes[ref]; served && now != (home{key.provider, key.group, record.ID.Generation}) {
 					delete(record.Seats, ref)
-					changed = append(changed, key)
+					changed = true
 				}
 			}
 		}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
@@ -28,7 +27,7 @@ type Balancer struct {
 	Outgoing []model.Backend
 	// InForce holds once the balancer serves this plan.
 	InForce grouping.InForce
-	// Inherited is what a new balancer takes over from the one that it replaces.
+	// Inherited is what a new balancer starts from: the settings of those beside it, or of those that it replaces.
 	Inherited grouping.InForce
 	// Open means that it takes the group's Ingresses as they are now. Any other only keeps what it has.
 	Open bool
@@ -41,219 +40,185 @@ type Served struct {
 	// Current is false for a last good version.
 	Current bool
 	Lost    []string
+	// Guest means that the member's home is another balancer, and this one has only its host-less and wildcard routes.
+	Guest bool
 }
 
+// Hosts are those that the member has here. A guest's are on record at its home.
+func (s Served) Hosts() []string {
+	if s.Guest || s.Member == nil {
+		return nil
+	}
+	return s.Member.HostNames()
+}
+
+// builder plans one fleet.
 type builder struct {
 	*Group
+	*fleet
+	resolve  Resolver
+	refusals Refusals
+	// facts and capabilities are those of the fleet's first balancer.
 	facts        providers.Facts
-	refusals     Refusals
 	capabilities model.Capabilities
+	input        grouping.Input
 	checked      map[*reading][]model.Finding
 }
 
-// offer is one version of a member that a balancer might serve.
-type offer struct {
-	*reading
-	fallback bool
-	// objections are why it is out. Provisional ones hold only while the other offers stand.
-	objections  []model.Finding
-	provisional bool
+func (g *Group) builder(f *fleet, resolve Resolver, refusals Refusals) (b *builder, err error) {
+	b = &builder{Group: g, fleet: f, resolve: resolve, refusals: refusals, checked: map[*reading][]model.Finding{}}
+	if b.facts, err = resolve.factsOf(f.first, g.members); err != nil {
+		return nil, err
+	}
+	b.capabilities = g.Renderer.Capabilities(b.facts)
+	given, chosen := b.capabilities.Given == model.ID{Group: g.group}, g.policy.MaxBalancers > 1
+	b.input = grouping.Input{
+		Name: b.name(f.first), InForce: f.inForce, Pins: g.policy.Pins(b.capabilities), Shields: g.policy.Shields,
+		Capabilities: b.capabilities, RouteOrder: g.Options.RouteOrder, ConflictPolicy: g.Options.ConflictPolicy,
+		MaxBalancers: cmp.Or(g.policy.MaxBalancers, g.Options.MaxBalancers, DefaultMaxBalancers), SpillsByChoice: chosen,
+		Fixed: g.group.Mode() == model.Dedicated || given && !chosen, Given: given,
+	}
+	records := f.records
+	if first, exists := f.record(0); given && !exists {
+		records = append([]Record{first}, records...)
+	}
+	for _, record := range records {
+		facts := b.facts
+		if record.ID != f.first {
+			if facts, err = resolve.factsOf(record.ID, func() []model.Member { return nil }); err != nil {
+				return nil, err
+			}
+		}
+		b.input.Rooms = append(b.input.Rooms, grouping.Room{Ordinal: record.ID.Ordinal, Quotas: g.Renderer.Capabilities(facts).Quotas})
+	}
+	if given {
+		// What others use of the given balancer says nothing about a new one.
+		b.input.Capabilities.Quotas = g.Renderer.Capabilities(nil).Quotas
+	}
+	return b, nil
 }
 
-// balancer serves each member's present version if it can, else its last good one.
-// It also reports whether the members' settings need a new balancer.
-func (b builder) balancer(record Record, held map[model.Ref]*reading, open bool) (_ Balancer, _ []model.Finding, replace bool) {
-	offers := b.offers(record, held, open)
+func (b *builder) name(id model.ID) string { return naming.Balancer(b.Options.Install, b.Provider, id) }
+
+// built is a planned fleet.
+type built struct {
+	balancers []Balancer
+	findings  []model.Finding
+	inForce   grouping.InForce
+	// replace means that the members' settings need new balancers.
+	replace bool
+}
+
+// build serves each member's present version if it can, else its last good one.
+func (b *builder) build(open bool) (built, error) {
+	offers := b.offers(open)
 	refs := sortedRefs(offers)
 	for {
-		in, chosen := b.choose(record, held, refs, offers)
+		in, chosen := b.choose(refs, offers, open)
 		composed := grouping.Compose(in)
 		if model.AnyRefuses(composed.Findings) {
 			strike(offers, chosen, composed.Findings)
 			continue
 		}
-		balancer := b.assemble(record, in, composed, chosen)
-		balancer.Open = open
-		findings := composed.Findings
-		if len(balancer.Members)+len(balancer.Released) > 0 {
-			var rendered []model.Finding
-			balancer.Config, rendered = b.Renderer.Render(balancer.Balancer, b.facts)
-			if strike(offers, chosen, rendered) {
+		result := built{findings: composed.Findings, inForce: composed.InForce, replace: composed.Replace}
+		for _, placed := range composed.Balancers {
+			record, exists := b.record(placed.ID.Ordinal)
+			if !exists && len(placed.Members) == 0 {
 				continue
 			}
-			findings = append(findings, rendered...)
-		}
-		b.follow(&balancer, refs, held, chosen)
-		return balancer, b.report(balancer, offers, findings), composed.Replace
-	}
-}
-
-// offers lists each member's versions, the preferred one first.
-func (b builder) offers(record Record, held map[model.Ref]*reading, open bool) map[model.Ref][]*offer {
-	offers := map[model.Ref][]*offer{}
-	if open {
-		for ref, now := range b.current {
-			offers[ref] = []*offer{{reading: now, objections: refusing(b.check(now))}}
-		}
-	}
-	for ref, seat := range record.Seats {
-		if !seat.HasRoutes() {
-			continue
-		}
-		versions := offers[ref]
-		// A member that is out of sight does not get even its last version applied again.
-		outOfSight := seat.State == v1alpha1.Frozen && versions == nil
-		if last := held[ref]; last != nil && !outOfSight {
-			for _, r := range []*reading{last.underPresentClass, last} {
-				if r != nil && (open || r == last) {
-					versions = append(versions, &offer{reading: r, fallback: true, objections: refusing(b.check(r))})
-				}
+			balancer := b.assemble(record, placed, composed, chosen)
+			balancer.Open = open
+			rendered, err := b.render(&balancer)
+			if err != nil {
+				return built{}, err
 			}
+			result.balancers, result.findings = append(result.balancers, balancer), append(result.findings, rendered...)
 		}
-		offers[ref] = versions
+		if !strike(offers, chosen, result.findings) {
+			result.findings = b.report(offers, chosen, result)
+			return result, nil
+		}
 	}
-	return offers
 }
 
-// check adds the provider's word to what reading the Ingress found.
-func (b builder) check(r *reading) []model.Finding {
-	findings, done := b.checked[r]
-	if done {
-		return findings
-	}
-	if findings = r.findings; !model.AnyRefuses(findings) {
-		findings = slices.Concat(findings, b.Renderer.Check(r.member, b.facts))
-		if refused := b.refusals[r.member.Ref]; len(refused) > 0 {
-			if finding, found := refused[FingerprintOf(r.member)]; found {
-				findings = append(findings, finding)
-			}
-		}
-	}
-	b.checked[r] = findings
-	return findings
-}
-
-// choose takes the first offer of each member that is still standing.
-func (b builder) choose(record Record, held map[model.Ref]*reading, refs []model.Ref, offers map[model.Ref][]*offer) (grouping.Input, map[model.Ref]*offer) {
-	in := grouping.Input{
-		Name: naming.Balancer(b.Options.Install, b.Provider, record.ID), InForce: record.InForce,
-		Capabilities: b.capabilities, RouteOrder: b.Options.RouteOrder, ConflictPolicy: b.Options.ConflictPolicy,
-	}
-	chosen := make(map[model.Ref]*offer, len(refs))
-	for _, ref := range refs {
-		seat := record.Seats[ref]
-		i := slices.IndexFunc(offers[ref], func(o *offer) bool { return len(o.objections) == 0 })
-		if i < 0 {
-			if seat.HasRoutes() {
-				in.Frozen = append(in.Frozen, ref)
-			} else if !offers[ref][0].provisional {
-				in.Waiting = append(in.Waiting, offers[ref][0].member)
-			}
-			continue
-		}
-		o := offers[ref][i]
-		chosen[ref] = o
-		candidate := grouping.Candidate{Member: o.member, Serving: seat.HasRoutes(), Fallback: o.fallback, Lost: seat.LostRoutes}
-		if last := held[ref]; last != nil {
-			candidate.Held, candidate.Unchanged = &last.member, last == o.reading
-		}
-		in.Candidates = append(in.Candidates, candidate)
-	}
-	return in, chosen
-}
-
-// strike takes the refused versions out, and reports whether there were any. A version that lost
-// only to another's setting comes back when a version is struck for good, since that may be the one.
-func strike(offers map[model.Ref][]*offer, chosen map[model.Ref]*offer, findings []model.Finding) bool {
-	struck := map[*offer][]model.Finding{}
-	forGood := false
-	for _, finding := range refusing(findings) {
-		if o := chosen[finding.Object]; o != nil {
-			struck[o] = append(struck[o], finding)
-			forGood = forGood || !isDissent(finding)
-		}
-	}
-	if forGood {
-		for versions := range maps.Values(offers) {
-			for _, o := range versions {
-				if o.provisional {
-					o.objections, o.provisional = nil, false
-				}
-			}
-		}
-	}
-	for o, objections := range struck {
-		if provisional := !slices.ContainsFunc(objections, func(f model.Finding) bool { return !isDissent(f) }); !provisional || !forGood {
-			o.objections, o.provisional = objections, provisional
-		}
-	}
-	return len(struck) > 0
-}
-
-func isDissent(finding model.Finding) bool { return finding.Reason == model.GroupConflict }
-
-func (b builder) assemble(record Record, in grouping.Input, composed grouping.Result, chosen map[model.Ref]*offer) Balancer {
+func (b *builder) assemble(record Record, placed grouping.Placed, composed grouping.Result, chosen map[model.Ref]*offer) Balancer {
 	balancer := Balancer{
-		Balancer: composed.Balancer, Frozen: in.Frozen, InForce: composed.InForce,
-		Served:   make(map[model.Ref]Served, len(chosen)),
-		Followed: slices.Clip(composed.Balancer.Backends),
+		Balancer: placed.Balancer, InForce: composed.InForce, Inherited: b.inForce,
+		Served: make(map[model.Ref]Served, len(placed.Members)), Followed: slices.Clip(placed.Backends),
 	}
-	balancer.ID, balancer.Name, balancer.Provider, balancer.Prohibited = record.ID, in.Name, b.Provider, b.prohibited
-	for ref, o := range chosen {
-		balancer.Served[ref] = Served{Version: o.version, Member: &o.member, Current: !o.fallback, Lost: composed.Lost[ref]}
+	balancer.ID, balancer.Name, balancer.Provider = record.ID, b.name(record.ID), b.Provider
+	if record.ID.Ordinal == 0 {
+		balancer.Prohibited = b.prohibited
+	}
+	for _, ref := range placed.Members {
+		o := chosen[ref]
+		balancer.Served[ref] = Served{Version: o.version, Member: &o.member, Current: !o.fallback, Lost: composed.Lost[ref], Guest: placed.Guests[ref]}
 	}
 	for _, ref := range sortedRefs(record.Seats) {
-		if record.Seats[ref].released() && chosen[ref] == nil {
+		_, served := balancer.Served[ref]
+		switch known := cmp.Or(b.held[ref], b.current[ref]); {
+		case !served && chosen[ref] == nil && b.seats[ref].HasRoutes() && record.Seats[ref].State != v1alpha1.Removing:
+			if balancer.Frozen = append(balancer.Frozen, ref); known != nil {
+				balancer.Followed = append(balancer.Followed, known.member.Backends...)
+			}
+		case !served:
 			balancer.Released = append(balancer.Released, ref)
+		}
+		if last := b.held[ref]; last != nil && chosen[ref] != nil && last != chosen[ref].reading {
+			balancer.Outgoing = append(balancer.Outgoing, slices.DeleteFunc(slices.Clone(last.member.Backends), func(backend model.Backend) bool {
+				_, stays := balancer.Backend(backend.Key)
+				return stays
+			})...)
 		}
 	}
 	return balancer
 }
 
-func (b builder) follow(balancer *Balancer, refs []model.Ref, held map[model.Ref]*reading, chosen map[model.Ref]*offer) {
-	for _, ref := range balancer.Frozen {
-		if known := cmp.Or(held[ref], b.current[ref]); known != nil {
-			balancer.Followed = append(balancer.Followed, known.member.Backends...)
-		}
+func (b *builder) render(balancer *Balancer) (findings []model.Finding, err error) {
+	if len(balancer.Members)+len(balancer.Released) == 0 {
+		return nil, nil
 	}
-	for _, ref := range refs {
-		if held[ref] == nil || chosen[ref] == nil || held[ref] == chosen[ref].reading {
-			continue
+	facts := b.facts
+	if balancer.ID != b.first && b.resolve != nil {
+		var members []model.Member
+		for _, ref := range balancer.Members {
+			members = append(members, *balancer.Served[ref].Member)
 		}
-		for _, backend := range held[ref].member.Backends {
-			if _, stays := balancer.Backend(backend.Key); !stays {
-				balancer.Outgoing = append(balancer.Outgoing, backend)
+		if facts, err = b.resolve(balancer.ID, members); err != nil {
+			return nil, err
+		}
+		// This balancer may lack what the first has, such as a private address.
+		for _, member := range members {
+			if served, last := balancer.Served[member.Ref], b.held[member.Ref]; last == nil || last.version != served.Version {
+				findings = append(findings, refusing(b.Renderer.Check(member, facts))...)
 			}
 		}
 	}
+	config, rendered := b.Renderer.Render(balancer.Balancer, facts)
+	balancer.Config = config
+	return append(findings, rendered...), nil
 }
 
 // report keeps the findings about present versions. Those about a last good
 // version would point at fields that the Ingress no longer has.
-func (b builder) report(balancer Balancer, offers map[model.Ref][]*offer, composed []model.Finding) []model.Finding {
-	findings := slices.DeleteFunc(composed, func(f model.Finding) bool { return !balancer.Served[f.Object].Current })
+func (b *builder) report(offers map[model.Ref][]*offer, chosen map[model.Ref]*offer, result built) []model.Finding {
+	findings := slices.DeleteFunc(result.findings, func(f model.Finding) bool {
+		return f.Object != b.policy.Ref && (chosen[f.Object] == nil || chosen[f.Object].fallback && f.Reason != model.Spilled)
+	})
 	for ref, versions := range offers {
 		if len(versions) == 0 || versions[0].fallback {
 			continue
 		}
 		findings = append(append(findings, b.check(versions[0].reading)...), versions[0].objections...)
-		if served, found := balancer.Served[ref]; found && !served.Current {
-			findings = append(findings, model.Warn(ref, model.LastGoodRoutes, "",
-				"balancer %s goes on serving its last good routes until its errors are mended", balancer.Name))
-		} else if slices.Contains(balancer.Frozen, ref) {
-			findings = append(findings, model.Warn(ref, model.Frozen, "",
-				"its resources on balancer %s stay as they are until its errors are mended", balancer.Name))
+		if o := chosen[ref]; !b.seats[ref].HasRoutes() || o != nil && (!o.fallback || o.evicted) {
+			continue
+		}
+		home, _ := b.record(b.homes[ref])
+		if chosen[ref] != nil {
+			findings = append(findings, model.Warn(ref, model.LastGoodRoutes, "", "balancer %s goes on serving its last good routes until its errors are mended", b.name(home.ID)))
+		} else {
+			findings = append(findings, model.Warn(ref, model.Frozen, "", "its resources on balancer %s stay as they are until its errors are mended", b.name(home.ID)))
 		}
 	}
 	return findings
-}
-
-func refusing(findings []model.Finding) []model.Finding {
-	var refusals []model.Finding
-	for _, finding := range findings {
-		if finding.Refuses {
-			refusals = append(refusals, finding)
-		}
-	}
-	return refusals
 }

@@ -20,6 +20,7 @@ type objectKey struct{ namespace, name string }
 type files struct {
 	ingresses  []*networkingv1.Ingress
 	balancers  []*v1alpha1.Balancer
+	groups     []*v1alpha1.BalancerGroup
 	classes    []*networkingv1.IngressClass
 	params     map[string]*peerapi.IngressClassParams
 	namespaces map[string]*corev1.Namespace
@@ -48,6 +49,8 @@ func index(objects []runtime.Object) *files {
 			f.ingresses = append(f.ingresses, o)
 		case *v1alpha1.Balancer:
 			f.balancers = append(f.balancers, o)
+		case *v1alpha1.BalancerGroup:
+			f.groups = append(f.groups, o)
 		case *networkingv1.IngressClass:
 			f.classes = append(f.classes, o)
 		case *peerapi.IngressClassParams:
@@ -79,6 +82,7 @@ func index(objects []runtime.Object) *files {
 
 func (*files) MayRead(runtime.Object) bool                    { return true }
 func (f *files) Offline() bool                                { return !f.complete }
+func (f *files) BalancerGroups() []*v1alpha1.BalancerGroup    { return f.groups }
 func (f *files) IngressClasses() []*networkingv1.IngressClass { return f.classes }
 func (f *files) Namespace(name string) *corev1.Namespace      { return f.namespaces[name] }
 func (f *files) Node(name string) *corev1.Node                { return f.nodes[name] }

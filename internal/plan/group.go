@@ -9,9 +9,9 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 
-	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/grouping"
 	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/internal/tenancy"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
 )
@@ -39,20 +39,23 @@ type reading struct {
 	findings []model.Finding
 	// underPresentClass is a held version under its class's present parameters, if they have changed.
 	underPresentClass *reading
+	// evicted means that the rules no longer allow a held version, so that its member asks for nothing.
+	evicted bool
 }
 
 // Group is a group whose Ingresses have been read.
 type Group struct {
 	Planner
 	group      model.Group
-	records    []Record
+	policy     *tenancy.Policy
 	prohibited []model.ProhibitedTarget
 	current    map[model.Ref]*reading
-	// held[i] belongs to records[i]. A version that has not changed shares its reading with current.
-	held []map[model.Ref]*reading
+	fleets     []*fleet
+	// active is the generation that takes the group's Ingresses.
+	active int
 }
 
-// Read reads the claimants, and the versions that the group's balancers hold.
+// Read reads the claimants and the versions that the group's balancers hold, and applies the group's rules.
 func (p Planner) Read(group model.Group, claimants []Claimant, records []Record, objects ingest.Objects) *Group {
 	reader := ingest.Reader{
 		Objects: objects, Provider: p.Provider, DefaultTargetType: p.Options.DefaultTargetType,
@@ -62,23 +65,40 @@ func (p Planner) Read(group model.Group, claimants []Claimant, records []Record,
 	if p.Provider == model.Azure && group.Name == model.DefaultGroup {
 		reader.Prohibited = ingest.ProhibitedTargets(objects)
 	}
-	g := &Group{Planner: p, group: group, prohibited: reader.Prohibited, current: make(map[model.Ref]*reading, len(claimants))}
+	g := &Group{
+		Planner: p, group: group, policy: tenancy.For(group, objects, p.Options.Tenancy), prohibited: reader.Prohibited,
+		current: make(map[model.Ref]*reading, len(claimants)), fleets: fleetsOf(records), active: Active(records),
+	}
 	for _, claimant := range claimants {
 		version := ingest.VersionOf(claimant.Ingress, claimant.Claim.Class)
 		member, findings := reader.Read(claimant.Ref(), claimant.Ingress.CreationTimestamp.Time, version)
 		g.current[member.Ref] = &reading{version: &version, member: member, findings: append(findings, claimant.Claim.Findings...)}
 	}
-	g.records = slices.SortedFunc(slices.Values(records), func(a, b Record) int { return a.ID.Compare(b.ID) })
-	for _, record := range g.records {
-		held := map[model.Ref]*reading{}
-		for ref, seat := range record.Seats {
-			if seat.Held != nil && seat.HasRoutes() && p.Options.Watches(ref.Namespace) {
-				held[ref] = readHeld(reader, ref, seat.Held, g.current[ref])
+	public := false
+	for _, f := range g.fleets {
+		for ref, seat := range f.seats {
+			if version := g.lastGood(f, ref); version != nil && seat.HasRoutes() && p.Options.Watches(ref.Namespace) {
+				f.held[ref] = readHeld(reader, ref, version, g.current[ref])
 			}
 		}
-		g.held = append(g.held, held)
+		public = public || f.first.Generation == g.active && f.isPublic()
 	}
+	g.judge(func(member model.Member) tenancy.Verdict { return g.policy.Admit(member, reader.Capabilities, public) })
 	return g
+}
+
+// lastGood prefers an earlier version to the present one, which only some of a member's balancers may have accepted.
+func (g *Group) lastGood(f *fleet, ref model.Ref) *ingest.Version {
+	version, now := f.seats[ref].Held, g.current[ref]
+	if len(f.records) == 1 || now == nil || !now.version.Equal(version) {
+		return version
+	}
+	for _, record := range f.records {
+		if seat := record.Seats[ref]; seat.HasRoutes() && seat.Held != nil && !seat.Held.Equal(version) {
+			return seat.Held
+		}
+	}
+	return version
 }
 
 func readHeld(reader ingest.Reader, ref model.Ref, version *ingest.Version, now *reading) *reading {
@@ -107,7 +127,11 @@ func readHeld(reader ingest.Reader, ref model.Ref, version *ingest.Version, now 
 func (g *Group) members() []model.Member {
 	var members []model.Member
 	seen := map[*reading]bool{}
-	for _, readings := range append([]map[model.Ref]*reading{g.current}, g.held...) {
+	all := []map[model.Ref]*reading{g.current}
+	for _, f := range g.fleets {
+		all = append(all, f.held)
+	}
+	for _, readings := range all {
 		for _, ref := range sortedRefs(readings) {
 			for r := readings[ref]; r != nil; r = r.underPresentClass {
 				if !seen[r] && !model.AnyRefuses(r.findings) {
@@ -138,56 +162,53 @@ type Refusals map[model.Ref]map[Fingerprint]model.Finding
 
 // Result is a planned group.
 type Result struct {
-	// Balancers has one entry for each record, and one more if the group needs a new balancer.
+	// Balancers has one entry for each record and for each new balancer, by generation and ordinal.
 	Balancers []Balancer
 	Findings  []model.Finding
 	// Unserved holds the claimants whose present version is on no balancer.
 	Unserved []model.Member
+	// Paused means that an admin does not want the plan carried out for now.
+	Paused bool
 }
 
 // Resolver gives the facts about a balancer and its would-be members. It is nil offline.
 type Resolver func(model.ID, []model.Member) (providers.Facts, error)
 
-func (g *Group) builder(id model.ID, resolve Resolver, refusals Refusals) (b builder, err error) {
-	b = builder{Group: g, refusals: refusals, checked: map[*reading][]model.Finding{}}
-	if resolve != nil {
-		b.facts, err = resolve(id, g.members())
+func (r Resolver) factsOf(id model.ID, members func() []model.Member) (providers.Facts, error) {
+	if r == nil {
+		return nil, nil
 	}
-	if err == nil {
-		b.capabilities = g.Renderer.Capabilities(b.facts)
-	}
-	return b, err
+	return r(id, members())
 }
 
 // Build settles and renders the group's balancers. Only the resolver can fail it.
 func (g *Group) Build(resolve Resolver, refusals Refusals) (Result, error) {
-	var result Result
-	next := Record{ID: model.ID{Group: g.group}}
-	// unplaced holds until a balancer has taken the claimants.
-	active, unplaced := Active(g.records), true
-	for i, record := range g.records {
-		b, err := g.builder(record.ID, resolve, refusals)
+	result := Result{Findings: slices.Clone(g.policy.Findings), Paused: g.policy.Paused}
+	// taken means that a fleet has taken the claimants.
+	next, taken := &fleet{first: model.ID{Group: g.group}}, false
+	add := func(f *fleet, open bool) error {
+		b, err := g.builder(f, resolve, refusals)
 		if err != nil {
-			return Result{}, err
+			return err
 		}
-		open := i >= active && unplaced
-		balancer, findings, replace := b.balancer(record, g.held[i], open)
-		next = Record{ID: model.ID{Group: g.group, Ordinal: record.ID.Ordinal + 1}, InForce: inherited(balancer.InForce)}
-		if open && replace {
-			balancer, findings, _ = b.balancer(record, g.held[i], false)
+		planned, err := b.build(open)
+		next = &fleet{first: model.ID{Group: g.group, Generation: f.first.Generation + 1}, inForce: inherited(planned.inForce)}
+		if err == nil && open && planned.replace {
+			open = false
+			planned, err = b.build(open)
 		}
-		unplaced = unplaced && !balancer.Open
-		result.Balancers, result.Findings = append(result.Balancers, balancer), append(result.Findings, findings...)
+		taken = taken || open
+		result.Balancers, result.Findings = append(result.Balancers, planned.balancers...), append(result.Findings, planned.findings...)
+		return err
 	}
-	if unplaced && len(g.current) > 0 {
-		b, err := g.builder(next.ID, resolve, refusals)
-		if err != nil {
+	for _, f := range g.fleets {
+		if err := add(f, f.first.Generation >= g.active && !taken); err != nil {
 			return Result{}, err
 		}
-		balancer, findings, _ := b.balancer(next, nil, true)
-		balancer.Inherited = next.InForce
-		if result.Findings = append(result.Findings, findings...); len(balancer.Members) > 0 {
-			result.Balancers = append(result.Balancers, balancer)
+	}
+	if !taken && len(g.current) > 0 {
+		if err := add(next, true); err != nil {
+			return Result{}, err
 		}
 	}
 	for _, ref := range sortedRefs(g.current) {
@@ -204,8 +225,6 @@ func inherited(inForce grouping.InForce) grouping.InForce {
 	inForce.Settings = slices.DeleteFunc(slices.Clone(inForce.Settings), func(s model.Setting) bool { return s.Name == model.NameSetting })
 	return inForce
 }
-
-func (s Seat) released() bool { return s.State == v1alpha1.Removing || s.State == v1alpha1.Pending }
 
 func sortedRefs[T any](byRef map[model.Ref]T) []model.Ref {
 	return slices.SortedFunc(maps.Keys(byRef), model.Ref.Compare)

@@ -22,6 +22,9 @@ var (
 	renderers = map[model.Provider]providers.Renderer{model.Local: local.NewRenderer(), model.AWS: aws.NewRenderer(install, aws.Defaults{})}
 )
 
+// everyHostShared takes host owners out of the tests of routing.
+var everyHostShared = fixture.Sharing("edge/all", "*", "a", "b", "c")
+
 func options(provider model.Provider) plan.Options {
 	return plan.Options{Install: install, Provider: provider, IngressClass: "loadline"}
 }
@@ -61,7 +64,7 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 				if s.options != nil {
 					s.options(&chosen)
 				}
-				result := plan.Offline(withServices(s.objects...), chosen, renderers)
+				result := plan.Offline(append(withServices(s.objects...), everyHostShared), chosen, renderers)
 				checkFindings(t, result.Findings, s.findings)
 				if len(result.Balancers) != 1 {
 					t.Fatalf("%d balancers", len(result.Balancers))

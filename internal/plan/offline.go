@@ -58,9 +58,8 @@ func planAll(files *files, options Options, renderers map[model.Provider]provide
 	var plan Plan
 	claimants := plan.claim(files, options, renderers)
 	records := plan.readRecords(files.balancers, options, claimants)
-	for key, members := range claimants {
-		planner := Planner{Options: options, Provider: key.provider, Renderer: renderers[key.provider]}
-		result, err := planner.Read(key.group, members, records[key], files).Build(resolve, nil)
+	for _, group := range readAll(claimants, records, files, options, renderers) {
+		result, err := group.Build(resolve, nil)
 		if err != nil {
 			return Plan{}, err
 		}
@@ -76,6 +75,20 @@ func planAll(files *files, options Options, renderers map[model.Provider]provide
 	plan.checkNames()
 	plan.Findings = model.SortFindings(plan.Findings)
 	return plan, nil
+}
+
+// readAll reads every group that has a claimant or a record, and settles who owns each host.
+func readAll(claimants map[providerGroup][]Claimant, records map[providerGroup][]Record, files *files, options Options,
+	renderers map[model.Provider]providers.Renderer,
+) map[providerGroup]*Group {
+	groups := map[providerGroup]*Group{}
+	for _, key := range slices.AppendSeq(slices.Collect(maps.Keys(claimants)), maps.Keys(records)) {
+		if groups[key] == nil && renderers[key.provider] != nil {
+			groups[key] = Planner{Options: options, Provider: key.provider, Renderer: renderers[key.provider]}.Read(key.group, claimants[key], records[key], files)
+		}
+	}
+	enforceAll(groups)
+	return groups
 }
 
 func (p *Plan) claim(files *files, options Options, renderers map[model.Provider]providers.Renderer) map[providerGroup][]Claimant {
@@ -104,9 +117,14 @@ func (p *Plan) claim(files *files, options Options, renderers map[model.Provider
 	return claimants
 }
 
-// readRecords keeps the seats of the Ingresses in the files, since the plan shows only those.
+// readRecords frees the seats of the Ingresses that the files move. One that is not in the files keeps its seat, and so its hosts.
 func (p *Plan) readRecords(objects []*v1alpha1.Balancer, options Options, claimants map[providerGroup][]Claimant) map[providerGroup][]Record {
-	records := map[providerGroup][]Record{}
+	records, claimed := map[providerGroup][]Record{}, map[model.Ref]providerGroup{}
+	for key, members := range claimants {
+		for _, claimant := range members {
+			claimed[claimant.Ref()] = key
+		}
+	}
 	for _, object := range objects {
 		ref := model.Ref{Kind: "Balancer", Namespace: object.Namespace, Name: object.Name}
 		record, err := RecordOf(object)
@@ -120,13 +138,7 @@ func (p *Plan) readRecords(objects []*v1alpha1.Balancer, options Options, claima
 				"it belongs to an install other than %q, so it is passed over; set --install-name to count it", options.Install.Name))
 			continue
 		}
-		seats := map[model.Ref]Seat{}
-		for _, claimant := range claimants[key] {
-			if seat, seated := record.Seats[claimant.Ref()]; seated {
-				seats[claimant.Ref()] = seat
-			}
-		}
-		record.Seats = seats
+		maps.DeleteFunc(record.Seats, func(ref model.Ref, _ Seat) bool { return claimed[ref] != key && claimed[ref] != providerGroup{} })
 		records[key] = append(records[key], record)
 	}
 	return records

@@ -12,6 +12,7 @@ import (
 
 	"github.com/loadline-io/loadline/grouping"
 	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/internal/tenancy"
 	"github.com/loadline-io/loadline/model"
 )
 
@@ -30,7 +31,12 @@ type Options struct {
 	DefaultTargetType model.TargetType
 	RouteOrder        grouping.RouteOrder
 	ConflictPolicy    grouping.ConflictPolicy
+	MaxBalancers      int
+	Tenancy           tenancy.Options
 }
+
+// DefaultMaxBalancers is how many balancers a group may spill onto.
+const DefaultMaxBalancers = 10
 
 // Validate names each flag whose value is not allowed.
 func (o Options) Validate() error {

@@ -120,9 +120,9 @@ func TestEveryDriverAgreesWithAPlainReading(t *testing.T) {
 		listed := listedWinners(rules)
 		for provider := range renderers {
 			chosen := options(provider)
-			byDefault := plan.Offline(all, chosen, renderers).Balancers[0].Config
+			byDefault := plan.Offline(append(all, everyHostShared), chosen, renderers).Balancers[0].Config
 			chosen.RouteOrder = grouping.Listed
-			asListed := plan.Offline(all, chosen, renderers).Balancers[0].Config
+			asListed := plan.Offline(append(all, everyHostShared), chosen, renderers).Balancers[0].Config
 
 			for _, host := range []string{"x.example.com", "y.example.com", "z.example.com", "z.z.example.com", "dotless"} {
 				for _, path := range []string{"/", "/a", "/a/", "/a/b", "/a/b/c", "/ab", "/b", "/c/b"} {
@@ -144,7 +144,7 @@ func TestEveryDriverAgreesWithAPlainReading(t *testing.T) {
 
 func TestTheOrderOfTheInputMakesNoDifference(t *testing.T) {
 	summary := func(all objects) string {
-		result := plan.Offline(all, options(model.AWS), renderers)
+		result := plan.Offline(append(all, everyHostShared), options(model.AWS), renderers)
 		resources, err := json.Marshal(result.Balancers[0].Config.Resources())
 		if err != nil {
 			t.Fatal(err)

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/grouping"
@@ -29,15 +28,19 @@ func (s Seat) HasRoutes() bool {
 	return s.State == v1alpha1.Serving || s.State == v1alpha1.Draining || s.State == v1alpha1.Frozen
 }
 
-// Active finds, among a group's records in order, the balancer that takes its Ingresses: the newest that
-// serves. Those before it have been replaced and are draining, and one after it is being built to replace it.
+// Active finds, among a group's records, the generation that takes its Ingresses: the newest that serves.
+// Those before it have been replaced and are draining, and one after it is being built to replace it.
 func Active(records []Record) int {
-	for i, record := range slices.Backward(records) {
-		if record.HasRoutes() {
-			return i
+	newest, serving := 0, -1
+	for _, record := range records {
+		if newest = max(newest, record.ID.Generation); record.HasRoutes() {
+			serving = max(serving, record.ID.Generation)
 		}
 	}
-	return len(records) - 1
+	if serving < 0 {
+		return newest
+	}
+	return serving
 }
 
 // HasRoutes reports whether the balancer serves any member.
@@ -66,7 +69,7 @@ func RecordOf(object *v1alpha1.Balancer) (Record, error) {
 	}
 	status := object.Status
 	record := Record{
-		ID:      model.ID{Group: group, Ordinal: object.Spec.Ordinal},
+		ID:      model.ID{Group: group, Ordinal: object.Spec.Ordinal, Generation: object.Spec.Generation},
 		InForce: grouping.InForce{Founder: status.Founder},
 		Seats:   make(map[model.Ref]Seat, len(status.Members)),
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/loadline-io/loadline/grouping"
 	"github.com/loadline-io/loadline/internal/plan"
-	"github.com/loadline-io/loadline/model"
 	f "github.com/loadline-io/loadline/test/fixture"
 )
 
@@ -200,16 +199,4 @@ func TestHTTPS(t *testing.T) {
 			answers:  map[string]string{site: "404", "http://y.example.com/": "b/one:80"},
 		},
 	})
-}
-
-func TestTheNewcomerThatDoesNotFitIsRefused(t *testing.T) {
-	var all objects
-	for i := range 101 {
-		all = append(all, member(fmt.Sprintf("a/app-%03d", i), f.Born(200-i), f.Prefix(fmt.Sprintf("app-%d.example.com", i), "/", "one")))
-	}
-	result := plan.Offline(withServices(all...), options(model.AWS), renderers)
-	checkFindings(t, result.Findings, []string{"a/app-000 error QuotaExceeded: the limit is 100"})
-	if got := len(result.Balancers[0].Members); got != 100 {
-		t.Errorf("%d members", got)
-	}
 }

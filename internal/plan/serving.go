@@ -19,21 +19,19 @@ func Serving(objects []runtime.Object, records []Record, options Options, render
 	var plan Plan
 	files := index(objects)
 	files.complete = true
-	claimants := plan.claim(files, options, map[model.Provider]providers.Renderer{options.Provider: renderer})
+	renderers := map[model.Provider]providers.Renderer{options.Provider: renderer}
+	claimants := plan.claim(files, options, renderers)
 	files.complete = false
 
-	byGroup := map[model.Group][]Record{}
-	for key := range claimants {
-		byGroup[key.group] = nil
-	}
+	byGroup := map[providerGroup][]Record{}
 	for _, record := range records {
-		byGroup[record.ID.Group] = append(byGroup[record.ID.Group], thawed(record))
+		key := providerGroup{options.Provider, record.ID.Group}
+		byGroup[key] = append(byGroup[key], thawed(record))
 	}
 	// What is frozen in a namespace that is no longer watched still serves.
-	planner := Planner{Options: options, Provider: options.Provider, Renderer: renderer}
-	planner.Options.Namespaces, planner.Options.Deprovision = nil, nil
-	for group, records := range byGroup {
-		plan.addServing(planner.Read(group, claimants[providerGroup{options.Provider, group}], records, files))
+	options.Namespaces, options.Deprovision = nil, nil
+	for _, group := range readAll(claimants, byGroup, files, options, renderers) {
+		plan.addServing(group)
 	}
 	plan.dropServed(files)
 	slices.SortFunc(plan.Balancers, func(a, b Balancer) int { return strings.Compare(a.Name, b.Name) })
@@ -54,14 +52,17 @@ func thawed(record Record) Record {
 }
 
 func (p *Plan) addServing(g *Group) {
-	for i, record := range g.records {
-		b, _ := g.builder(record.ID, nil, nil) // only a resolver can fail
-		balancer, _, _ := b.balancer(record, g.held[i], false)
-		for ref := range balancer.Served {
-			balancer.Open = balancer.Open || record.Seats[ref].State == v1alpha1.Serving
-		}
-		if len(balancer.Members) > 0 {
-			p.Balancers = append(p.Balancers, balancer)
+	for _, f := range g.fleets {
+		// Only a resolver can fail these.
+		b, _ := g.builder(f, nil, nil)
+		planned, _ := b.build(false)
+		for _, balancer := range planned.balancers {
+			for ref := range balancer.Served {
+				balancer.Open = balancer.Open || f.seats[ref].State == v1alpha1.Serving
+			}
+			if len(balancer.Members) > 0 {
+				p.Balancers = append(p.Balancers, balancer)
+			}
 		}
 	}
 	for _, now := range g.current {

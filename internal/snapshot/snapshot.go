@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/internal/ingest"
 	"github.com/loadline-io/loadline/internal/kinds"
 	"github.com/loadline-io/loadline/internal/peerapi"
@@ -64,6 +65,13 @@ func ReadRouting(ctx context.Context, from client.Reader, namespaces []string) (
 		r.objects, r.failures = append(r.objects, within.objects...), append(r.failures, within.failures...)
 	}
 	return r.objects, unread, errors.Join(r.failures...)
+}
+
+// ReadGroups reads the BalancerGroups in the controller's namespace.
+func ReadGroups(ctx context.Context, from client.Reader, namespace string) ([]runtime.Object, error) {
+	r := reader{ctx: ctx, from: from}
+	r.list(&v1alpha1.BalancerGroupList{}, namespace)
+	return r.objects, errors.Join(r.failures...)
 }
 
 type reader struct {

@@ -175,7 +175,7 @@ func (s *scene) facts() *facts {
 
 func (s *scene) balancer(members ...model.Member) model.Balancer {
 	s.t.Helper()
-	in := grouping.Input{Capabilities: s.Capabilities(nil)}
+	in := grouping.Input{Capabilities: s.Capabilities(nil), Fixed: true}
 	in.Capabilities.Quotas = nil
 	for _, member := range members {
 		member.Settings.Ports = map[int32]model.PortSettings{}
@@ -188,8 +188,9 @@ func (s *scene) balancer(members ...model.Member) model.Balancer {
 	if model.AnyRefuses(result.Findings) {
 		s.t.Fatalf("grouping refuses: %v", result.Findings)
 	}
-	result.Balancer.ID, result.Balancer.Released = s.id, s.released
-	return result.Balancer
+	balancer := result.Balancers[0].Balancer
+	balancer.ID, balancer.Released = s.id, s.released
+	return balancer
 }
 
 func (s *scene) render(members ...model.Member) (*config, []model.Finding) {

@@ -63,6 +63,10 @@ spec:
           spec:
             description: BalancerSpec says which balancer this is.
             properties:
+              generation:
+                description: Generation counts how often the group's balancers have
+                  been replaced.
+                type: integer
               group:
                 description: Group is the name of a shared group, or Kind/namespace/name
                   of a dedicated balancer's owner.
@@ -73,8 +77,8 @@ spec:
                 - dedicated
                 type: string
               ordinal:
-                description: Ordinal tells a group's balancers apart. The first is
-                  0.
+                description: Ordinal tells apart the balancers that serve a group
+                  side by side. The first is 0.
                 type: integer
               provider:
                 description: Provider is the driver that provisions it.
@@ -185,6 +189,17 @@ spec:
                         removed.
                       format: date-time
                       type: string
+                    guest:
+                      description: Guest means that its home is another of the group's
+                        balancers, and this one has only its host-less and wildcard
+                        routes.
+                      type: boolean
+                    hosts:
+                      description: Hosts are those that it has here. They stay on
+                        this balancer, and with its namespace.
+                      items:
+                        type: string
+                      type: array
                     lostRoutes:
                       description: LostRoutes are digests of the routes that it asks
                         for and another member holds.

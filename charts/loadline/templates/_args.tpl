@@ -14,6 +14,11 @@
   "default-target-type" $v.defaultTargetType
   "route-order" $v.routeOrder
   "conflict-policy" $v.conflictPolicy
+  "max-balancers-per-group" $v.maxBalancersPerGroup
+  "require-balancer-group" $v.requireBalancerGroup
+  "enforce-host-owners" $v.enforceHostOwners
+  "allowed-target-groups" (join "," $v.allowedTargetGroups)
+  "dry-run" $v.dryRun
   "drain-period" $v.drainPeriod
   "resync-period" $v.resyncPeriod
   "log-level" $v.logLevel

@@ -30,6 +30,7 @@
 {{- define "loadline.homeRules" -}}
 - {apiGroups: [loadline.io], resources: [balancers], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [loadline.io], resources: [balancers/status], verbs: [patch]}
+- {apiGroups: [loadline.io], resources: [balancergroups], verbs: [list, watch]}
 - {apiGroups: [loadline.io], resources: [inspections], verbs: [list, watch, delete]}
 - {apiGroups: [loadline.io], resources: [inspections/status], verbs: [update]}
 - {apiGroups: [""], resources: [configmaps], verbs: [list, create, update, delete]}

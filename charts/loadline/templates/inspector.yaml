@@ -7,7 +7,7 @@ metadata:
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "loadline.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [loadline.io], resources: [balancers], verbs: [get, list]}
+  - {apiGroups: [loadline.io], resources: [balancers, balancergroups], verbs: [get, list]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list]}
   - {apiGroups: [loadline.io], resources: [inspections], verbs: [create, get, delete]}
 {{- end }}

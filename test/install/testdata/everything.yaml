@@ -11,6 +11,11 @@ defaultMode: shared
 defaultTargetType: ip
 routeOrder: listed
 conflictPolicy: alphabetical
+maxBalancersPerGroup: 20
+requireBalancerGroup: true
+enforceHostOwners: true
+allowedTargetGroups: ["legacy-*", other]
+dryRun: true
 drainPeriod: 1m30s
 resyncPeriod: 1h
 logLevel: debug

@@ -1,0 +1,207 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: balancergroups.loadline.io
+spec:
+  group: loadline.io
+  names:
+    kind: BalancerGroup
+    listKind: BalancerGroupList
+    plural: balancergroups
+    singular: balancergroup
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.paused
+      name: Paused
+      type: boolean
+    - jsonPath: .spec.warnOnly
+      name: Warn-Only
+      type: boolean
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          BalancerGroup holds an admin's rules for the shared group of its name. It counts only in the
+          controller's namespace. Deleting it lifts the rules, and deletes nothing else.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: BalancerGroupSpec is a group's rules.
+            properties:
+              enforceHostOwners:
+                description: EnforceHostOwners applies host ownership under other
+                  controllers' classes too.
+                type: boolean
+              maxBalancers:
+                description: MaxBalancers replaces --max-balancers-per-group. Above
+                  1, it also lets a named or pre-existing balancer spill.
+                minimum: 1
+                type: integer
+              paused:
+                description: Paused stops every change to the group's balancers, except
+                  that targets follow pods.
+                type: boolean
+              settings:
+                description: PinnedSettings win over what any member asks for.
+                properties:
+                  scheme:
+                    enum:
+                    - internal
+                    - internet-facing
+                    type: string
+                  sourceRanges:
+                    description: SourceRanges are CIDRs, and apply to every port.
+                    items:
+                      type: string
+                    type: array
+                  tlsPolicy:
+                    description: TLSPolicy is a security policy on AWS, and an SSL
+                      profile on Azure.
+                    type: string
+                  waf:
+                    description: WAF is a web ACL's ARN on AWS, and a WAF policy's
+                      resource ID on Azure.
+                    type: string
+                type: object
+              sharedHosts:
+                description: SharedHosts let namespaces use hosts that another owns,
+                  in any group.
+                items:
+                  description: SharedHost opens a host to some namespaces, whoever
+                    owns it.
+                  properties:
+                    host:
+                      description: Host may hold *, for any text.
+                      minLength: 1
+                      type: string
+                    namespaces:
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                  required:
+                  - host
+                  - namespaces
+                  type: object
+                type: array
+              tenants:
+                description: |-
+                  Tenants say who may join, and what each may do. With none, anyone may do anything.
+                  A namespace that several entries match may do what any of them allows.
+                items:
+                  description: Tenant is some namespaces, by name or by label, and
+                    their rights.
+                  properties:
+                    allowHostless:
+                      description: AllowHostless allows rules with no host, and a
+                        default backend.
+                      type: boolean
+                    allowInternetFacing:
+                      type: boolean
+                    allowOrder:
+                      description: AllowOrder allows an order value other than 0.
+                      type: boolean
+                    allowWildcards:
+                      type: boolean
+                    hosts:
+                      description: Hosts are those that it may claim, where * is any
+                        text. With none, it may claim any that is free.
+                      items:
+                        type: string
+                      type: array
+                    namespaceSelector:
+                      description: |-
+                        A label selector is a label query over a set of resources. The result of matchLabels and
+                        matchExpressions are ANDed. An empty label selector matches all objects. A null
+                        label selector matches no objects.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    namespaces:
+                      items:
+                        type: string
+                      type: array
+                    targetGroups:
+                      description: TargetGroups are the ARNs or names that its actions
+                        may forward to, where * is any text.
+                      items:
+                        type: string
+                      type: array
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set namespaces or namespaceSelector
+                    rule: has(self.namespaces) || has(self.namespaceSelector)
+                type: array
+              warnOnly:
+                description: WarnOnly turns each denial by tenants or host owners
+                  into a warning. Settings still apply.
+                type: boolean
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources: {}

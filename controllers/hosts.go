@@ -1,0 +1,114 @@
+package controllers
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/internal/tenancy"
+	"github.com/loadline-io/loadline/model"
+)
+
+// hostBook holds every group's claims on hosts. Groups are planned side by side, and
+// each is judged and booked in one step, so that two cannot both be given a free host.
+type hostBook struct {
+	mu     sync.Mutex
+	claims map[model.Group]map[string][]tenancy.Claim
+	groups relation[model.Group, string]
+	// askers are the groups to plan again when a host's claims change.
+	askers relation[model.Group, string]
+}
+
+func byHost(claims []tenancy.Claim) (map[string][]tenancy.Claim, []string) {
+	index := map[string][]tenancy.Claim{}
+	var hosts []string
+	for _, claim := range claims {
+		if index[claim.Host] == nil {
+			hosts = append(hosts, claim.Host)
+		}
+		index[claim.Host] = append(index[claim.Host], claim)
+	}
+	return index, hosts
+}
+
+func (b *hostBook) book(group model.Group, claims []tenancy.Claim) {
+	index, hosts := byHost(claims)
+	if b.claims == nil {
+		b.claims = map[model.Group]map[string][]tenancy.Claim{}
+	}
+	if b.claims[group] = index; len(hosts) == 0 {
+		delete(b.claims, group)
+	}
+	b.groups.set(group, hosts)
+}
+
+// enforce returns the other groups for which an owner may have changed.
+func (b *hostBook) enforce(group model.Group, read *plan.Group) (affected []model.Group) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	before := b.claims[group]
+	own, hosts := byHost(read.Claims())
+	b.askers.set(group, hosts)
+	read.Enforce(func(host string) []tenancy.Claim {
+		claims := slices.Clone(own[host])
+		for i, claim := range claims {
+			claims[i].Held = claim.Held || slices.ContainsFunc(before[host], func(c tenancy.Claim) bool { return c.Held && c.Member == claim.Member })
+		}
+		for _, other := range b.groups.usersOf(host) {
+			if other != group {
+				claims = append(claims, b.claims[other][host]...)
+			}
+		}
+		return claims
+	})
+	granted := read.Claims()
+	for i := range granted {
+		granted[i].Held = true
+	}
+	b.book(group, granted)
+	for host, claims := range before {
+		if lapsed := func(c tenancy.Claim) bool { return !slices.ContainsFunc(b.claims[group][host], c.Equal) }; slices.ContainsFunc(claims, lapsed) {
+			affected = append(affected, b.askers.usersOf(host)...)
+		}
+	}
+	return slices.DeleteFunc(affected, func(other model.Group) bool { return other == group })
+}
+
+// openHostBook books what each group has and asks for, so that the order of the first passes decides nothing.
+func (c *controller) openHostBook(ctx context.Context) error {
+	objects, claims := c.cluster.view(ctx), map[model.Group][]tenancy.Claim{}
+	guards := func(group model.Group, peer model.Provider) bool {
+		return tenancy.For(group, objects, c.options.Plan.Tenancy).Guards(peer)
+	}
+	asking := map[model.Ref]tenancy.Claim{}
+	for _, ingress := range objects.Ingresses() {
+		class, claimed := c.classify(ingress, objects)
+		if !claimed {
+			continue
+		}
+		claim := tenancy.Claim{Member: refOf(ingress), Created: ingress.CreationTimestamp.Time, Guarded: guards(class.Group, class.Class.Peer)}
+		asking[claim.Member] = claim
+		for _, rule := range ingress.Spec.Rules {
+			if claim.Host = strings.ToLower(rule.Host); claim.Host != "" {
+				claims[class.Group] = append(claims[class.Group], claim)
+			}
+		}
+	}
+	for _, id := range c.store.ids() {
+		for ref, seat := range c.store.get(id).record.Seats {
+			claim := asking[ref]
+			claim.Member, claim.Held, claim.Guarded = ref, true, claim.Guarded || seat.Held != nil && guards(id.Group, seat.Held.Class.Peer)
+			for _, claim.Host = range seat.Hosts {
+				claims[id.Group] = append(claims[id.Group], claim)
+			}
+		}
+	}
+	c.hosts.mu.Lock()
+	defer c.hosts.mu.Unlock()
+	for group, ofGroup := range claims {
+		c.hosts.book(group, ofGroup)
+	}
+	return objects.err
+}

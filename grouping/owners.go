@@ -1,0 +1,51 @@
+package grouping
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// shieldOwners moves the routes of a host's owner ahead of other namespaces' wider ones, so that
+// no order value, pattern or condition takes its traffic. What it leaves unmatched still falls through.
+func shieldOwners(ordered []entry, shields func(owner, other *model.Member, host string) bool) (findings []model.Finding) {
+	var wide []entry
+	for i := range ordered {
+		owner := ordered[i]
+		intrudes := func(e entry) bool {
+			return e.IsWide() && e.mayOverlap(owner) && slices.ContainsFunc(owner.Hosts, func(host model.Host) bool {
+				return e.isWiderThan(host) && shields(owner.member, e.member, host.Value)
+			})
+		}
+		intruders := 0
+		for _, e := range wide {
+			if intrudes(e) {
+				intruders++
+				findings = append(findings, model.Warn(e.Owner, model.RouteShadowed, e.Field,
+					"it goes after the routes of other namespaces' own hosts, whatever its order; to go ahead of them, ask an admin to add those to a BalancerGroup's sharedHosts"))
+			}
+		}
+		if intruders > 0 {
+			// The owner's own order must hold.
+			pass(ordered[:i+1], intrudes, func(e entry) bool { return e.Owner.Namespace == owner.Owner.Namespace && e.mayOverlap(owner) })
+		}
+		if owner.IsWide() {
+			wide = append(wide, owner)
+		}
+	}
+	return findings
+}
+
+// isWiderThan reports whether the route can take a host's requests without naming it as exactly.
+func (e entry) isWiderThan(host model.Host) bool {
+	return len(e.Hosts) == 0 || slices.ContainsFunc(e.Hosts, func(own model.Host) bool {
+		return own.Type != model.ExactHost && hostsMayOverlap(own, host) && (host.Type == model.ExactHost || len(ending(own)) < len(ending(host)))
+	})
+}
+
+// ending is the text that every name which a pattern matches ends in.
+func ending(host model.Host) string {
+	name := host.Name()
+	return name[strings.LastIndexAny(name, "*?")+1:]
+}

@@ -1,0 +1,53 @@
+package grouping
+
+import (
+	"net/netip"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// Pins are an admin's settings for a group, which win over any member's. A zero field is not pinned.
+type Pins struct {
+	By model.Ref
+	// AllowReplace names the balancer that the admin consents to have replaced.
+	AllowReplace string
+	Scheme       model.Scheme
+	SourceRanges []netip.Prefix
+	TLSPolicy    string
+	WebACL       string
+}
+
+// pinned returns a setting's pinned values by key, for the ports that are open.
+func (s *settlement) pinned(kind *settingKind) map[string]string {
+	pins := s.in.Pins
+	if pins.By.IsZero() {
+		return nil
+	}
+	settings := model.Settings{Scheme: pins.Scheme, AWS: model.AWSSettings{WebACL: pins.WebACL}, Ports: map[int32]model.PortSettings{}}
+	for number, open := range s.settings.Ports {
+		port := model.PortSettings{SourceRanges: pins.SourceRanges}
+		if open.Protocol == model.HTTPS {
+			port.TLSPolicy = pins.TLSPolicy
+		}
+		settings.Ports[number] = port
+	}
+	values := map[string]string{}
+	kind.read(&settings, func(key, value string) { values[key] = value })
+	return values
+}
+
+// pin applies an admin's value, unless that would replace the balancer without consent.
+func (s *settlement) pin(kind *settingKind, key model.SettingKey, value string) model.Setting {
+	if now, _, inForce := s.current(kind, key); kind.replaces && s.serving && inForce && !same(key.Name, now.Value, value) {
+		if s.in.Pins.AllowReplace != s.in.Name {
+			s.findings = append(s.findings, model.Fault(s.in.Pins.By, model.ReplacementBlocked, "spec.settings.scheme", consentNeeded, key, show(now.Value), show(value), s.in.Name))
+			return now
+		}
+		if namer, named := s.namer(); named {
+			s.findings = append(s.findings, model.Fault(s.in.Pins.By, model.ReplacementBlocked, "spec.settings.scheme", nameTaken, namer.Settings.Name, namer.Ref))
+			return now
+		}
+		s.replace = true
+	}
+	return model.Setting{SettingKey: key, Value: value, From: s.in.Pins.By}
+}

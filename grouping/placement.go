@@ -1,0 +1,179 @@
+package grouping
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// Room is a balancer that exists, as placement sees it.
+type Room struct {
+	Ordinal int
+	Quotas  []model.Quota
+	// Frozen means that it is the home of a frozen member.
+	Frozen bool
+	// Hosts are those of its members that are no candidates: the frozen, and the leaving, which another Ingress may be replacing.
+	Hosts []string
+}
+
+type room struct {
+	Room
+	books ledger
+	// residents have their home here. A room with none serves nothing.
+	residents int
+}
+
+// placement gives each member a home, which serves all its routes. Its host-less and wildcard
+// routes go on the group's other balancers too, since any of their hosts may fall through to them.
+type placement struct {
+	in Input
+	// members[i], and the other slices, belong to in.Candidates[i].
+	members    []model.Member
+	full, wide [][]model.Claim
+	homes      []*room
+
+	rooms  []*room
+	byHost map[string]*room
+	// fixed means that the group does not spill, so nothing is kept spare.
+	fixed    bool
+	findings []model.Finding
+}
+
+// place lets what is serving keep its room. Then edits take theirs, and then newcomers, oldest first.
+func place(in Input, members []model.Member, settings model.Settings) *placement {
+	p := &placement{in: in, members: members, homes: make([]*room, len(members)), byHost: map[string]*room{}}
+	p.fixed = in.Fixed || settings.Name != "" && !in.SpillsByChoice
+	for _, member := range members {
+		full, wide := p.cost(member)
+		p.full, p.wide = append(p.full, full), append(p.wide, wide)
+	}
+	for _, given := range in.Rooms {
+		r := &room{Room: given, books: newLedger(given.Quotas)}
+		p.rooms = append(p.rooms, r)
+		p.tie(given.Hosts, r)
+	}
+	if len(p.rooms) == 0 {
+		p.rooms = []*room{p.nextRoom()}
+	}
+
+	var edits []func()
+	var newcomers []int
+	for i, candidate := range in.Candidates {
+		switch {
+		case !candidate.Serving:
+			newcomers = append(newcomers, i)
+		case (candidate.Unchanged || candidate.Held == nil) && len(candidate.gainedHosts()) == 0:
+			p.seat(i, cmp.Or(p.roomOf(candidate), p.rooms[0]))
+		default:
+			edits = append(edits, p.reserve(i, settings))
+		}
+	}
+	for _, edit := range edits {
+		edit()
+	}
+	for _, party := range p.parties(newcomers) {
+		p.admit(party)
+	}
+	return p
+}
+
+func (p *placement) cost(member model.Member) (full, wide []model.Claim) {
+	if part, has := widePart(member); has {
+		wide = p.in.Capabilities.Cost(part)
+	}
+	return p.in.Capabilities.Cost(member), wide
+}
+
+func widePart(member model.Member) (model.Member, bool) {
+	if !slices.ContainsFunc(member.Routes, model.Route.IsWide) {
+		return model.Member{}, false
+	}
+	return member.WithRoutes(slices.DeleteFunc(slices.Clone(member.Routes), func(route model.Route) bool { return !route.IsWide() })), true
+}
+
+// exactHosts includes those of routes that were lost in a conflict, which may be won later.
+func exactHosts(member *model.Member) []string {
+	return slices.DeleteFunc(member.HostNames(), model.IsPattern)
+}
+
+// gainedHosts can hold some even for an unchanged version, which an admin has just allowed them.
+func (c *Candidate) gainedHosts() []string {
+	return slices.DeleteFunc(exactHosts(&c.Member), func(host string) bool { return slices.Contains(c.Hosts, host) })
+}
+
+func (p *placement) roomOf(candidate Candidate) *room {
+	if i := slices.IndexFunc(p.rooms, func(r *room) bool { return candidate.Placed && r.Ordinal == candidate.Home }); i >= 0 {
+		return p.rooms[i]
+	}
+	return nil
+}
+
+func (p *placement) tie(hosts []string, r *room) {
+	for _, host := range hosts {
+		if p.byHost[host] == nil && !model.IsPattern(host) {
+			p.byHost[host] = r
+		}
+	}
+}
+
+// share gives what a member takes from one room, if its home is another or the same.
+func share(r, home *room, full, wide []model.Claim) []model.Claim {
+	if r == home {
+		return full
+	}
+	return wide
+}
+
+func (p *placement) seat(i int, home *room) {
+	p.homes[i] = home
+	home.residents++
+	p.tie(exactHosts(&p.in.Candidates[i].Member), home)
+	for _, r := range p.rooms {
+		r.books.add(share(r, home, p.full[i], p.wide[i]))
+	}
+}
+
+// reserve books what an edited member has now, and returns the function that tries its edit.
+func (p *placement) reserve(i int, settings model.Settings) (edit func()) {
+	candidate := &p.in.Candidates[i]
+	home, full, wide := cmp.Or(p.roomOf(*candidate), p.rooms[0]), p.full[i], p.wide[i]
+	if candidate.Held != nil && !candidate.Unchanged {
+		full, wide = p.cost(placed(*candidate.Held, settings))
+	}
+	p.tie(candidate.Hosts, home)
+	for _, r := range p.rooms {
+		r.books.add(share(r, home, full, wide))
+	}
+	return func() {
+		for _, host := range candidate.gainedHosts() {
+			if other := p.byHost[host]; other != nil && other != home {
+				p.refuse(i, model.HostsApart, "%s is on another of the group's balancers than this Ingress, and a host never moves; put its routes in a new Ingress", host)
+				return
+			}
+		}
+		for _, r := range p.rooms {
+			if short := r.books.lacks(share(r, home, full, wide), share(r, home, p.full[i], p.wide[i]), false); short != nil {
+				p.refuse(i, model.QuotaExceeded, "%s; make room there, or put new hosts in a new Ingress", describeLack(short))
+				return
+			}
+		}
+		for _, r := range p.rooms {
+			r.books.remove(share(r, home, full, wide))
+		}
+		p.seat(i, home)
+	}
+}
+
+func (p *placement) refuse(i int, reason model.Reason, format string, args ...any) {
+	p.findings = append(p.findings, model.Refuse(p.members[i].Ref, reason, "spec.rules", format, args...))
+}
+
+func describeLack(short *model.Usage) string {
+	text := fmt.Sprintf("with it the balancer would need %d %s, and the limit is %d", short.Used, short.Name, short.Limit)
+	if short.Spare > 0 {
+		text += fmt.Sprintf(", of which %d are kept for edits", short.Spare)
+	}
+	return text
+}

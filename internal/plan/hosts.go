@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/loadline-io/loadline/internal/tenancy"
+	"github.com/loadline-io/loadline/model"
+)
+
+// Claims lists the hosts that the group's members have, or ask for and might get.
+func (g *Group) Claims() (claims []tenancy.Claim) {
+	for _, f := range g.fleets {
+		for ref, seat := range f.seats {
+			claim := tenancy.Claim{Member: ref, Guarded: seat.Held != nil && g.policy.Guards(seat.Held.Class.Peer)}
+			if now := g.current[ref]; now != nil {
+				claim.Created, claim.Guarded = now.member.Created, claim.Guarded || g.policy.Guards(now.member.Peer)
+			}
+			// A held version may name hosts that it was denied, so only the seat says which it has.
+			hosts := seat.Hosts
+			if last := f.held[ref]; last != nil {
+				hosts = last.member.HostNames()
+			} else if !seat.HasRoutes() && g.current[ref] == nil {
+				continue
+			}
+			for _, claim.Host = range hosts {
+				claim.Held = slices.Contains(seat.Hosts, claim.Host)
+				claims = append(claims, claim)
+			}
+		}
+	}
+	for ref, now := range g.current {
+		if model.AnyRefuses(now.findings) {
+			continue
+		}
+		for _, host := range now.member.HostNames() {
+			claims = append(claims, tenancy.Claim{Host: host, Member: ref, Created: now.member.Created, Guarded: g.policy.Guards(now.member.Peer)})
+		}
+	}
+	return claims
+}
+
+// Enforce takes from the members the hosts that other namespaces own. It comes between Read and Build.
+func (g *Group) Enforce(claims tenancy.Claims) {
+	g.judge(g.policy.Owners(claims).Enforce)
+}
+
+// judge applies a verdict to every version. One that is serving goes on unless it is evicted, whatever else refuses it.
+func (g *Group) judge(verdictOn func(model.Member) tenancy.Verdict) {
+	lastGood := func(r *reading, verdict tenancy.Verdict) *reading {
+		last := &reading{version: r.version, member: verdict.Member, findings: r.findings, evicted: r.evicted || verdict.Evicts}
+		if last.evicted {
+			// It keeps its seat, so that a change of rules deletes no balancer.
+			last.member, last.findings = model.Member{Ref: r.member.Ref, Created: r.member.Created, Peer: r.member.Peer}, nil
+		}
+		return last
+	}
+	verdicts := make(map[*reading]tenancy.Verdict, len(g.current))
+	for _, now := range g.current {
+		verdicts[now] = verdictOn(now.member)
+	}
+	for _, f := range g.fleets {
+		for ref, last := range f.held {
+			verdict, unchanged := verdicts[last]
+			if unchanged && !model.AnyRefuses(verdict.Findings) {
+				continue
+			}
+			if !unchanged {
+				verdict = verdictOn(last.member)
+			}
+			f.held[ref] = lastGood(last, verdict)
+			if rechecked := last.underPresentClass; rechecked != nil && !verdict.Evicts {
+				f.held[ref].underPresentClass = lastGood(rechecked, verdictOn(rechecked.member))
+			}
+		}
+	}
+	for now, verdict := range verdicts {
+		// What is refused stays whole, for `route` to explain.
+		if now.findings = append(slices.Clip(now.findings), verdict.Findings...); !model.AnyRefuses(verdict.Findings) {
+			now.member = verdict.Member
+		}
+	}
+}
+
+// enforceAll settles who owns each host, among groups that were read together.
+func enforceAll(groups map[providerGroup]*Group) {
+	byHost := map[string][]tenancy.Claim{}
+	for _, g := range groups {
+		for _, claim := range g.Claims() {
+			byHost[claim.Host] = append(byHost[claim.Host], claim)
+		}
+	}
+	for _, g := range groups {
+		g.Enforce(func(host string) []tenancy.Claim { return byHost[host] })
+	}
+}

@@ -1,0 +1,177 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/grouping"
+	"github.com/loadline-io/loadline/model"
+)
+
+// offer is one version of a member that a balancer might serve.
+type offer struct {
+	*reading
+	fallback bool
+	// objections are why it is out. Provisional ones hold only while the other offers stand.
+	objections  []model.Finding
+	provisional bool
+}
+
+// offers lists each member's versions, the preferred one first.
+func (b *builder) offers(open bool) map[model.Ref][]*offer {
+	offers := map[model.Ref][]*offer{}
+	if open {
+		for ref, now := range b.current {
+			offers[ref] = []*offer{{reading: now, objections: refusing(b.check(now))}}
+		}
+		b.guardCertificates(offers)
+	}
+	for ref, seat := range b.seats {
+		if !seat.HasRoutes() {
+			continue
+		}
+		versions := offers[ref]
+		// A member that is out of sight does not get even its last version applied again.
+		outOfSight := seat.State == v1alpha1.Frozen && versions == nil
+		if last := b.held[ref]; last != nil && !outOfSight {
+			for _, r := range []*reading{last.underPresentClass, last} {
+				if r != nil && (open || r == last) {
+					versions = append(versions, &offer{reading: r, fallback: true, objections: refusing(b.check(r))})
+				}
+			}
+		}
+		offers[ref] = versions
+	}
+	return offers
+}
+
+func (b *builder) guardCertificates(present map[model.Ref][]*offer) {
+	secured, refs := b.policy.Secured(b.capabilities), sortedRefs(present)
+	for _, ref := range sortedRefs(b.held) {
+		secured.Add(&b.held[ref].member, true)
+	}
+	for _, ref := range refs {
+		if o := present[ref][0]; b.held[ref] == nil && len(o.objections) == 0 {
+			secured.Add(&o.member, false)
+		}
+	}
+	for _, ref := range refs {
+		o, last := present[ref][0], b.held[ref]
+		// With no last version, a member that serves may well have the certificate there already.
+		if len(o.objections) > 0 || last == o.reading || last == nil && b.seats[ref].HasRoutes() {
+			continue
+		}
+		var held *model.Member
+		if last != nil {
+			held = &last.member
+		}
+		o.objections = secured.Check(&o.member, held)
+	}
+}
+
+// check adds the provider's word to what reading the Ingress found.
+func (b *builder) check(r *reading) []model.Finding {
+	findings, done := b.checked[r]
+	if done || r.evicted {
+		return findings
+	}
+	if findings = r.findings; !model.AnyRefuses(findings) {
+		findings = slices.Concat(findings, b.Renderer.Check(r.member, b.facts))
+		if refused := b.refusals[r.member.Ref]; len(refused) > 0 {
+			if finding, found := refused[FingerprintOf(r.member)]; found {
+				findings = append(findings, finding)
+			}
+		}
+	}
+	b.checked[r] = findings
+	return findings
+}
+
+// choose takes the first offer of each member that is still standing.
+func (b *builder) choose(refs []model.Ref, offers map[model.Ref][]*offer, open bool) (grouping.Input, map[model.Ref]*offer) {
+	in := b.input
+	if !open {
+		in.Pins.Scheme = "" // that is for the balancers that replace these
+	}
+	in.Rooms = slices.Clone(in.Rooms)
+	homeOf := func(ref model.Ref) *grouping.Room {
+		return &in.Rooms[slices.IndexFunc(in.Rooms, func(room grouping.Room) bool { return room.Ordinal == b.homes[ref] })]
+	}
+	for ref, seat := range b.seats {
+		if seat.State == v1alpha1.Removing {
+			home := homeOf(ref)
+			home.Hosts = append(home.Hosts, seat.Hosts...)
+		}
+	}
+	chosen := make(map[model.Ref]*offer, len(refs))
+	for _, ref := range refs {
+		seat, seated := b.seats[ref]
+		i := slices.IndexFunc(offers[ref], func(o *offer) bool { return len(o.objections) == 0 })
+		switch {
+		case i >= 0:
+			o := offers[ref][i]
+			chosen[ref] = o
+			candidate := grouping.Candidate{
+				Member: o.member, Serving: seat.HasRoutes(), Fallback: o.fallback, Lost: seat.LostRoutes,
+				Placed: seated, Home: b.homes[ref], Hosts: seat.Hosts,
+			}
+			if last := b.held[ref]; last != nil {
+				candidate.Held, candidate.Unchanged = &last.member, last == o.reading
+			}
+			in.Candidates = append(in.Candidates, candidate)
+		case seat.HasRoutes():
+			in.Frozen = append(in.Frozen, ref)
+			home := homeOf(ref)
+			home.Frozen, home.Hosts = true, append(home.Hosts, seat.Hosts...)
+		case !offers[ref][0].provisional && !offers[ref][0].denied():
+			in.Waiting = append(in.Waiting, offers[ref][0].member)
+		}
+	}
+	return in, chosen
+}
+
+// denied holds for a version that has no business in the group, whose settings must not count there.
+func (o *offer) denied() bool {
+	return slices.ContainsFunc(o.objections, func(f model.Finding) bool { return f.Reason == model.AccessDenied || f.Reason == model.HostDenied })
+}
+
+// strike takes the refused versions out, and reports whether there were any. A version that lost
+// only to another's setting comes back when a version is struck for good, since that may be the one.
+func strike(offers map[model.Ref][]*offer, chosen map[model.Ref]*offer, findings []model.Finding) bool {
+	struck := map[*offer][]model.Finding{}
+	forGood := false
+	for _, finding := range refusing(findings) {
+		if o := chosen[finding.Object]; o != nil {
+			struck[o] = append(struck[o], finding)
+			forGood = forGood || !isDissent(finding)
+		}
+	}
+	if forGood {
+		for versions := range maps.Values(offers) {
+			for _, o := range versions {
+				if o.provisional {
+					o.objections, o.provisional = nil, false
+				}
+			}
+		}
+	}
+	for o, objections := range struck {
+		if provisional := !slices.ContainsFunc(objections, func(f model.Finding) bool { return !isDissent(f) }); !provisional || !forGood {
+			o.objections, o.provisional = objections, provisional
+		}
+	}
+	return len(struck) > 0
+}
+
+func isDissent(finding model.Finding) bool { return finding.Reason == model.GroupConflict }
+
+func refusing(findings []model.Finding) []model.Finding {
+	var refusals []model.Finding
+	for _, finding := range findings {
+		if finding.Refuses {
+			refusals = append(refusals, finding)
+		}
+	}
+	return refusals
+}

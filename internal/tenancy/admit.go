@@ -1,0 +1,230 @@
+package tenancy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/model"
+)
+
+// Verdict is the policy's word on one version of a member.
+type Verdict struct {
+	// Member is what may be served of it.
+	Member   model.Member
+	Findings []model.Finding
+	// Evicts means that it breaks a rule, and may not serve even as a last good version.
+	// After any other refusal it may go on, if it is serving already.
+	Evicts bool
+}
+
+// judge builds one Verdict.
+type judge struct {
+	*Policy
+	Verdict
+}
+
+func (j *judge) refuse(reason model.Reason, field, format string, args ...any) {
+	j.Verdict.Findings = append(j.Verdict.Findings, model.Refuse(j.Member.Ref, reason, field, format, args...))
+}
+
+func (j *judge) warn(reason model.Reason, field, format string, args ...any) {
+	j.Verdict.Findings = append(j.Verdict.Findings, model.Warn(j.Member.Ref, reason, field, format, args...))
+}
+
+// deny reports a breach of the BalancerGroup's rules.
+func (j *judge) deny(field, what, grant string) {
+	message := fmt.Sprintf("%s does not let namespace %s %s; ask an admin %s", j.Ref, j.Member.Ref.Namespace, what, grant)
+	if j.WarnOnly {
+		j.warn(model.AccessDenied, field, "%s; for now it is served all the same", message)
+		return
+	}
+	j.refuse(model.AccessDenied, field, "%s", message)
+	j.Evicts = true
+}
+
+// Admit applies the BalancerGroup and the flags. public means that the group's balancers face the internet now.
+func (p *Policy) Admit(member model.Member, capabilities model.Capabilities, public bool) Verdict {
+	j := &judge{Policy: p, Verdict: Verdict{Member: member}}
+	switch {
+	case p.broken():
+		j.refuse(model.AccessDenied, "", "%s has errors, so the group takes no change; ask an admin to mend it", p.Ref)
+		return j.Verdict
+	case p.Ref.IsZero() && p.options.RequireGroup && p.group.Mode() == model.Shared:
+		j.refuse(model.AccessDenied, "metadata.annotations", "the group %s has no BalancerGroup; use one that has, or ask an admin to create it", p.group)
+	}
+	j.checkAllowedTargetGroups()
+	j.pin(capabilities)
+	if len(p.Tenants) == 0 {
+		return j.Verdict
+	}
+	switch rights, err := p.rightsOf(member.Ref.Namespace); {
+	case err != nil && p.WarnOnly:
+		j.warn(model.PermissionDenied, "", "%v", err)
+	case err != nil:
+		j.refuse(model.PermissionDenied, "", "%v", err)
+	case rights == nil:
+		j.deny("metadata.annotations", "join the group", "to add it to spec.tenants, or use another group")
+	default:
+		j.checkRoutes(*rights)
+		j.checkExposure(*rights, capabilities, public)
+	}
+	return j.Verdict
+}
+
+// rightsOf joins the entries that match a namespace. It is nil if none does.
+func (p *Policy) rightsOf(namespace string) (*v1alpha1.Tenant, error) {
+	var rights *v1alpha1.Tenant
+	for i, tenant := range p.Tenants {
+		listed := slices.Contains(tenant.Namespaces, namespace)
+		if !listed && tenant.NamespaceSelector != nil {
+			var err error
+			if listed, err = p.selects(p.selectors[i], namespace); err != nil {
+				return nil, err
+			}
+		}
+		if !listed {
+			continue
+		}
+		if rights == nil {
+			rights = &v1alpha1.Tenant{}
+		}
+		if len(tenant.Hosts) == 0 {
+			rights.Hosts = append(rights.Hosts, "*")
+		}
+		for _, host := range tenant.Hosts {
+			rights.Hosts = append(rights.Hosts, strings.ToLower(host))
+		}
+		rights.TargetGroups = append(rights.TargetGroups, tenant.TargetGroups...)
+		rights.AllowHostless, rights.AllowWildcards = rights.AllowHostless || tenant.AllowHostless, rights.AllowWildcards || tenant.AllowWildcards
+		rights.AllowOrder, rights.AllowInternetFacing = rights.AllowOrder || tenant.AllowOrder, rights.AllowInternetFacing || tenant.AllowInternetFacing
+	}
+	return rights, nil
+}
+
+// selects assumes a match for a namespace that is not in the files.
+func (p *Policy) selects(selector labels.Selector, name string) (bool, error) {
+	switch namespace := p.objects.Namespace(name); {
+	case namespace != nil:
+		return selector.Matches(labels.Merge(namespace.Labels, labels.Set{corev1.LabelMetadataName: name})), nil
+	case p.objects.Offline():
+		return true, nil
+	}
+	return false, errors.New(p.Ref.String() + " admits namespaces by their labels, and the controller cannot read this one's; ask an admin to let it list and watch namespaces")
+}
+
+func (j *judge) checkRoutes(rights v1alpha1.Tenant) {
+	if j.Member.Order != 0 && !rights.AllowOrder {
+		j.deny("metadata.annotations", "set an order value", "for allowOrder, or remove it")
+	}
+	for _, route := range j.Member.Routes {
+		switch {
+		case len(route.Hosts) == 0 && !rights.AllowHostless:
+			j.deny(route.Field, "serve requests for any host", "for allowHostless, or name a host")
+		case len(route.Hosts) > 0 && route.IsWide() && !rights.AllowWildcards:
+			j.deny(route.Field, "use a wildcard host", "for allowWildcards, or name each host")
+		}
+		if route.Azure.Priority != 0 && !rights.AllowOrder {
+			j.deny(model.AnnotationField(model.AzurePrefix+"rule-priority"), "set a priority", "for allowOrder, or remove it")
+		}
+		for _, group := range externalGroups(route) {
+			if !anyMatches(rights.TargetGroups, group) {
+				j.deny(route.Field, "forward to the target group "+group, "to add it to targetGroups")
+			}
+		}
+	}
+	j.dropHosts(func(host model.Host) (why string, enforced bool) {
+		// No pattern but * can vouch for a regular expression.
+		if anyMatches(rights.Hosts, host.Name()) || j.Shares(j.Member.Ref.Namespace, host.Name()) {
+			return "", false
+		}
+		return fmt.Sprintf("%s does not let namespace %s claim %s; ask an admin to add it to hosts", j.Ref, j.Member.Ref.Namespace, host.Value), !j.WarnOnly
+	})
+}
+
+func externalGroups(route model.Route) (groups []string) {
+	if route.Action.Forward == nil {
+		return nil
+	}
+	for _, to := range route.Action.Forward.To {
+		if to.AWSTargetGroup != "" {
+			groups = append(groups, to.AWSTargetGroup)
+		}
+	}
+	return groups
+}
+
+func (j *judge) checkAllowedTargetGroups() {
+	for _, route := range j.Member.Routes {
+		for _, group := range externalGroups(route) {
+			if len(j.options.TargetGroups) > 0 && !anyMatches(j.options.TargetGroups, group) {
+				j.refuse(model.AccessDenied, route.Field, "the target group %s is not in --allowed-target-groups; forward to a Service, or ask an admin", group)
+				j.Evicts = true
+			}
+		}
+	}
+}
+
+func (j *judge) checkExposure(rights v1alpha1.Tenant, capabilities model.Capabilities, public bool) {
+	if rights.AllowInternetFacing {
+		return
+	}
+	settings := &j.Member.Settings
+	if public = public || j.pins.Scheme == model.InternetFacing || settings.Scheme == model.InternetFacing; capabilities.TwoAddresses {
+		public = slices.ContainsFunc(j.Member.Ports, func(port model.Port) bool { return !port.Private })
+	}
+	if public {
+		j.deny(cmp.Or(j.Member.SettingFields[model.SchemeSetting], "metadata.annotations"), "face the internet", "for allowInternetFacing, or use an internal balancer")
+	} else if !j.WarnOnly && !capabilities.TwoAddresses {
+		// So that it cannot become public by another member's choice.
+		settings.Scheme = model.Internal
+	}
+}
+
+// pin gives the member those pinned settings that the provider must look up, or sets route by route.
+func (j *judge) pin(capabilities model.Capabilities) {
+	member, pins := &j.Member, j.pins
+	if len(pins.SourceRanges) > 0 && len(member.Settings.AWS.SecurityGroups) > 0 {
+		j.refuse(model.GroupConflict, member.SettingFields[model.SecurityGroupsSetting], "your own security groups would void the source ranges that %s pins; remove them, or use another group", j.Ref)
+		member.Settings.AWS.SecurityGroups = nil
+	}
+	if !capabilities.TwoAddresses {
+		member.Settings.AWS.WebACL = cmp.Or(member.Settings.AWS.WebACL, pins.WebACL)
+		return
+	}
+	member.Routes = slices.Clone(member.Routes)
+	for i := range member.Routes {
+		route := &member.Routes[i]
+		j.overwrite(&route.Azure.WAFPolicy, pins.WebACL, "waf-policy-for-path")
+		if slices.ContainsFunc(route.Ports, isHTTPS) {
+			j.overwrite(&route.Azure.SSLProfile, pins.TLSPolicy, "appgw-ssl-profile")
+		}
+	}
+	if pins.Scheme != "" && slices.ContainsFunc(member.Ports, func(port model.Port) bool { return port.Private != (pins.Scheme == model.Internal) }) {
+		j.refuse(model.GroupConflict, "metadata.annotations", "%s pins the scheme %s; set loadline.io/scheme to that, or use another group", j.Ref, pins.Scheme)
+	}
+	if len(pins.SourceRanges) > 0 {
+		// The provider then refuses what it cannot do, and nothing is newly served without them.
+		member.Settings.Ports = maps.Clone(member.Settings.Ports)
+		for number, port := range member.Settings.Ports {
+			port.SourceRanges = pins.SourceRanges
+			member.Settings.Ports[number] = port
+		}
+	}
+}
+
+func (j *judge) overwrite(value *string, pinned, annotation string) {
+	if *value != "" && pinned != "" && !strings.EqualFold(*value, pinned) {
+		j.refuse(model.GroupConflict, model.AnnotationField(model.AzurePrefix+annotation), "%s pins %s; use that value, or another group", j.Ref, pinned)
+	}
+	*value = cmp.Or(pinned, *value)
+}
+
+func isHTTPS(port model.Port) bool { return port.Protocol == model.HTTPS }

@@ -1,0 +1,69 @@
+package tenancy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// Secured indexes a group's hosts on HTTPS, to keep other namespaces' certificates off them.
+type Secured struct {
+	policy  *Policy
+	offered func(model.Member) []model.OfferedCertificate
+	// byName is keyed by each host, and by the wildcard that covers it.
+	byName map[string][]securedHost
+}
+
+type securedHost struct {
+	host    string
+	member  *model.Member
+	serving bool
+}
+
+// Secured returns an empty index.
+func (p *Policy) Secured(capabilities model.Capabilities) Secured {
+	return Secured{p, capabilities.OfferedCertificates, map[string][]securedHost{}}
+}
+
+// Add notes a member's hosts.
+func (s Secured) Add(member *model.Member, serving bool) {
+	if s.offered == nil || !slices.ContainsFunc(member.Ports, isHTTPS) {
+		return
+	}
+	for _, host := range member.HostNames() {
+		_, parent, _ := strings.Cut(host, ".")
+		for _, name := range slices.Compact([]string{host, "*." + parent}) {
+			s.byName[name] = append(s.byName[name], securedHost{host, member, serving})
+		}
+	}
+}
+
+// Check refuses a certificate that a listener might present for another namespace's host. One that
+// the host's owner uses too is harmless, and one that is there already is not refused for a newcomer.
+func (s Secured) Check(member, held *model.Member) (findings []model.Finding) {
+	if s.offered == nil {
+		return nil
+	}
+	uses := func(m *model.Member, id string) bool {
+		return m != nil && slices.ContainsFunc(s.offered(*m), func(c model.OfferedCertificate) bool { return c.ID == id })
+	}
+	for _, certificate := range s.offered(*member) {
+		if len(certificate.Names) == 0 || uses(held, certificate.ID) {
+			continue
+		}
+		harmed := func(other securedHost) bool {
+			senior := other.serving || held == nil && other.member.CompareAge(member) < 0
+			return senior && s.policy.Shields(other.member, member, other.host) && !uses(other.member, certificate.ID)
+		}
+		for _, name := range certificate.Names {
+			covered := s.byName[strings.ToLower(name)]
+			if i := slices.IndexFunc(covered, harmed); i >= 0 {
+				findings = append(findings, model.Refuse(member.Ref, model.HostDenied, certificate.Field,
+					"certificate %s also covers %s, which belongs to namespace %s; use a certificate for your own hosts only", certificate.ID, covered[i].host, covered[i].member.Ref.Namespace))
+				break
+			}
+		}
+	}
+	return findings
+}

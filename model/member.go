@@ -1,0 +1,67 @@
+package model
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// IsPattern reports whether a host name stands for many.
+func IsPattern(name string) bool { return strings.ContainsAny(name, "*?") }
+
+// IsWide reports whether a route takes hosts that it does not spell out.
+func (r Route) IsWide() bool {
+	return len(r.Hosts) == 0 || slices.ContainsFunc(r.Hosts, func(host Host) bool { return host.Type != ExactHost })
+}
+
+// HostNames lists the hosts of a member's routes, sorted, without regular expressions.
+func (m *Member) HostNames() (names []string) {
+	for _, route := range m.Routes {
+		for _, host := range route.Hosts {
+			if name := host.Name(); name != "" {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// CompareAge puts the oldest first. No timestamp is newest, and ties go by namespace/name.
+func (m *Member) CompareAge(other *Member) int {
+	if m.Created.IsZero() != other.Created.IsZero() {
+		return other.Created.Compare(m.Created)
+	}
+	return cmp.Or(m.Created.Compare(other.Created), m.Ref.Compare(other.Ref))
+}
+
+// WithRoutes returns the member with only some of its routes, and only the ports and backends that those need.
+func (m Member) WithRoutes(routes []Route) Member {
+	m.Routes = routes
+	m.Ports = slices.DeleteFunc(slices.Clone(m.Ports), func(port Port) bool {
+		return !slices.ContainsFunc(routes, func(route Route) bool { return slices.Contains(route.Ports, port) })
+	})
+	m.Settings.Ports = maps.Clone(m.Settings.Ports)
+	maps.DeleteFunc(m.Settings.Ports, func(number int32, _ PortSettings) bool {
+		return !slices.ContainsFunc(m.Ports, func(port Port) bool { return port.Number == number })
+	})
+	return m.WithUsedBackends()
+}
+
+// WithUsedBackends drops the backends that no route forwards to, so that a lost route leaves nothing behind.
+func (m Member) WithUsedBackends() Member {
+	used := map[BackendKey]bool{}
+	for _, route := range m.Routes {
+		if route.Action.Forward != nil {
+			for _, to := range route.Action.Forward.To {
+				used[to.Backend] = true
+			}
+		}
+	}
+	unused := func(backend Backend) bool { return !used[backend.Key] }
+	if slices.ContainsFunc(m.Backends, unused) {
+		m.Backends = slices.DeleteFunc(slices.Clone(m.Backends), unused)
+	}
+	return m
+}
