@@ -38,6 +38,8 @@ type Options struct {
 	CallsPerSecond float64
 	// OnCall, if set, hears of every request. The result is "ok", "throttled" or "error".
 	OnCall func(service, operation, result string)
+	// SDK, if set, is used instead of the SDK's usual sources, and of Region. Tests supply an emulator through it.
+	SDK *sdk.Config
 }
 
 // Driver provisions Application Load Balancers in one VPC.
@@ -67,7 +69,7 @@ func New(ctx context.Context, options Options) (*Driver, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	settings, err := sdkconfig.LoadDefaultConfig(ctx, sdkconfig.WithRegion(options.Region))
+	settings, err := options.sdkSettings(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the AWS configuration: %w", err)
 	}
@@ -94,6 +96,13 @@ func New(ctx context.Context, options Options) (*Driver, error) {
 		shield:    shield.NewFromConfig(settings, func(o *shield.Options) { o.Region = shieldRegion }),
 		balancers: map[model.ID]*balancerState{},
 	}, nil
+}
+
+func (o Options) sdkSettings(ctx context.Context) (sdk.Config, error) {
+	if o.SDK != nil {
+		return o.SDK.Copy(), nil
+	}
+	return sdkconfig.LoadDefaultConfig(ctx, sdkconfig.WithRegion(o.Region))
 }
 
 func (o Options) check() error {

@@ -1,0 +1,82 @@
+package awscloud
+
+import (
+	"crypto/tls"
+	"net/netip"
+
+	"github.com/loadline-io/loadline/internal/dataplane"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Endpoint says where on loopback a balancer's port is served, if it is. It needs Options.Network.
+func (c *Cloud) Endpoint(dnsName string, port int32) (netip.AddrPort, bool) {
+	defer c.lock()()
+	if b := c.balancerAt(dnsName); b != nil && b.frontend != nil && b.listenerOn(port) != nil {
+		return b.frontend.Endpoint(b.listenerOn(port).modelPort())
+	}
+	return netip.AddrPort{}, false
+}
+
+func (l *listener) modelPort() model.Port {
+	return model.Port{Number: l.port, Protocol: model.Protocol(l.protocol)}
+}
+
+// listen opens and closes sockets to match the balancer's listeners.
+func (c *Cloud) listen(b *balancer) {
+	if c.plane == nil || c.closed {
+		return
+	}
+	if b.frontend == nil {
+		b.frontend = c.plane.Open(dataplane.Site{
+			Route:       func(request model.Request) providers.Answer { return c.route(b, request) },
+			Certificate: func(port model.Port, serverName string) *tls.Certificate { return c.handshake(b, port, serverName) },
+		})
+	}
+	if err := b.frontend.Listen(each(b.listeners, (*listener).modelPort)); err != nil {
+		c.t.Errorf("serve %s: %v", b.name, err)
+	}
+}
+
+func (c *Cloud) stopServing() {
+	defer c.lock()()
+	c.closed = true
+	for _, b := range c.balancers {
+		if b.frontend != nil {
+			b.frontend.Close()
+		}
+	}
+}
+
+func (c *Cloud) route(b *balancer, request model.Request) providers.Answer {
+	defer c.lock()()
+	answer := c.answer(b, request)
+	return providers.Answer{
+		Refused: answer.Refused, Rule: answer.Rule, Status: answer.Status, Location: answer.Location, ContentType: answer.ContentType, Body: answer.Body,
+		Backends: each(answer.Groups, func(s Share) providers.Share {
+			return providers.Share{External: s.ARN, Weight: s.Weight, Targets: s.serving().Addresses()}
+		}),
+	}
+}
+
+// serving keeps the healthy targets. If there are none, an ALB fails open.
+func (s Share) serving() Share {
+	s.Targets = keep(s.Targets, func(t Target) bool { return !t.Blocked && t.State != Unused })
+	if healthy := keep(s.Targets, func(t Target) bool { return t.State == Healthy }); len(healthy) > 0 {
+		s.Targets = healthy
+	}
+	return s
+}
+
+func (c *Cloud) handshake(b *balancer, port model.Port, serverName string) *tls.Certificate {
+	defer c.lock()()
+	l := b.listenerOn(port.Number)
+	if l == nil || l.protocol != "HTTPS" {
+		return nil
+	}
+	pair, err := c.certificateFor(l, serverName).keyPair()
+	if err != nil {
+		c.t.Errorf("make a certificate for %s: %v", serverName, err)
+	}
+	return pair
+}
