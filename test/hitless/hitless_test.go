@@ -32,10 +32,8 @@ type cloud struct {
 	driver   providers.Driver
 	dialects []dialect
 	node     node
-	// stored returns what answers requests now, by the store and not by the driver's cache.
+	// stored returns what answers requests now.
 	stored func() func(model.Request) providers.Answer
-	// onWrite, if set, has a function called after each write, of which a step may make several.
-	onWrite func(func())
 	// room says how many more hosts fit.
 	room func(providers.Config) int
 }
@@ -49,15 +47,15 @@ func check(t *testing.T, newCloud func(*testing.T) cloud, full bool, quick, soak
 	if count == 0 {
 		t.Skip("it runs only with LOADLINE_SOAK=1")
 	}
-	var ran, changed int
+	var ran, changed, excused int
 	for seed := range count {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			s := &sequence{T: t, cloud: newCloud(t), editor: editor{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}, full: full}
 			s.run()
-			ran, changed = ran+1, changed+s.changed
+			ran, changed, excused = ran+1, changed+s.changed, excused+s.excused
 		})
 	}
-	t.Logf("%d sequences, in which %d of %d edits changed an answer", ran, changed, ran*editsPerSequence)
+	t.Logf("%d sequences, in which %d of %d edits changed an answer, and %d needed the exception", ran, changed, ran*editsPerSequence, excused)
 	if ran == count && changed < ran {
 		t.Error("too few edits changed an answer for the property to mean anything")
 	}
@@ -72,8 +70,8 @@ type sequence struct {
 	cluster []runtime.Object
 	fillers int
 	serving plan.Plan
-	// changed counts the edits that changed an answer.
-	changed int
+	// changed counts the edits that changed an answer, and excused those that needed the exception.
+	changed, excused int
 }
 
 func (s *sequence) run() {
@@ -108,39 +106,56 @@ func (s *sequence) fill() {
 
 // checkEdit is the property.
 func (s *sequence) checkEdit() {
-	type moment struct {
-		after   string
-		answers []string
-	}
-	var moments []moment
-	note := func(after string) { moments = append(moments, moment{after, s.answers()}) }
-	if s.onWrite != nil {
-		s.onWrite(func() { note("a write") })
-		defer s.onWrite(nil)
-	}
 	before := s.answers()
+	moments := []moment{{answers: before}}
 	s.serve(func(step providers.Summary) {
 		s.Log(step)
-		if s.onWrite == nil {
-			note(step.String())
-		} else if len(moments) > 0 && moments[len(moments)-1].after == "a write" {
-			moments[len(moments)-1].after = step.String()
-		}
+		moments = append(moments, moment{step, s.answers()})
 	})
 	after, want := s.answers(), s.balancer().Config
+	var changed, excused bool
 	for i, request := range requests {
-		if wanted := describe(want.Route(request), planned); after[i] != wanted {
-			s.Fatalf("in the end, %s gets %s, want %s", spell(request), after[i], wanted)
+		was, will := before[i].text, after[i].text
+		if wanted := describe(want.Route(request), planned); will != wanted {
+			s.Fatalf("in the end, %s gets %s, want %s", spell(request), will, wanted)
 		}
-		for _, m := range moments {
-			if got := m.answers[i]; got != before[i] && got != after[i] {
-				s.Fatalf("after %s, %s gets %s, which was %s and will be %s", m.after, spell(request), got, before[i], after[i])
+		for n, m := range moments {
+			got := m.answers[i].text
+			if got == was || got == will {
+				continue
 			}
+			if !s.full || !madeRoom(moments, n, i) {
+				s.Fatalf("after %s, %s gets %s, which was %s and will be %s", m.step, spell(request), got, was, will)
+			}
+			excused = true
 		}
+		changed = changed || was != will
 	}
-	if !slices.Equal(before, after) {
+	if changed {
 		s.changed++
 	}
+	if excused {
+		s.excused++
+	}
+}
+
+// moment holds the answer to each request after a step.
+type moment struct {
+	step    providers.Summary
+	answers []answer
+}
+
+type answer struct{ text, rule string }
+
+// madeRoom is the one exception: on a full balancer, the rule that answered a request
+// was deleted by this moment, and some rule could be made or changed only after that.
+func madeRoom(moments []moment, now, request int) bool {
+	for n := 1; n <= now; n++ {
+		if step := moments[n].step; step.Verb == providers.Delete && step.Name == moments[n-1].answers[request].rule {
+			return slices.ContainsFunc(moments[now+1:], func(m moment) bool { return m.step.Verb != providers.Delete })
+		}
+	}
+	return false
 }
 
 // serve plans the Ingresses as they are now, and applies the steps one by one.
@@ -161,6 +176,9 @@ func (s *sequence) serve(afterStep func(providers.Summary)) {
 		}
 	}
 	balancer := s.balancer()
+	if s.full && s.room(balancer.Config) < 0 {
+		s.Fatalf("the plan exceeds the quota by %d", -s.room(balancer.Config))
+	}
 	s.settle(func() error { return s.apply(balancer.Config, afterStep) })
 	s.settle(func() error { return s.driver.SetTargets(s.Context(), groupID, balancer.Followed) })
 }
@@ -202,10 +220,11 @@ func (s *sequence) balancer() plan.Balancer {
 	return s.serving.Balancers[i]
 }
 
-func (s *sequence) answers() []string {
-	route, answers := s.stored(), make([]string, len(requests))
+func (s *sequence) answers() []answer {
+	route, answers := s.stored(), make([]answer, len(requests))
 	for i, request := range requests {
-		answers[i] = describe(route(request), s.node.reached)
+		got := route(request)
+		answers[i] = answer{describe(got, s.node.reached), got.Rule}
 	}
 	return answers
 }
