@@ -73,8 +73,18 @@ func (w write) editTags(ctx context.Context, arn string, edit tagEdit) error {
 
 // isOurs checks the tags of a resource that may have been there before our create call.
 func (w write) isOurs(ctx context.Context, arn string) (bool, error) {
-	tagged, err := w.readTags(ctx, []string{arn})
+	tagged, err := w.readNewTags(ctx, []string{arn})
 	return tagged[arn].belongTo(w.install, w.live.id), err
+}
+
+// readNewTags waits for resources that AWS does not show yet, which is no member's fault.
+func (w write) readNewTags(ctx context.Context, arns []string) (map[string]tags, error) {
+	tagged, err := w.readTags(ctx, arns)
+	if isUnseen(err) {
+		w.balancer.raise(outdated)
+		return nil, &providers.Pending{Why: "AWS does not yet show what it has just made", After: consistencyDelay}
+	}
+	return tagged, err
 }
 
 // missed is the error for a resource of ours that the listing did not show.

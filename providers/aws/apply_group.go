@@ -57,7 +57,7 @@ func groupsTaken(groups []targetGroup) error {
 
 func (confirmGroups) send(ctx context.Context, w write) error {
 	unconfirmed := filter(w.live.groups, func(g targetGroup) bool { return g.unconfirmed })
-	tagged, err := w.readTags(ctx, convert(unconfirmed, func(g targetGroup) string { return g.arn }))
+	tagged, err := w.readNewTags(ctx, convert(unconfirmed, func(g targetGroup) string { return g.arn }))
 	if err != nil {
 		return err
 	}

@@ -115,6 +115,8 @@ type listener struct {
 	// certificateNamed means that a member chose the default certificate, and did not just need it.
 	certificateNamed bool
 	certificateFor   map[string][]model.Origin
+	// wildcards are those of a rendered listener's certificates that have a wildcard name.
+	wildcards []string
 }
 
 type rule struct {

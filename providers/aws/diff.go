@@ -46,6 +46,7 @@ func (renderer) Diff(live, want providers.Config) []providers.Step {
 	d.loadBalancer()
 	d.targetGroups()
 	d.listeners()
+	d.addressing()
 	if d.want.balancer.webACL == model.NoWebACL {
 		d.webACL() // only now, since the routes that went may have relied on it
 	}
@@ -203,15 +204,9 @@ func (d *differ) loadBalancer() {
 	if edit := live.tags.editTo(want.tags); !edit.isZero() {
 		update(tagBalancer{edit: edit}, model.TagSetting)
 	}
-	// Every subnet of a dual-stack load balancer needs IPv6, so that is dropped first and added last.
-	if live.family != want.family && want.family == model.IPv4 {
-		update(setFamily{family: want.family}, model.IPFamilySetting)
-	}
-	if d.subnetsChosen && d.subnetsErr == nil && !slices.Equal(live.subnets, want.subnets) {
-		update(setSubnets{subnets: want.subnets}, model.SubnetsSetting, model.SubnetTagsSetting)
-	}
-	if live.family != want.family {
-		update(setFamily{family: want.family}, model.IPFamilySetting)
+	// IPv6 can go only once no rule forwards to an IPv6 target group.
+	if want.family != model.IPv4 || !slices.ContainsFunc(d.now.groups, func(g targetGroup) bool { return g.ipv6 }) {
+		d.addressing()
 	}
 	if len(want.securityGroups.unknown) > 0 && !live.securityGroups.front {
 		want.securityGroups.others, want.securityGroups.unknown = live.securityGroups.others, live.securityGroups.unknown
@@ -227,6 +222,23 @@ func (d *differ) loadBalancer() {
 	}
 	if want.webACL != model.NoWebACL {
 		d.webACL()
+	}
+}
+
+func (d *differ) addressing() {
+	live, want := d.now.balancer, d.want.balancer
+	update := func(c change, settings ...model.SettingName) {
+		d.add(providers.Update, loadBalancerKind, live.name, d.originsOf(settings...), c)
+	}
+	// Every subnet of a dual-stack load balancer needs IPv6, so that is dropped first and added last.
+	if live.family != want.family && want.family == model.IPv4 {
+		update(setFamily{family: want.family}, model.IPFamilySetting)
+	}
+	if d.subnetsChosen && d.subnetsErr == nil && !slices.Equal(live.subnets, want.subnets) {
+		update(setSubnets{subnets: want.subnets}, model.SubnetsSetting, model.SubnetTagsSetting)
+	}
+	if live.family != want.family {
+		update(setFamily{family: want.family}, model.IPFamilySetting)
 	}
 }
 

@@ -65,7 +65,12 @@ func (d *differ) tls(want listener) {
 		fallback = live().certificate
 	}
 	// A default that is still wanted joins the list before another takes its place.
-	for _, id := range without(wanted, append([]string{fallback}, live().certificates...)) {
+	listed := without(wanted, []string{fallback})
+	if len(without(want.wildcards, []string{fallback})) > 0 {
+		// A wildcard on the list would take the default certificate's hosts, unless that is on the list too.
+		listed = slices.Insert(listed, 0, fallback)
+	}
+	for _, id := range without(listed, live().certificates) {
 		if id != live().certificate {
 			d.makeRoomForCertificate()
 		}

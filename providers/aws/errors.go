@@ -16,6 +16,9 @@ import (
 // lingerDelay is how long to wait for AWS to finish something that it does in the background.
 const lingerDelay = 10 * time.Second
 
+// consistencyDelay is how long to wait for AWS to show what it has just made.
+const consistencyDelay = 2 * time.Second
+
 // errOutdated means that the balancer is not as it was when the step was made.
 var errOutdated = errors.New("the balancer has changed since it was read")
 
@@ -44,6 +47,11 @@ func ignoring(err error, codes ...string) error {
 
 func isThrottle(err error) bool {
 	return hasCode(err, "Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequestsException", "PriorRequestNotComplete")
+}
+
+// isUnseen means that a resource is gone, or too new for AWS to show.
+func isUnseen(err error) bool {
+	return hasCode(err, "LoadBalancerNotFound", "ListenerNotFound", "TargetGroupNotFound")
 }
 
 func isDenied(err error) bool {

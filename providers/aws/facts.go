@@ -167,3 +167,13 @@ func isARN(text, service, resourcePrefix string) bool {
 	return err == nil && parsed.Service == service && parsed.AccountID != "" &&
 		strings.HasPrefix(parsed.Resource, resourcePrefix) && len(parsed.Resource) > len(resourcePrefix)
 }
+
+// hasWildcard reports whether a certificate is known to have a wildcard name.
+func (f *facts) hasWildcard(id string) bool {
+	for name, issued := range f.issued.value {
+		if issued == id && strings.HasPrefix(name, "*.") {
+			return true
+		}
+	}
+	return slices.ContainsFunc(f.certificateNames[id], func(name string) bool { return strings.HasPrefix(name, "*.") })
+}

@@ -117,17 +117,19 @@ func (d *Driver) identify(ctx context.Context, focus model.ID, arns []string) (m
 		d.inventory.owners.Store(nil)
 	}
 	remembered := valueOf(d.inventory.owners.Load())
-	tagged, err := d.readTags(ctx, filter(arns, func(arn string) bool {
+	needsTags := func(arn string) bool {
 		owner, known := remembered[arn]
 		return !known || owner == focus && focus != model.ID{}
-	}))
+	}
+	tagged, err := d.readSurvivorsTags(ctx, filter(arns, needsTags))
 	if err != nil {
 		return nil, nil, err
 	}
 	owners := make(map[string]model.ID, len(arns))
 	for _, arn := range arns {
-		owners[arn] = remembered[arn]
-		if t, read := tagged[arn]; read {
+		if !needsTags(arn) {
+			owners[arn] = remembered[arn]
+		} else if t, read := tagged[arn]; read {
 			owners[arn] = model.ID{}
 			if id, ours := t.balancer(d.install); ours {
 				owners[arn] = id
@@ -173,6 +175,24 @@ func (d *Driver) assemble(balancers []elbtypes.LoadBalancer, groups []elbtypes.T
 		c.sortGroups()
 	}
 	return configs
+}
+
+// readSurvivorsTags leaves out what was deleted since it was listed, by anyone in the VPC. One such ARN fails its whole batch.
+func (d *Driver) readSurvivorsTags(ctx context.Context, arns []string) (map[string]tags, error) {
+	tagged := make(map[string]tags, len(arns))
+	for batches := slices.Collect(slices.Chunk(arns, tagsPerCall)); len(batches) > 0; batches = batches[1:] {
+		batch := batches[0]
+		some, err := d.readTags(ctx, batch)
+		switch {
+		case err == nil:
+			maps.Copy(tagged, some)
+		case !isUnseen(err):
+			return nil, err
+		case len(batch) > 1:
+			batches = append(batches, batch[:len(batch)/2], batch[len(batch)/2:])
+		}
+	}
+	return tagged, nil
 }
 
 func (d *Driver) readTags(ctx context.Context, arns []string) (map[string]tags, error) {

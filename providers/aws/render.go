@@ -193,6 +193,7 @@ func (x *rendering) secure(l *listener, from model.Listener) {
 			l.certificateFor[id] = append(l.certificateFor[id], model.Origin{Object: certificate.Owner, Field: certificate.Field})
 		}
 	}
+	l.wildcards = filter(l.allCertificates(), x.facts.hasWildcard)
 	if l.certificate == "" {
 		x.refuse(l.members, model.CertificateNotFound,
 			"listener %s has no certificate; name one by its ARN, or give a host for which ACM has one", l.name())

@@ -52,7 +52,15 @@ func (d *Driver) syncTargets(ctx context.Context, state *balancerState, groups [
 		errs = append(errs, d.admitTargets(ctx, state, groups))
 	}
 	state.targeting.Unlock()
-	for _, g := range changedFirst(state, groups) {
+	var crowded []groupBackend
+	for i, g := range changedFirst(state, groups) {
+		if err := d.syncMembership(ctx, state, g); isFull(err) && i < len(groups)-1 {
+			crowded = append(crowded, g) // a later group may give up room
+		} else {
+			errs = append(errs, err)
+		}
+	}
+	for _, g := range crowded {
 		errs = append(errs, d.syncMembership(ctx, state, g))
 	}
 	return errors.Join(errs...)
@@ -114,7 +122,7 @@ func (d *Driver) syncGroup(ctx context.Context, g groupBackend, m membership) (w
 	}
 	// A target that AWS refuses must not keep the dead ones in.
 	refused := d.register(ctx, arn, without(want, have))
-	if refused != nil && !hasCode(refused, "InvalidTarget") {
+	if refused != nil && !isBadTarget(refused) && !isFull(refused) {
 		return nil, refused
 	}
 	gone := without(have, want)
@@ -126,6 +134,9 @@ func (d *Driver) syncGroup(ctx context.Context, g groupBackend, m membership) (w
 		if _, err := d.elb.DeregisterTargets(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &arn, Targets: descriptions}); err != nil {
 			return nil, err
 		}
+	}
+	if isFull(refused) && len(gone) > 0 {
+		return want, d.register(ctx, arn, without(want, have))
 	}
 	idOf := func(t target) string { return t.id }
 	if refused == nil && len(without(convert(gone, idOf), convert(want, idOf))) < len(gone) {
@@ -159,7 +170,11 @@ func (d *Driver) readTargets(ctx context.Context, arn string) ([]target, error) 
 	return targets, nil
 }
 
-// register halves a batch that AWS refuses for one of its targets, so that the others get in.
+func isBadTarget(err error) bool { return hasCode(err, "InvalidTarget", "ValidationError") }
+
+func isFull(err error) bool { return hasCode(err, "TooManyTargets") }
+
+// register halves a batch that AWS refuses for one of its targets, or for its size, so that as many as can get in.
 func (d *Driver) register(ctx context.Context, arn string, targets []target) error {
 	if len(targets) == 0 {
 		return nil
@@ -171,13 +186,13 @@ func (d *Driver) register(ctx context.Context, arn string, targets []target) err
 			return err
 		}
 		_, err = d.elb.RegisterTargets(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &arn, Targets: descriptions})
-		if !hasCode(err, "InvalidTarget") || len(targets) == 1 {
+		if !isBadTarget(err) && !isFull(err) || len(targets) == 1 {
 			return err
 		}
 		split = len(targets) / 2
 	}
 	first := d.register(ctx, arn, targets[:split])
-	if first != nil && !hasCode(first, "InvalidTarget") {
+	if first != nil && !isBadTarget(first) {
 		return first
 	}
 	if second := d.register(ctx, arn, targets[split:]); second != nil {

@@ -1,0 +1,252 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/test/awscloud"
+)
+
+func (a *strictAccount) fullHouse() (members []model.Member) {
+	for i := range 100 {
+		members = append(members, app(fmt.Sprint("app", i), a.pod(i)))
+	}
+	return members
+}
+
+func TestStrictFullRuleAndGroupQuotas(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	members := a.fullHouse()
+	a.serve(members...)
+
+	members[3].Routes[0].Paths[0] = prefixPath("/")
+	a.serve(members...)
+	expect(t, "groups on the new path", len(a.answer(get("app3.example.com", "/new")).Groups), 1)
+
+	members[4].Backends[0].Key.Service, members[4].Backends[0].Targets = "next", []model.Target{a.pod(40)}
+	members[4].Routes[0].Action = forwardTo(members[4].Backends[0].Key)
+	a.serve(members...)
+	a.expectServed("app4", a.pod(40))
+
+	members[5] = app("newcomer", a.pod(5))
+	a.serve(members...)
+	a.expectServed("newcomer", a.pod(5))
+	a.expectServed("app5")
+
+	a.serve(members[1:]...)
+	expect(t, "rules", len(a.cloud.Resources().Of(awscloud.Rule)), 99)
+	a.expectNothingLeft()
+}
+
+func TestStrictRolloutAtTheTargetQuota(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{Quotas: awscloud.Quotas{Targets: 4}})
+	a.serve(app("blog", a.pod(0)), app("shop", a.pod(1), a.pod(2), a.pod(3)))
+	a.serve(app("blog", a.pod(0)), app("shop", a.pod(2), a.pod(3), a.pod(4)))
+	a.expectServed("shop", a.pod(2), a.pod(3), a.pod(4))
+
+	// The first group grows into the room that the second gives up.
+	a.serve(app("blog", a.pod(0), a.pod(1)), app("shop", a.pod(2), a.pod(3)))
+	a.expectServed("blog", a.pod(0), a.pod(1))
+
+	err := a.try(app("blog", a.pod(0), a.pod(1)), app("shop", a.pod(3), a.pod(5), a.pod(6)))
+	a.expectRefusal(err, model.QuotaExceeded, "TooManyTargets")
+	a.expectServed("shop", a.pod(3), a.pod(5))
+}
+
+func TestStrictOneBadAddressSparesTheOthers(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	a.serve(app("shop", a.pod(0)))
+	public, peered := model.Target{Address: netip.MustParseAddr("192.0.2.1"), Port: 80}, model.Target{Address: netip.MustParseAddr("172.16.0.1"), Port: 80}
+	a.expectRefusal(a.try(app("shop", a.pod(1), public, peered)), model.ProviderRefused, "192.0.2.1")
+	a.expectServed("shop", a.pod(1), peered)
+}
+
+func TestStrictTargetsThatReturnOrShareAnAddress(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	second := a.pod(0)
+	second.Port = 9090
+	for _, targets := range [][]model.Target{{a.pod(0), second}, {second}, {a.pod(1)}, {a.pod(0), a.pod(1)}} {
+		a.serve(app("shop", targets...))
+		a.expectServed("shop", targets...)
+	}
+	a.expectNothingLeft()
+}
+
+func TestStrictInstanceTargets(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	other, gone := a.cloud.AddNode(a.network, 0, a.cloud.AddSecurityGroup(a.network, "others", nil)), a.cloud.AddNode(a.network, 0)
+	on := func(node awscloud.Node) model.Target {
+		return model.Target{Address: node.Address, Port: 30080, ProviderID: node.ProviderID}
+	}
+	shop := app("shop", on(a.node))
+	shop.Backends[0].TargetType = model.InstanceTargets
+	a.serve(shop)
+	a.expectServed("shop", on(a.node))
+
+	a.cloud.TerminateNode(gone)
+	shop.Backends[0].Targets = []model.Target{on(other), on(gone)}
+	a.expectRefusal(a.try(shop), model.ProviderRefused, gone.InstanceID)
+	a.expectServed("shop", on(other))
+
+	a.serve(app("shop", a.pod(0)))
+	a.expectServed("shop", a.pod(0))
+	a.expectNothingLeft()
+}
+
+func TestStrictFullCertificateQuota(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{PageSize: 7})
+	var members []model.Member
+	for i := range 30 {
+		name := fmt.Sprint("app", i)
+		members = append(members, secured(app(name), a.cloud.AddCertificate(name+".example.com")))
+	}
+	for _, from := range []int{0, 5, 2} {
+		served := members[from : from+25]
+		a.serve(served...)
+		for _, m := range served {
+			request := model.Request{Protocol: model.HTTPS, Port: 443, Host: m.Routes[0].Hosts[0].Value}
+			expect(t, "the certificate for "+request.Host, a.answer(request).Certificate, m.Certificates[0].ID)
+		}
+	}
+	a.expectNothingLeft()
+}
+
+func TestStrictExactDefaultCertificateBeatsAWildcard(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	exact := a.cloud.AddCertificate("shop.example.com")
+	a.serve(secured(app("shop"), exact), secured(app("blog"), a.cloud.AddCertificate("*.example.com")))
+	expect(t, "certificate", a.answer(model.Request{Protocol: model.HTTPS, Port: 443, Host: "shop.example.com"}).Certificate, exact)
+}
+
+func TestStrictRegexRulesAndAddedDefaults(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	shop := app("shop", a.pod(0))
+	shop.Routes[0].Hosts = []model.Host{{Type: model.WildcardHost, Value: "*.example.com"}, exactHost("intranet")}
+	shop.Routes[0].Paths = []model.Path{prefixPath("/a*b"), prefixPath("/v1")}
+	redirect := app("shop").Routes[0]
+	redirect.Hosts, redirect.Action = []model.Host{exactHost("old.org")}, model.Action{Redirect: &model.Redirect{Status: 302, Host: "new.org", DropQuery: true}}
+	shop.Routes = append(shop.Routes, redirect)
+	a.serve(shop)
+	for url, forwards := range map[[2]string]bool{
+		{"a.example.com", "/a*b/c"}: true, {"intranet", "/v1"}: true, {"a.b.example.com", "/v1"}: false, {"a.example.com", "/axb"}: false,
+	} {
+		expect(t, fmt.Sprint(url), len(a.answer(get(url[0], url[1])).Groups) > 0, forwards)
+	}
+	expect(t, "location", a.answer(get("old.org", "/v1/x")).Location, "http://new.org:80/v1/x")
+}
+
+func TestStrictLeavingIPv6(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	pod := model.Target{Address: netip.MustParseAddr("2001:db8:0:2::5"), Port: 8080}
+	a.cloud.AddInterface(a.network, awscloud.Node{}, []string{a.network.NodeGroup}, pod.Address)
+	shop := app("shop", pod)
+	shop.Settings.IPFamily, shop.Backends[0].IPv6 = model.DualStack, true
+	a.serve(shop)
+	expect(t, "targets", a.healthy("shop"), []string{"[2001:db8:0:2::5]:8080"})
+	shop = app("shop", a.pod(0))
+	shop.Settings.IPFamily = model.IPv4
+	a.serve(shop)
+	a.expectServed("shop", a.pod(0))
+}
+
+func TestStrictDelaysAndBlockedDeletion(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{Provisioning: time.Hour, Linger: time.Hour})
+	a.cloud.SubscribeToShield()
+	shop := app("shop", a.pod(0))
+	shop.Settings.AWS = model.AWSSettings{WebACL: a.cloud.AddWebACL("edge"), Shield: new(true)}
+	a.expectPending(a.try(shop), "")
+	a.cloud.Advance(time.Hour)
+	a.serve(shop)
+	balancer := a.one(awscloud.LoadBalancer)
+	expect(t, "web ACL", balancer.WebACL, shop.Settings.AWS.WebACL)
+
+	a.cloud.SetAttribute(balancer.ID, deletionProtectionAttribute, "true")
+	a.expectRefusal(a.converge(nil), model.DeletionBlocked, "deletion protection")
+	a.expectServed("shop", a.pod(0))
+	a.cloud.SetAttribute(balancer.ID, deletionProtectionAttribute, "false")
+
+	a.expectPending(a.converge(nil), "network interface")
+	a.cloud.Advance(time.Hour)
+	front := a.cloud.Resources().Of(awscloud.SecurityGroup).Tagged(balancerTag, "web")[0]
+	removeReference := a.cloud.AddReference(a.network.NodeGroup, front.ID)
+	a.expectRefusal(a.converge(nil), model.DeletionBlocked, a.network.NodeGroup)
+	removeReference()
+	a.expectNothingLeft()
+}
+
+func TestStrictEventualConsistency(t *testing.T) {
+	for lag := 1; lag <= 12; lag++ {
+		t.Run(fmt.Sprint(lag), func(t *testing.T) {
+			a := newStrictAccount(t, awscloud.Options{Lag: lag})
+			members := []model.Member{app("blog", a.pod(0)), app("shop", a.pod(1))}
+			// As the controller does, try again after anything but a refusal.
+			for range 10 {
+				if r, refused := asRefusal(a.try(members...)); refused {
+					t.Fatal(r)
+				}
+			}
+			a.expectServed("shop", a.pod(1))
+			expect(t, "rules", len(a.cloud.Resources().Of(awscloud.Rule)), 2)
+			a.expectNothingLeft()
+		})
+	}
+}
+
+func TestStrictEveryWriteMayFailOrLoseItsReply(t *testing.T) {
+	for name, fault := range map[string]awscloud.Fault{"lost": awscloud.ReplyLost(), "500": awscloud.ServerError(), "throttled": awscloud.Throttled()} {
+		for nth, writes := 1, 1; nth <= writes; nth++ {
+			t.Run(fmt.Sprint(name, nth), func(t *testing.T) {
+				a := newStrictAccount(t, awscloud.Options{})
+				a.cloud.AddCertificate("*.example.com")
+				writes = 0
+				a.cloud.Before(func(_ context.Context, call awscloud.Call) awscloud.Fault {
+					if call.Write {
+						if writes++; writes == nth {
+							t.Log("the fault hits", call.Action())
+							return fault
+						}
+					}
+					return awscloud.Fault{}
+				})
+				for _, pod := range []model.Target{a.pod(0), a.pod(1)} {
+					members := []model.Member{secured(app("blog"), ""), app("shop", pod)}
+					if err := a.try(members...); err != nil {
+						t.Log(err)
+					}
+					a.serve(members...)
+					a.expectServed("shop", pod)
+				}
+				a.expectNothingLeft()
+			})
+		}
+	}
+}
+
+func TestStrictListingOutlastsAVanishingStranger(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	a.serve(app("shop"))
+	strangers := []string{a.cloud.AddTargetGroup(a.network, "theirs", nil), a.cloud.AddBalancer(a.network, "theirs", nil)}
+	a.cloud.Before(func(_ context.Context, call awscloud.Call) awscloud.Fault {
+		if call.Operation == "DescribeTags" && len(strangers) > 0 {
+			a.cloud.Delete(strangers[0])
+			strangers = strangers[1:]
+		}
+		return awscloud.Fault{}
+	})
+	ids, err := a.newDriver().List(t.Context())
+	if err != nil || !slices.Equal(ids, []model.ID{testID}) {
+		t.Errorf("List gives %v, %v", ids, err)
+	}
+}
+
+func TestStrictDenials(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	a.cloud.Deny("elasticloadbalancing:DescribeAccountLimits", "wafv2:*", "shield:*", "elasticloadbalancing:CreateRule")
+	a.expectRefusal(a.try(app("shop")), model.PermissionDenied, "elasticloadbalancing:CreateRule")
+	a.expectNothingLeft()
+}
