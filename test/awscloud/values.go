@@ -60,7 +60,7 @@ func detach(v reflect.Value) {
 		}
 		v.Set(copied)
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
+		for i := range v.NumField() { //nolint:modernize // Fields also describes each field, which is slow
 			detach(v.Field(i))
 		}
 	}
