@@ -20,7 +20,7 @@ func (c *Cloud) Config(client string) *aws.Config {
 		c.t.Errorf("a client of the emulator needs a name")
 	}
 	answer := func(ctx context.Context, in middleware.SerializeInput, _ middleware.SerializeHandler) (
-		out middleware.SerializeOutput, _ middleware.Metadata, err error,
+		out middleware.SerializeOutput, _ middleware.Metadata, err error, //nolint:unparam // the SDK sets the signature
 	) {
 		out.Result, err = c.call(ctx, newCall(ctx, client, in.Parameters))
 		return out, middleware.Metadata{}, err
