@@ -54,7 +54,10 @@ func (b *hostBook) enforce(group model.Group, read *plan.Group) (affected []mode
 	read.Enforce(func(host string) []tenancy.Claim {
 		claims := slices.Clone(own[host])
 		for i, claim := range claims {
-			claims[i].Held = claim.Held || slices.ContainsFunc(before[host], func(c tenancy.Claim) bool { return c.Held && c.Member == claim.Member })
+			// What was granted is held, even before a seat records it.
+			if j := slices.IndexFunc(before[host], func(c tenancy.Claim) bool { return c.Held && c.Member == claim.Member }); j >= 0 {
+				claims[i].Held, claims[i].Borrowed = true, before[host][j].Borrowed
+			}
 		}
 		for _, other := range b.groups.usersOf(host) {
 			if other != group {
@@ -101,6 +104,7 @@ func (c *controller) openHostBook(ctx context.Context) error {
 			claim := asking[ref]
 			claim.Member, claim.Held, claim.Guarded = ref, true, claim.Guarded || seat.Held != nil && guards(id.Group, seat.Held.Class.Peer)
 			for _, claim.Host = range seat.Hosts {
+				claim.Borrowed = slices.Contains(seat.Borrowed, claim.Host)
 				claims[id.Group] = append(claims[id.Group], claim)
 			}
 		}

@@ -38,7 +38,7 @@ func (b *provision) run(ctx context.Context, paused bool) error {
 			}
 		}
 		// Its old hosts are its own until the change is live.
-		seat.Guest, seat.Hosts = served.Guest, slices.Compact(slices.Sorted(slices.Values(slices.Concat(seat.Hosts, served.Hosts()))))
+		seat.Guest, seat.Hosts, seat.Borrowed = served.Guest, union(seat.Hosts, served.Hosts()), union(seat.Borrowed, served.Borrowed)
 		b.record.Seats[ref] = seat
 	}
 	b.timeEdits()
@@ -57,6 +57,10 @@ func (b *provision) run(ctx context.Context, paused bool) error {
 	default:
 		return errors.Join(b.converge(ctx, b.leaving()), finalizerErr)
 	}
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 func (b *provision) isEmptied() bool {
@@ -146,7 +150,7 @@ func (b *provision) accept(live []model.Ref) (accepted []model.Ref) {
 				delete(b.memory.refusals, ref) // another of its balancers may yet refuse it again
 			}
 		}
-		seat.LostRoutes, seat.Hosts = served.Lost, served.Hosts()
+		seat.LostRoutes, seat.Hosts, seat.Borrowed = served.Lost, served.Hosts(), served.Borrowed
 		b.record.Seats[ref] = seat
 	}
 	return accepted

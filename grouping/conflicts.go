@@ -1,6 +1,7 @@
 package grouping
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -108,6 +109,20 @@ func resolveConflicts(in Input, members []model.Member) (lost map[model.Ref][]st
 		}
 	}
 	return lost, findings
+}
+
+// asServed returns a candidate's serving version as the balancer has it: placed, and without the routes that it lost.
+func (c *Candidate) asServed(settings model.Settings, capabilities model.Capabilities) model.Member {
+	member := placed(*cmp.Or(c.Held, &c.Member), settings)
+	if len(c.Lost) == 0 {
+		return member
+	}
+	for i, route := range member.Routes {
+		match := matchOf(route, member.Order, capabilities)
+		member.Routes[i].Ports = slices.DeleteFunc(route.Ports, func(port model.Port) bool { return slices.Contains(c.Lost, contest{port, match}.digest()) })
+	}
+	member.Routes = slices.DeleteFunc(member.Routes, func(route model.Route) bool { return len(route.Ports) == 0 })
+	return member.WithUsedBackends()
 }
 
 func conflictFinding(route model.Route, winner model.Ref) model.Finding {

@@ -14,6 +14,8 @@ type Room struct {
 	Quotas  []model.Quota
 	// Frozen means that it is the home of a frozen member.
 	Frozen bool
+	// Taken is what its frozen members take from its quotas, as far as that is known.
+	Taken []model.Claim
 	// Hosts are those of its members that are no candidates: the frozen, and the leaving, which another Ingress may be replacing.
 	Hosts []string
 }
@@ -53,24 +55,28 @@ func place(in Input, members []model.Member, settings model.Settings) *placement
 		r := &room{Room: given, books: newLedger(given.Quotas)}
 		p.rooms = append(p.rooms, r)
 		p.tie(given.Hosts, r)
+		r.books.add(given.Taken)
 	}
 	if len(p.rooms) == 0 {
 		p.rooms = []*room{p.nextRoom()}
 	}
 
-	var edits []func()
+	// An unchanged member can gain a host, or a route that another lets go of. That waits for the other's edit.
+	var edits, gains []func()
 	var newcomers []int
 	for i, candidate := range in.Candidates {
 		switch {
 		case !candidate.Serving:
 			newcomers = append(newcomers, i)
-		case (candidate.Unchanged || candidate.Held == nil) && len(candidate.gainedHosts()) == 0:
-			p.seat(i, cmp.Or(p.roomOf(candidate), p.rooms[0]))
-		default:
+		case !candidate.Unchanged && candidate.Held != nil:
 			edits = append(edits, p.reserve(i, settings))
+		case len(candidate.gainedHosts())+len(candidate.Lost) > 0:
+			gains = append(gains, p.reserve(i, settings))
+		default:
+			p.seat(i, cmp.Or(p.roomOf(candidate), p.rooms[0]))
 		}
 	}
-	for _, edit := range edits {
+	for _, edit := range append(edits, gains...) {
 		edit()
 	}
 	for _, party := range p.parties(newcomers) {
@@ -138,10 +144,8 @@ func (p *placement) seat(i int, home *room) {
 // reserve books what an edited member has now, and returns the function that tries its edit.
 func (p *placement) reserve(i int, settings model.Settings) (edit func()) {
 	candidate := &p.in.Candidates[i]
-	home, full, wide := cmp.Or(p.roomOf(*candidate), p.rooms[0]), p.full[i], p.wide[i]
-	if candidate.Held != nil && !candidate.Unchanged {
-		full, wide = p.cost(placed(*candidate.Held, settings))
-	}
+	home := cmp.Or(p.roomOf(*candidate), p.rooms[0])
+	full, wide := p.cost(candidate.asServed(settings, p.in.Capabilities))
 	p.tie(candidate.Hosts, home)
 	for _, r := range p.rooms {
 		r.books.add(share(r, home, full, wide))

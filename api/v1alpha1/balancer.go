@@ -116,6 +116,9 @@ type Member struct {
 	// Hosts are those that it has here. They stay on this balancer, and with its namespace.
 	// +optional
 	Hosts []string `json:"hosts,omitempty"`
+	// Borrowed are those of the hosts that another namespace owns.
+	// +optional
+	Borrowed []string `json:"borrowed,omitempty"`
 	// DrainUntil is when a draining member's routes are removed.
 	// +optional
 	DrainUntil *metav1.Time `json:"drainUntil,omitempty"`

@@ -379,6 +379,11 @@ func (in *Member) DeepCopyInto(out *Member) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.Borrowed != nil {
+		in, out := &in.Borrowed, &out.Borrowed
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.DrainUntil != nil {
 		in, out := &in.DrainUntil, &out.DrainUntil
 		*out = (*in).DeepCopy()

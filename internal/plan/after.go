@@ -52,7 +52,7 @@ func recordAfter(balancer Balancer) Record {
 	for _, ref := range slices.Concat(balancer.Members, balancer.Frozen) {
 		served := balancer.Served[ref]
 		record.Seats[ref] = Seat{Held: served.Version, Member: v1alpha1.Member{
-			Object: ref.String(), State: v1alpha1.Serving, LostRoutes: served.Lost, Guest: served.Guest, Hosts: served.Hosts(),
+			Object: ref.String(), State: v1alpha1.Serving, LostRoutes: served.Lost, Guest: served.Guest, Hosts: served.Hosts(), Borrowed: served.Borrowed,
 		}}
 	}
 	return record

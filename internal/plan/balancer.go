@@ -42,6 +42,8 @@ type Served struct {
 	Lost    []string
 	// Guest means that the member's home is another balancer, and this one has only its host-less and wildcard routes.
 	Guest bool
+	// Borrowed are those of its Hosts that another namespace owns.
+	Borrowed []string
 }
 
 // Hosts are those that the member has here. A guest's are on record at its home.
@@ -152,7 +154,11 @@ func (b *builder) assemble(record Record, placed grouping.Placed, composed group
 	}
 	for _, ref := range placed.Members {
 		o := chosen[ref]
-		balancer.Served[ref] = Served{Version: o.version, Member: &o.member, Current: !o.fallback, Lost: composed.Lost[ref], Guest: placed.Guests[ref]}
+		served := Served{Version: o.version, Member: &o.member, Current: !o.fallback, Lost: composed.Lost[ref], Guest: placed.Guests[ref]}
+		if borrowed := b.borrowed[ref]; len(borrowed) > 0 {
+			served.Borrowed = slices.DeleteFunc(served.Hosts(), func(host string) bool { return !slices.Contains(borrowed, host) })
+		}
+		balancer.Served[ref] = served
 	}
 	for _, ref := range sortedRefs(record.Seats) {
 		_, served := balancer.Served[ref]

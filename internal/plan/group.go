@@ -51,6 +51,8 @@ type Group struct {
 	prohibited []model.ProhibitedTarget
 	current    map[model.Ref]*reading
 	fleets     []*fleet
+	// borrowed holds, once Enforce has run, each member's hosts that another namespace owns.
+	borrowed map[model.Ref][]string
 	// active is the generation that takes the group's Ingresses.
 	active int
 }

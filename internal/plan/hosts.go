@@ -16,14 +16,17 @@ func (g *Group) Claims() (claims []tenancy.Claim) {
 				claim.Created, claim.Guarded = now.member.Created, claim.Guarded || g.policy.Guards(now.member.Peer)
 			}
 			// A held version may name hosts that it was denied, so only the seat says which it has.
-			hosts := seat.Hosts
+			hosts, borrowed := seat.Hosts, seat.Borrowed
+			if judged, found := g.borrowed[ref]; found {
+				borrowed = judged
+			}
 			if last := f.held[ref]; last != nil {
 				hosts = last.member.HostNames()
 			} else if !seat.HasRoutes() && g.current[ref] == nil {
 				continue
 			}
 			for _, claim.Host = range hosts {
-				claim.Held = slices.Contains(seat.Hosts, claim.Host)
+				claim.Held, claim.Borrowed = slices.Contains(seat.Hosts, claim.Host), slices.Contains(borrowed, claim.Host)
 				claims = append(claims, claim)
 			}
 		}
@@ -33,7 +36,9 @@ func (g *Group) Claims() (claims []tenancy.Claim) {
 			continue
 		}
 		for _, host := range now.member.HostNames() {
-			claims = append(claims, tenancy.Claim{Host: host, Member: ref, Created: now.member.Created, Guarded: g.policy.Guards(now.member.Peer)})
+			claims = append(claims, tenancy.Claim{
+				Host: host, Member: ref, Created: now.member.Created, Guarded: g.policy.Guards(now.member.Peer), Borrowed: slices.Contains(g.borrowed[ref], host),
+			})
 		}
 	}
 	return claims
@@ -41,14 +46,22 @@ func (g *Group) Claims() (claims []tenancy.Claim) {
 
 // Enforce takes from the members the hosts that other namespaces own. It comes between Read and Build.
 func (g *Group) Enforce(claims tenancy.Claims) {
-	g.judge(g.policy.Owners(claims).Enforce)
+	owners := g.policy.Owners(claims)
+	g.borrowed = map[model.Ref][]string{}
+	g.judge(func(member model.Member) tenancy.Verdict {
+		verdict := owners.Enforce(member)
+		g.borrowed[member.Ref] = append(g.borrowed[member.Ref], verdict.Borrowed...)
+		return verdict
+	})
 }
 
 // judge applies a verdict to every version. One that is serving goes on unless it is evicted, whatever else refuses it.
 func (g *Group) judge(verdictOn func(model.Member) tenancy.Verdict) {
 	lastGood := func(r *reading, verdict tenancy.Verdict) *reading {
 		last := &reading{version: r.version, member: verdict.Member, findings: r.findings, evicted: r.evicted || verdict.Evicts}
-		if last.evicted {
+		if verdict.Undecided {
+			last.findings, last.evicted = slices.Concat(last.findings, verdict.Findings), false
+		} else if last.evicted {
 			// It keeps its seat, so that a change of rules deletes no balancer.
 			last.member, last.findings = model.Member{Ref: r.member.Ref, Created: r.member.Created, Peer: r.member.Peer}, nil
 		}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -124,6 +125,9 @@ func (b *builder) choose(refs []model.Ref, offers map[model.Ref][]*offer, open b
 			in.Frozen = append(in.Frozen, ref)
 			home := homeOf(ref)
 			home.Frozen, home.Hosts = true, append(home.Hosts, seat.Hosts...)
+			if known := cmp.Or(b.held[ref], b.current[ref]); known != nil {
+				home.Taken = append(home.Taken, b.capabilities.Cost(known.member)...)
+			}
 		case !offers[ref][0].provisional && !offers[ref][0].denied():
 			in.Waiting = append(in.Waiting, offers[ref][0].member)
 		}

@@ -113,8 +113,19 @@ func (p *Plan) claim(files *files, options Options, renderers map[model.Provider
 		key := providerGroup{claim.Provider, claim.Group}
 		claimants[key] = append(claimants[key], claimant)
 	}
+	p.checkGroups(files.groups)
 	p.Classes = slices.Sorted(maps.Keys(classes))
 	return claimants
+}
+
+// checkGroups covers a tenant's own BalancerGroup, which a controller ignores. Files do not say which namespace is the controller's.
+func (p *Plan) checkGroups(groups []*v1alpha1.BalancerGroup) {
+	for _, group := range groups {
+		if i := slices.IndexFunc(groups, func(other *v1alpha1.BalancerGroup) bool { return other.Namespace != group.Namespace }); i >= 0 {
+			p.Findings = append(p.Findings, model.Fault(model.Ref{Kind: model.GroupKind, Namespace: group.Namespace, Name: group.Name}, model.InvalidSpec, "metadata.namespace",
+				"there is a BalancerGroup in namespace %s too, and only those in the controller's namespace count; leave the others out", groups[i].Namespace))
+		}
+	}
 }
 
 // readRecords frees the seats of the Ingresses that the files move. One that is not in the files keeps its seat, and so its hosts.

@@ -200,3 +200,13 @@ func TestPlacementSticks(t *testing.T) {
 		}
 	}
 }
+
+func TestARouteThatWasLostCountsOnceItIsServed(t *testing.T) {
+	named := f.ALB("load-balancer-name", "edge")
+	loser := func(path string) runtime.Object {
+		return member("a/loser", named, f.Prefix("own.example.com", "/", "one"), f.Prefix(hostOf(0), path, "one"))
+	}
+	full := slices.Clip(apps(99, named))
+	result := planned(options(model.AWS), append(full, loser("/")), append(full, loser("/other")))
+	expect(t, "errors", findingsOf(result, model.Error), "loser QuotaExceeded")
+}

@@ -207,8 +207,6 @@ func TestFlagsThatRestrict(t *testing.T) {
 	strict := options(model.AWS)
 	strict.Tenancy.RequireGroup, strict.Tenancy.TargetGroups = true, []string{"allowed-*"}
 	expect(t, "no group", findingsOf(planned(strict, objects{owner()}), model.Error), "owner AccessDenied")
-	result := planned(strict, objects{owner(), f.Group("edge/web", v1alpha1.BalancerGroupSpec{})}, objects{owner()})
-	expect(t, "after its BalancerGroup is deleted", answers(result, shopURL), "a/one:80")
 
 	for target, want := range map[string]string{"allowed-1": "", "other": "alone AccessDenied"} {
 		alone := f.Ingress("a/alone", f.ALB("actions.x", `{"type":"forward","targetGroupName":"`+target+`"}`), f.Prefix(shopHost, "/", "x:use-annotation"))
@@ -232,7 +230,6 @@ func TestPinnedSettings(t *testing.T) {
 		"against an edit":        {{strict, owner(secure)}, {strict, owner(secure, f.ALB("wafv2-acl-arn", "none"), f.ALB("ssl-policy", "weak"))}},
 		"against its own groups": {{strict, owner(secure)}, {strict, owner(secure, f.ALB("security-groups", "sg-1"))}},
 		"after it is deleted":    {{strict, owner(secure)}, {owner(secure)}},
-		"while it is malformed":  {{strict, owner(secure)}, {pinned(v1alpha1.PinnedSettings{SourceRanges: []string{"all"}}), owner(secure)}},
 	} {
 		result := planned(options(model.AWS), steps...)
 		expect(t, name, settingsOf(result), "truestrict[10.0.0.0/8] []")
@@ -245,4 +242,69 @@ func TestPinnedSettings(t *testing.T) {
 	public.Annotations = map[string]string{"loadline.io/allow-replace": blocked.Balancers[0].Name}
 	replaced := planned(options(model.AWS), objects{owner()}, objects{owner(), public})
 	expect(t, "with consent", fmt.Sprint(len(replaced.Balancers), " ", replaced.Balancers[0].ID, " ", replaced.Balancers[0].Settings.Scheme), "1 web@1 internet-facing")
+}
+
+func TestRulesThatCannotBeReadFreezeTheGroup(t *testing.T) {
+	strict := options(model.AWS)
+	strict.Tenancy.RequireGroup = true
+	before := planned(strict, objects{owner(), f.Group("edge/web", v1alpha1.BalancerGroupSpec{})})
+	for name, after := range map[string]objects{
+		"deleted":   {owner()},
+		"malformed": {owner(), f.Group("edge/web", v1alpha1.BalancerGroupSpec{Settings: v1alpha1.PinnedSettings{SourceRanges: []string{"10.0.0.0"}}})},
+	} {
+		if outcome := plan.After(before, withServices(after...), nil, strict, renderers); !outcome.Frozen[model.IngressRef("a", "owner")] {
+			t.Errorf("%s: the findings are %v", name, outcome.Findings)
+		}
+	}
+}
+
+func TestABorrowerNeverBecomesTheOwnerByAge(t *testing.T) {
+	peer := []f.Option{f.Class("alb"), f.ALB("target-type", "ip")}
+	older := func(options ...f.Option) runtime.Object {
+		return member("b/older", append(options, f.Born(1), f.Prefix(shopHost, "/cart", "two"))...)
+	}
+	elsewhere, lax := f.Native("group", "lax"), f.Group("edge/lax", v1alpha1.BalancerGroupSpec{WarnOnly: true})
+	for name, steps := range map[string][]objects{
+		"it changes class":     {{owner(peer...)}, {owner(peer...), older(peer...)}, {owner(peer...), older()}},
+		"its group only warns": {{owner()}, {owner(), lax, older(elsewhere)}, {owner(), lax, older(elsewhere)}},
+		"a share is withdrawn": {{owner()}, {owner(), older(), f.Sharing("edge/any", shopHost, "b")}, {owner(), older()}},
+	} {
+		expect(t, name, answers(planned(options(model.AWS), steps...), "http://shop.example.com/"), "a/one:80")
+	}
+}
+
+func TestAWildcardHasAnOwner(t *testing.T) {
+	wildcard := member("a/owner", f.Born(1), f.Prefix("*.example.com", "/", "one"))
+	respelled := member("b/thief", f.Native("order", "-5"), f.Prefix("own.example.org", "/", "two"),
+		f.ALB("conditions.two", `[{"field":"host-header","hostHeaderConfig":{"values":["?*.example.com"]}}]`))
+	result := planned(options(model.AWS), objects{wildcard, respelled, member("c/named", f.Prefix("named.example.com", "/", "three"))})
+	expect(t, "its hosts", answers(result, shopURL), "a/one:80")
+	expect(t, "a named host", answers(result, "http://named.example.com/"), "c/three:80")
+	expect(t, "findings", findingsOf(result, model.Error)+"; "+findingsOf(result, model.Warning), "thief HostDenied; named HostShared")
+}
+
+func TestAHostThatIsGrantedByNameIsKept(t *testing.T) {
+	group := f.Group("edge/web", v1alpha1.BalancerGroupSpec{Tenants: []v1alpha1.Tenant{{Namespaces: []string{"a"}, Hosts: []string{shopHost}}}})
+	squatter := f.Ingress("b/squatter", f.Born(1), f.Prefix(shopHost, "/", "two"))
+	for _, first := range []objects{nil, {group, squatter}} {
+		expect(t, shopURL, answers(planned(options(model.AWS), first, objects{group, squatter, owner()}), shopURL), "a/one:80")
+	}
+}
+
+func TestPinningTheInternetEvictsNoInternalTenant(t *testing.T) {
+	group := func(scheme string) runtime.Object {
+		return f.Group("edge/web", v1alpha1.BalancerGroupSpec{Tenants: []v1alpha1.Tenant{{Namespaces: []string{"a"}}}, Settings: v1alpha1.PinnedSettings{Scheme: scheme}})
+	}
+	result := planned(options(model.AWS), objects{owner(), group("")}, objects{owner(), group("internet-facing")})
+	expect(t, shopURL, answers(result, shopURL)+" "+string(result.Balancers[0].Settings.Scheme), "a/one:80 internal")
+}
+
+func TestWhatAPlanCannotKnowOfAGroupIsSaid(t *testing.T) {
+	selecting := func(key, value string) runtime.Object {
+		return f.Group("edge/web", v1alpha1.BalancerGroupSpec{Tenants: []v1alpha1.Tenant{{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{key: value}}}}})
+	}
+	expect(t, "labels", findingsOf(planned(options(model.AWS), objects{owner(), selecting("team", "blue")}), model.Warning), "owner AccessDenied")
+	expect(t, "a name", findingsOf(planned(options(model.AWS), objects{owner(), selecting(corev1.LabelMetadataName, "b")}), model.Error), "owner AccessDenied")
+	twice := objects{owner(), selecting("team", "blue"), f.Group("a/web", v1alpha1.BalancerGroupSpec{})}
+	expect(t, "a tenant's own", findingsOf(planned(options(model.AWS), twice), model.Error), "web InvalidSpec")
 }

@@ -23,6 +23,10 @@ type Verdict struct {
 	// Evicts means that it breaks a rule, and may not serve even as a last good version.
 	// After any other refusal it may go on, if it is serving already.
 	Evicts bool
+	// Undecided means that the rules cannot be read, so that what is serving must be left exactly as it is.
+	Undecided bool
+	// Borrowed are its hosts that another namespace owns.
+	Borrowed []string
 }
 
 // judge builds one Verdict.
@@ -56,20 +60,23 @@ func (p *Policy) Admit(member model.Member, capabilities model.Capabilities, pub
 	switch {
 	case p.broken():
 		j.refuse(model.AccessDenied, "", "%s has errors, so the group takes no change; ask an admin to mend it", p.Ref)
+		j.Undecided = true
 		return j.Verdict
 	case p.Ref.IsZero() && p.options.RequireGroup && p.group.Mode() == model.Shared:
 		j.refuse(model.AccessDenied, "metadata.annotations", "the group %s has no BalancerGroup; use one that has, or ask an admin to create it", p.group)
+		j.Undecided = true
 	}
 	j.checkAllowedTargetGroups()
 	j.pin(capabilities)
 	if len(p.Tenants) == 0 {
 		return j.Verdict
 	}
-	switch rights, err := p.rightsOf(member.Ref.Namespace); {
+	switch rights, err := j.rights(); {
 	case err != nil && p.WarnOnly:
 		j.warn(model.PermissionDenied, "", "%v", err)
 	case err != nil:
 		j.refuse(model.PermissionDenied, "", "%v", err)
+		j.Undecided = true
 	case rights == nil:
 		j.deny("metadata.annotations", "join the group", "to add it to spec.tenants, or use another group")
 	default:
@@ -79,14 +86,14 @@ func (p *Policy) Admit(member model.Member, capabilities model.Capabilities, pub
 	return j.Verdict
 }
 
-// rightsOf joins the entries that match a namespace. It is nil if none does.
-func (p *Policy) rightsOf(namespace string) (*v1alpha1.Tenant, error) {
+// rights joins the entries that match the member's namespace. It is nil if none does.
+func (j *judge) rights() (*v1alpha1.Tenant, error) {
 	var rights *v1alpha1.Tenant
-	for i, tenant := range p.Tenants {
-		listed := slices.Contains(tenant.Namespaces, namespace)
+	for i, tenant := range j.Tenants {
+		listed := slices.Contains(tenant.Namespaces, j.Member.Ref.Namespace)
 		if !listed && tenant.NamespaceSelector != nil {
 			var err error
-			if listed, err = p.selects(p.selectors[i], namespace); err != nil {
+			if listed, err = j.selects(j.selectors[i]); err != nil {
 				return nil, err
 			}
 		}
@@ -109,15 +116,24 @@ func (p *Policy) rightsOf(namespace string) (*v1alpha1.Tenant, error) {
 	return rights, nil
 }
 
-// selects assumes a match for a namespace that is not in the files.
-func (p *Policy) selects(selector labels.Selector, name string) (bool, error) {
-	switch namespace := p.objects.Namespace(name); {
-	case namespace != nil:
-		return selector.Matches(labels.Merge(namespace.Labels, labels.Set{corev1.LabelMetadataName: name})), nil
-	case p.objects.Offline():
-		return true, nil
+// selects assumes the labels of a namespace that is not in the files, and says so.
+func (j *judge) selects(selector labels.Selector) (bool, error) {
+	name := j.Member.Ref.Namespace
+	own := labels.Set{corev1.LabelMetadataName: name}
+	if namespace := j.objects.Namespace(name); namespace != nil {
+		return selector.Matches(labels.Merge(namespace.Labels, own)), nil
 	}
-	return false, errors.New(p.Ref.String() + " admits namespaces by their labels, and the controller cannot read this one's; ask an admin to let it list and watch namespaces")
+	if !j.objects.Offline() {
+		return false, errors.New(j.Ref.String() + " admits namespaces by their labels, and the controller cannot read this one's; ask an admin to let it list and watch namespaces")
+	}
+	requirements, _ := selector.Requirements()
+	if slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return r.Key() == corev1.LabelMetadataName && !r.Matches(own) }) {
+		return false, nil
+	}
+	if slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName }) {
+		j.warn(model.AccessDenied, "metadata.namespace", "it is assumed to match %s, since the Namespace is not in the files; add it to be sure", selector)
+	}
+	return true, nil
 }
 
 func (j *judge) checkRoutes(rights v1alpha1.Tenant) {
@@ -177,11 +193,15 @@ func (j *judge) checkExposure(rights v1alpha1.Tenant, capabilities model.Capabil
 		return
 	}
 	settings := &j.Member.Settings
-	if public = public || j.pins.Scheme == model.InternetFacing || settings.Scheme == model.InternetFacing; capabilities.TwoAddresses {
-		public = slices.ContainsFunc(j.Member.Ports, func(port model.Port) bool { return !port.Private })
+	soon := j.pins.Scheme == model.InternetFacing || settings.Scheme == model.InternetFacing
+	if capabilities.TwoAddresses {
+		public, soon = slices.ContainsFunc(j.Member.Ports, func(port model.Port) bool { return !port.Private }), false
 	}
-	if public {
+	if public || soon {
+		evicts := j.Evicts
 		j.deny(cmp.Or(j.Member.SettingFields[model.SchemeSetting], "metadata.annotations"), "face the internet", "for allowInternetFacing, or use an internal balancer")
+		// What serves on an internal balancer may stay there.
+		j.Evicts = evicts || j.Evicts && public
 	} else if !j.WarnOnly && !capabilities.TwoAddresses {
 		// So that it cannot become public by another member's choice.
 		settings.Scheme = model.Internal

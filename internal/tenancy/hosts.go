@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/loadline-io/loadline/model"
@@ -16,26 +17,29 @@ type Claim struct {
 	Created time.Time
 	// Held means that the member has the host already, and does not just ask for it.
 	Held bool
+	// Borrowed means that it got the host while another namespace owned it.
+	Borrowed bool
 	// Guarded is Policy.Guards for the member.
 	Guarded bool
 }
 
 // Equal reports whether two claims weigh the same.
 func (c Claim) Equal(other Claim) bool {
-	return c.Host == other.Host && c.Member == other.Member && c.Held == other.Held && c.Guarded == other.Guarded
+	return c.Host == other.Host && c.Member == other.Member && c.Held == other.Held && c.Borrowed == other.Borrowed && c.Guarded == other.Guarded
 }
 
 // Claims returns every claim on a host, in the whole install.
 type Claims func(host string) []Claim
 
-// owner is whoever holds the host; then whoever needs no share of it; then the oldest.
+// owner is whoever holds the host and got it first; then whoever has a right to it, and needs no share; then the oldest.
 func (p *Policy) owner(claims []Claim) (owner Claim) {
 	if len(claims) == 0 {
 		return owner
 	}
 	first := func(a, b bool) int { return cmp.Compare(number(b), number(a)) }
 	owner = slices.MinFunc(claims, func(a, b Claim) int {
-		return cmp.Or(first(a.Held, b.Held), first(!p.Shares(a.Member.Namespace, a.Host), !p.Shares(b.Member.Namespace, b.Host)),
+		return cmp.Or(first(a.Held, b.Held), first(!a.Borrowed, !b.Borrowed), first(!p.reserves(a.Host, a.Member.Namespace), !p.reserves(b.Host, b.Member.Namespace)),
+			first(!p.Shares(a.Member.Namespace, a.Host), !p.Shares(b.Member.Namespace, b.Host)),
 			first(!a.Created.IsZero(), !b.Created.IsZero()), a.Created.Compare(b.Created), a.Member.Compare(b.Member))
 	})
 	owner.Guarded = slices.ContainsFunc(claims, func(c Claim) bool { return c.Guarded && c.Member.Namespace == owner.Member.Namespace })
@@ -71,14 +75,30 @@ func (o Owners) of(host string) Claim {
 // Enforce takes from a member the hosts that another namespace owns.
 func (o Owners) Enforce(member model.Member) Verdict {
 	j, namespace := &judge{Policy: o.policy, Verdict: Verdict{Member: member}}, member.Ref.Namespace
+	isOthers := func(owner Claim) bool { return !owner.Member.IsZero() && owner.Member.Namespace != namespace }
 	j.dropHosts(func(host model.Host) (why string, enforced bool) {
-		owner := o.of(host.Name())
-		if owner.Member.IsZero() || owner.Member.Namespace == namespace || j.Shares(namespace, host.Value) {
-			return "", false
+		name := host.Name()
+		owner := o.of(name)
+		if !isOthers(owner) && model.IsPattern(name) {
+			// ?*.example.com is only another way to write *.example.com.
+			owner = o.of("*" + name[strings.LastIndexAny(name, "*?")+1:])
 		}
-		why = fmt.Sprintf("%s belongs to namespace %s, where %s claimed it first; use another host, or ask an admin to add it to a BalancerGroup's sharedHosts",
-			host.Value, owner.Member.Namespace, owner.Member)
-		return why, !j.WarnOnly && (owner.Guarded || j.Guards(member.Peer))
+		if isOthers(owner) {
+			j.Borrowed = append(j.Borrowed, name)
+		}
+		const remedy = "use another host, or ask an admin to add it to a BalancerGroup's sharedHosts"
+		_, parent, _ := strings.Cut(name, ".")
+		switch wildcard := o.of("*." + parent); {
+		case j.Shares(namespace, host.Value):
+		case isOthers(owner):
+			return fmt.Sprintf("%s belongs to namespace %s, where %s claimed it first; %s", name, owner.Member.Namespace, owner.Member, remedy),
+				!j.WarnOnly && (owner.Guarded || j.Guards(member.Peer))
+		case !owner.Held && j.reserves(name, namespace):
+			return fmt.Sprintf("a BalancerGroup keeps %s for %s; %s", name, strings.Join(j.granted[name], ", "), remedy), true
+		case isOthers(wildcard) && wildcard.Guarded:
+			return fmt.Sprintf("%s takes requests from the wildcard of %s, since a named host comes first; check that they expect it", name, wildcard.Member), false
+		}
+		return "", false
 	})
 	return j.Verdict
 }

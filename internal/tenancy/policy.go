@@ -37,20 +37,29 @@ type Policy struct {
 	// Findings are about the BalancerGroup itself.
 	Findings []model.Finding
 
-	options   Options
-	group     model.Group
-	objects   ingest.Objects
-	shares    []v1alpha1.SharedHost
+	options Options
+	group   model.Group
+	objects ingest.Objects
+	shares  []v1alpha1.SharedHost
+	// granted holds the namespaces that some BalancerGroup gives a host to by name.
+	granted   map[string][]string
 	selectors []labels.Selector // by tenant
 	pins      grouping.Pins
 }
 
 // For reads a group's rules.
 func For(group model.Group, objects ingest.Objects, options Options) *Policy {
-	p := &Policy{options: options, group: group, objects: objects}
+	p := &Policy{options: options, group: group, objects: objects, granted: map[string][]string{}}
 	for _, object := range objects.BalancerGroups() {
 		if p.shares = append(p.shares, object.Spec.SharedHosts...); object.Name == group.Name {
 			p.read(object)
+		}
+		for _, tenant := range object.Spec.Tenants {
+			for _, host := range tenant.Hosts {
+				if host = strings.ToLower(host); !model.IsPattern(host) && tenant.NamespaceSelector == nil && !object.Spec.WarnOnly {
+					p.granted[host] = append(p.granted[host], tenant.Namespaces...)
+				}
+			}
 		}
 	}
 	return p
@@ -112,6 +121,11 @@ func (p *Policy) Shares(namespace, host string) bool {
 	return slices.ContainsFunc(p.shares, func(share v1alpha1.SharedHost) bool {
 		return slices.Contains(share.Namespaces, namespace) && matches(strings.ToLower(share.Host), host)
 	})
+}
+
+// reserves reports whether a host is kept for namespaces other than this one.
+func (p *Policy) reserves(host, namespace string) bool {
+	return len(p.granted[host]) > 0 && !slices.Contains(p.granted[host], namespace)
 }
 
 // matches gives only * a meaning, so that a pattern's ? cannot stand for a tenant's own wildcard.

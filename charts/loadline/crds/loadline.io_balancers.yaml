@@ -184,6 +184,12 @@ spec:
                 items:
                   description: Member is an object that a balancer serves.
                   properties:
+                    borrowed:
+                      description: Borrowed are those of the hosts that another namespace
+                        owns.
+                      items:
+                        type: string
+                      type: array
                     drainUntil:
                       description: DrainUntil is when a draining member's routes are
                         removed.

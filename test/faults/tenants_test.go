@@ -1,0 +1,97 @@
+package faults
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/test/awscloud"
+	f "github.com/loadline-io/loadline/test/fixture"
+)
+
+func TestATenantCannotUseWhatIsAnothers(t *testing.T) {
+	on(t, func(w *world) {
+		a, tenant := w.aws(), w.inNewCluster("prod")
+		w.options.Plan.Namespaces = append(w.options.Plan.Namespaces, tenant.options.Plan.Namespaces...)
+		wide, own := a.AddCertificate("*.example.com"), a.AddCertificate("shop.example.com")
+		address := w.start().serve("shop", f.ALB("certificate-arn", own))
+		group := a.Resources().Of(awscloud.TargetGroup)[0]
+		forward := func(to string) []f.Option {
+			return []f.Option{f.ALB("actions.x", `{"type":"forward",`+to+`}`), f.Prefix("x.example.com", "/", "x:use-annotation")}
+		}
+
+		for name, attempt := range map[string]struct {
+			options []f.Option
+			says    string
+		}{
+			"certificate": {[]f.Option{f.ALB("certificate-arn", wide)}, "also covers shop.example.com"},
+			"arn":         {forward(`"targetGroupARN":"` + group.ID + `"`), "Loadline manages it"},
+			"name":        {forward(`"targetGroupName":"` + group.Name + `"`), "Loadline manages it"},
+			"tag":         {[]f.Option{f.ALB("tags", "loadline.io/owner=Ingress/"+w.ns+"shop")}, "loadline.io/"},
+		} {
+			kube.Apply(w, tenant.site(name, attempt.options...))
+			if kube.AwaitEvent(w, tenant.ns+name, attempt.says); kube.Address(w, tenant.ns+name) != "" {
+				w.Errorf("%s is served", name)
+			}
+		}
+		// The certificate that the host's owner uses is harmless.
+		tenant.serve("same", f.ALB("certificate-arn", own))
+		if answer := a.Answer(address, f.Request("https://shop.example.com/")); answer.Certificate != own {
+			w.Errorf("the host is served with %s", answer.Certificate)
+		}
+	}, model.AWS)
+}
+
+// tap shows a test all that is read from a response.
+type tap struct {
+	io.ReadCloser
+	see func([]byte)
+}
+
+func (t tap) Read(into []byte) (int, error) {
+	n, err := t.ReadCloser.Read(into)
+	t.see(into[:n])
+	return n, err
+}
+
+func TestUnrelatedSecretsAreNeverFetched(t *testing.T) {
+	on(t, func(w *world) {
+		const mark = "~unrelated~"
+		for i := range 20 {
+			secret := f.Secret(w, fmt.Sprint(w.ns, "unrelated-", i), "unrelated.example.com")
+			secret.Data[corev1.ServiceAccountTokenKey] = bytes.Repeat([]byte(mark), 1000)
+			kube.Apply(w, secret)
+		}
+		kube.Apply(w, f.Secret(w, w.ns+"tls", "a.example.com"))
+		watched := kube.As("")
+		watched.Config.DisableCompression = true
+		watched.Config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+			return transportFunc(func(request *http.Request) (*http.Response, error) {
+				if w.provider == model.AWS && (strings.HasSuffix(request.URL.Path, "/pods") || strings.Contains(request.URL.Path, "/secrets")) {
+					w.Errorf("it asked for %s", request.URL.Path)
+				}
+				response, err := next.RoundTrip(request)
+				if err == nil {
+					response.Body = tap{response.Body, func(data []byte) {
+						// The second is the mark in base64, as JSON would have it.
+						if bytes.Contains(data, []byte(mark)) || bytes.Contains(data, []byte("fnVucmVsYXRlZH")) {
+							w.Errorf("%s brought an unrelated Secret's data", request.URL)
+						}
+					}}
+				}
+				return response, err
+			})
+		})
+		watched.RunController(w, w.driver("prod", w.options.Plan.Install), w.options)
+		if w.provider == model.AWS {
+			w.aws().AddCertificate("a.example.com")
+		}
+		w.serve("a", f.TLS("tls", "a.example.com"))
+	}, clouds...)
+}
