@@ -49,7 +49,10 @@ func After(base Plan, objects []runtime.Object, unread []model.Ref, options Opti
 // recordAfter is what the controller records once a balancer serves its plan.
 func recordAfter(balancer Balancer) Record {
 	record := Record{ID: balancer.ID, InForce: balancer.InForce, Seats: map[model.Ref]Seat{}}
-	for _, ref := range slices.Concat(balancer.Members, balancer.Frozen) {
+	for _, ref := range balancer.Frozen {
+		record.Seats[ref] = balancer.before.Seats[ref]
+	}
+	for _, ref := range balancer.Members {
 		served := balancer.Served[ref]
 		record.Seats[ref] = Seat{Held: served.Version, Member: v1alpha1.Member{
 			Object: ref.String(), State: v1alpha1.Serving, LostRoutes: served.Lost, Guest: served.Guest, Hosts: served.Hosts(), Borrowed: served.Borrowed,

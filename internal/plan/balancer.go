@@ -31,6 +31,8 @@ type Balancer struct {
 	Inherited grouping.InForce
 	// Open means that it takes the group's Ingresses as they are now. Any other only keeps what it has.
 	Open bool
+
+	before Record
 }
 
 // Served is the version of a member that a balancer serves.
@@ -145,7 +147,7 @@ func (b *builder) build(open bool) (built, error) {
 
 func (b *builder) assemble(record Record, placed grouping.Placed, composed grouping.Result, chosen map[model.Ref]*offer) Balancer {
 	balancer := Balancer{
-		Balancer: placed.Balancer, InForce: composed.InForce, Inherited: b.inForce,
+		Balancer: placed.Balancer, InForce: composed.InForce, Inherited: b.inForce, before: record,
 		Served: make(map[model.Ref]Served, len(placed.Members)), Followed: slices.Clip(placed.Backends),
 	}
 	balancer.ID, balancer.Name, balancer.Provider = record.ID, b.name(record.ID), b.Provider
