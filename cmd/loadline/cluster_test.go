@@ -155,7 +155,7 @@ func TestInspectingAWS(t *testing.T) {
 		`loadline_drift_total\{balancer="web-\w+"\} 0\n`, `loadline_certificate_expiry_timestamp_seconds\{balancer="web-\w+",certificate="`+certificate+`"\} 1\.\d+e\+09`)
 	rule := regexp.MustCompile(`arn:\S+:listener-rule/\S+`).FindString(o.await(0, loadline("describe", "blog/blog"), "listener-rule/"))
 	must(0, cloud.DeleteRule(t.Context(), rule))
-	o.awaitMetrics(`loadline_drift_total\{balancer="web-\w+"\} 1\n`)
+	o.awaitMetrics(`loadline_drift_total\{balancer="web-\w+"\} 1\n`, `loadline_drift_scan_period_seconds [1-9]`)
 
 	t.Log("as a plugin of kubectl")
 	o.await(0, []string{kubectl, "loadline", "doctor"}, "Kubernetes: it has all that it needs", `uses 1 of 50 Application`, "orphans\n +ok")

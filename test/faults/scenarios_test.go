@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/test/arm"
 	"github.com/loadline-io/loadline/test/awscloud"
@@ -221,6 +222,11 @@ func TestAFullBalancerStillTakesEditsAndDeletes(t *testing.T) {
 		if kube.AwaitAddress(w, w.ns+"late") != address {
 			w.Error("a balancer that DNS points at spilled unasked")
 		}
+
+		kube.Apply(w, f.Group(w.options.Namespace+"/"+model.DefaultGroup, v1alpha1.BalancerGroupSpec{MaxBalancers: 2}), w.site("later", given...))
+		kube.AwaitAddress(w, w.ns+"later", address)
+		w.checkPod("later", 0)
+		w.checkPod("late", 0)
 	}, clouds...)
 }
 
