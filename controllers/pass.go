@@ -64,8 +64,9 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	p.findings = append(p.findings, result.Findings...)
 	var failures []error
-	// A replacement is the last, and must be built before the balancer that it replaces lets go.
-	for _, planned := range slices.Backward(result.Balancers) {
+	// A replacement must be built before the balancers that it replaces let go.
+	slices.SortStableFunc(result.Balancers, func(a, b plan.Balancer) int { return b.ID.Generation - a.ID.Generation })
+	for _, planned := range result.Balancers {
 		record := plan.Record{ID: planned.ID, InForce: planned.Inherited, Seats: map[model.Ref]plan.Seat{}}
 		if i := slices.IndexFunc(records, func(r plan.Record) bool { return r.ID == planned.ID }); i >= 0 {
 			record = records[i]

@@ -58,7 +58,7 @@ func (p *placement) tiedTo(i int) (rooms []*room, hosts []string) {
 }
 
 func (p *placement) admit(party []int) {
-	chosen, short := p.choose(party)
+	chosen, _ := p.choose(party)
 	for _, i := range party {
 		home := chosen
 		switch tied, hosts := p.tiedTo(i); {
@@ -69,6 +69,7 @@ func (p *placement) admit(party []int) {
 			home = tied[0]
 		case home == nil:
 			// There may be room for a part of the party.
+			var short *model.Usage
 			if home, short = p.choose([]int{i}); home == nil {
 				p.refuse(i, model.QuotaExceeded, "%s; %s", describeLack(short), p.remedy())
 				continue

@@ -190,7 +190,7 @@ func TestRecordFormatIsPinned(t *testing.T) {
 	} {
 		gateway := parseObject(s.stored)
 		damage(gateway["tags"].(object))
-		if _, err := s.observed(s.id, encode(gateway), nil, false); err == nil {
+		if _, err := s.observed(s.id, encode(gateway), false); err == nil {
 			t.Errorf("%s: no error", name)
 		}
 	}
@@ -202,10 +202,10 @@ func FuzzObserve(f *testing.F) {
 	member := withTLS(ingressOf("shop", "a.com/a web", "default web"), "one")
 	s.serve(member)
 	want, _ := s.render(member)
-	f.Add([]byte(s.stored))
+	f.Add(s.stored)
 	f.Add([]byte(`{"properties":{"httpListeners":[{"name":"a"}],"requestRoutingRules":[{"name":"a","properties":{"httpListener":{"id":"httpListeners/a"}}}]}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		live, err := s.observed(s.id, body, nil, false)
+		live, err := s.observed(s.id, body, false)
 		if err != nil {
 			return
 		}

@@ -176,7 +176,7 @@ func (t *tracker) interpret(ctx context.Context, gateway, publicIP *armResource)
 	if gateway != nil {
 		body = gateway.raw
 	}
-	shown, err := t.driver.observed(t.id, body, nil, t.owns(publicIP))
+	shown, err := t.driver.observed(t.id, body, t.owns(publicIP))
 	if err != nil {
 		return err
 	}

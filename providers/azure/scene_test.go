@@ -162,7 +162,7 @@ func withTLS(m model.Member, chain string) model.Member {
 
 func (s *scene) live() *config {
 	s.t.Helper()
-	live, err := s.observed(s.id, s.stored, nil, s.stored != nil && !s.gateways.isGiven(s.id))
+	live, err := s.observed(s.id, s.stored, s.stored != nil && !s.gateways.isGiven(s.id))
 	if err != nil {
 		s.t.Fatalf("observed: %v", err)
 	}

@@ -17,9 +17,9 @@ import (
 	"github.com/loadline-io/loadline/providers"
 )
 
-// observed reads the body of a GET, which is nil if there is no gateway. The addresses are those of
-// its frontends, and hasPublicIP says whether the public IP that we create for it exists and is ours.
-func (r renderer) observed(id model.ID, body []byte, addresses []providers.Address, hasPublicIP bool) (*config, error) {
+// observed reads the body of a GET, which is nil if there is no gateway.
+// hasPublicIP says whether the public IP that we create for it exists and is ours.
+func (r renderer) observed(id model.ID, body []byte, hasPublicIP bool) (*config, error) {
 	if body == nil {
 		return &config{id: id, hasPublicIP: hasPublicIP}, nil
 	}
@@ -36,7 +36,7 @@ func (r renderer) observed(id model.ID, body []byte, addresses []providers.Addre
 		return nil, &providers.Refusal{Reason: model.ProviderRefused, Err: fmt.Errorf("gateway %s: %w", lastSegment(gateway), err)}
 	}
 	c := newConfig(r.install, id, d, own)
-	c.addresses, c.hasPublicIP, c.neighbours = addresses, hasPublicIP, neighboursOf(d, head)
+	c.hasPublicIP, c.neighbours = hasPublicIP, neighboursOf(d, head)
 	return c, nil
 }
 

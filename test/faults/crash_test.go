@@ -153,7 +153,7 @@ func TestACrashAfterAnyCallLosesNothing(t *testing.T) {
 		// Calls differ a little from run to run.
 		points := rand.New(rand.NewPCG(1, 2)).Perm(most + 2)
 		if !soak {
-			points = append(slices.DeleteFunc(points, func(point int) bool { return point < 10 })[:2], 2, 7)
+			points = slices.Concat(slices.DeleteFunc(points, func(point int) bool { return point < 10 })[:2], []int{2, 7})
 		}
 		tests := map[string]func(*world){}
 		for i, point := range points {

@@ -45,7 +45,8 @@ func TestABalancerDeletedByHandIsRebuilt(t *testing.T) {
 			kube.AwaitEvent(w, w.ns+"b", "AddressChanged", kube.AwaitAddress(w, w.ns+"a", old))
 		} else {
 			url := w.azure().URL + w.azure().IDs(arm.Gateways)[0] + "?api-version=2025-03-01"
-			response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(w.Context(), http.MethodDelete, url, nil))))
+			response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(w.Context(), http.MethodDelete, url, nil)))
+			must(0, err)
 			response.Body.Close()
 		}
 		w.awaitBalancerEvent("DriftCorrected")
