@@ -22,7 +22,7 @@ import (
 )
 
 // patience only bounds a failing test. No test depends on being quick.
-const patience = 2 * time.Minute
+const patience = 3 * time.Minute
 
 // Eventually waits until check returns nil.
 func Eventually(t testing.TB, check func() error) {

@@ -10,8 +10,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/test/awscloud"
+	"github.com/loadline-io/loadline/test/cluster"
 	f "github.com/loadline-io/loadline/test/fixture"
 )
 
@@ -93,5 +95,23 @@ func TestUnrelatedSecretsAreNeverFetched(t *testing.T) {
 			w.aws().AddCertificate("a.example.com")
 		}
 		w.serve("a", f.TLS("tls", "a.example.com"))
+	}, clouds...)
+}
+
+func TestARuleThatEvictsTheLastMemberDeletesNoBalancer(t *testing.T) {
+	on(t, func(w *world) {
+		address := w.start().serve("a")
+		group := f.Group(w.options.Namespace+"/web", v1alpha1.BalancerGroupSpec{Tenants: []v1alpha1.Tenant{{Namespaces: []string{"someone-else"}}}})
+		kube.Apply(w, group)
+		cluster.Await(w, "whether it is still served", false, func() bool { return w.reaches("a") == w.pod(0).String() })
+		w.stop()
+		kube.Delete(w, group)
+		if w.start().awaitPod("a", 0); kube.Address(w, w.ns+"a") != address {
+			w.Error("its address changed")
+		}
+		kube.Apply(w, f.Group(w.options.Namespace+"/web", group.Spec))
+		cluster.Await(w, "whether it is still served", false, func() bool { return w.reaches("a") == w.pod(0).String() })
+		w.remove("a")
+		cluster.Await(w, "what is left", "", w.stock)
 	}, clouds...)
 }
