@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
 	"github.com/loadline-io/loadline/providers/aws"
@@ -31,7 +32,7 @@ func newAWS(t *testing.T) cloud {
 		provider: model.AWS, driver: driver, dialects: []dialect{{class: "loadline"}, {class: "alb"}},
 		node:   node{providerID: instance.ProviderID, address: instance.Address, pods: instance.PodAddresses},
 		stored: func() func(model.Request) providers.Answer { return routerOf(account) },
-		room:   func(want providers.Config) int { return 100 - count(want, "Rule") },
+		room:   func(want plan.Balancer) int { return 100 - count(want.Config, "Rule") },
 	}
 }
 

@@ -1,9 +1,11 @@
 package hitless
 
 import (
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
 	"github.com/loadline-io/loadline/providers/azure"
@@ -36,7 +38,10 @@ func newAzure(t *testing.T) cloud {
 		provider: model.Azure, driver: driver, node: plainNode(),
 		dialects: []dialect{{class: "loadline", appGW: true}, {class: "azure-application-gateway", appGW: true}},
 		stored:   route,
-		// Of the 100 active listeners, one was there before us.
-		room: func(want providers.Config) int { return 99 - count(want, "HttpListener") },
+		// A listener that only redirects is not active. The emulator counts for itself, and refuses the 101st.
+		room: func(want plan.Balancer) int {
+			active := want.Usage[slices.IndexFunc(want.Usage, func(usage model.Usage) bool { return usage.Name == "active listeners" })]
+			return active.Limit - active.Used
+		},
 	}
 }

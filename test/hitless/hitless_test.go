@@ -35,7 +35,7 @@ type cloud struct {
 	// stored returns what answers requests now.
 	stored func() func(model.Request) providers.Answer
 	// room says how many more hosts fit.
-	room func(providers.Config) int
+	room func(plan.Balancer) int
 }
 
 // check runs sequences of edits, each on a new cloud. If full is set, they run at the balancer's quota.
@@ -93,13 +93,13 @@ func (s *sequence) run() {
 
 // fill gives the bystander the room that is left, or all but one place.
 func (s *sequence) fill() {
-	more := s.room(s.balancer().Config) - pick(&s.editor, 0, 0, 1)
+	more := s.room(s.balancer()) - pick(&s.editor, 0, 0, 1)
 	if more <= 0 {
 		return
 	}
 	s.fillers += more
 	s.serve(func(providers.Summary) {})
-	if room := s.room(s.balancer().Config); room > 1 {
+	if room := s.room(s.balancer()); room > 1 {
 		s.Fatalf("the balancer still has room for %d", room)
 	}
 }
@@ -176,8 +176,8 @@ func (s *sequence) serve(afterStep func(providers.Summary)) {
 		}
 	}
 	balancer := s.balancer()
-	if s.full && s.room(balancer.Config) < 0 {
-		s.Fatalf("the plan exceeds the quota by %d", -s.room(balancer.Config))
+	if s.full && s.room(balancer) < 0 {
+		s.Fatalf("the plan exceeds the quota by %d", -s.room(balancer))
 	}
 	s.settle(func() error { return s.apply(balancer.Config, afterStep) })
 	s.settle(func() error { return s.driver.SetTargets(s.Context(), groupID, balancer.Followed) })
