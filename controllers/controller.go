@@ -103,9 +103,11 @@ func (c *controller) loadBalancers(ctx context.Context) error {
 	for _, id := range owned {
 		if entry := c.store.get(id); len(entry.record.Seats) == 0 {
 			entry.record = copyRecord(entry.record)
-			if err := c.seatStrangers(ctx, &entry.record); err != nil {
+			live, err := c.seatStrangers(ctx, &entry.record)
+			if err != nil {
 				return err
 			}
+			entry.status.Addresses = storedAddresses(live.Addresses)
 			if len(entry.record.Seats) == 0 {
 				if err := c.seatLeavers(ctx, &entry); err != nil {
 					return err

@@ -3,9 +3,9 @@ package controllers
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/internal/runner"
 	"github.com/loadline-io/loadline/providers"
 )
@@ -16,7 +16,7 @@ const stepsNamed = 10
 // intent, since a seat that says Removing would be acted on once the hold ends.
 func (b *provision) hold(ctx context.Context, reason string) error {
 	if !b.options.DryRun {
-		b.targets.follow(b.record.ID, slices.Concat(b.planned.Followed, b.planned.Outgoing))
+		b.targets.follow(b.record.ID, b.planned.Followed)
 	}
 	live, err := b.driver.Observe(ctx, b.record.ID)
 	if err != nil {
@@ -46,6 +46,8 @@ func (b *provision) hold(ctx context.Context, reason string) error {
 	if len(stored.status.Conditions) == 0 || stored.status.Conditions[0].Message != truncate(message, longestMessage) {
 		b.options.Logger.Info("steps held back", "balancer", b.record.ID.String(), "reason", reason, "steps", names)
 	}
-	stored.record.ID = b.record.ID
+	if stored.record.ID != b.record.ID {
+		stored.record = plan.Record{ID: b.record.ID, InForce: b.planned.Inherited}
+	}
 	return b.store.save(ctx, stored.record, &state)
 }

@@ -32,7 +32,8 @@ func (b *provision) run(ctx context.Context, paused bool) error {
 	for ref, served := range b.planned.Served {
 		seat, seated := b.record.Seats[ref]
 		if !seated {
-			seat.Object, seat.State = ref.String(), v1alpha1.Pending
+			// If a guest's version is refused here, its home may no longer hold the one to go back to.
+			seat.Object, seat.State, seat.Held = ref.String(), v1alpha1.Pending, served.Previous
 			if claimant, found := b.claimants[ref]; found {
 				seat.UID = string(claimant.Ingress.UID)
 			}
@@ -71,7 +72,7 @@ func (b *provision) isEmptied() bool {
 // provider refused keeps its seat, so that each retry does not make a balancer anew.
 func (b *provision) leaving() []model.Ref {
 	return slices.DeleteFunc(slices.Clone(b.planned.Released), func(ref model.Ref) bool {
-		return b.planned.Open && b.record.Seats[ref].State == v1alpha1.Pending && len(b.memory.refusals[ref]) > 0
+		return b.planned.Open && b.record.Seats[ref].State == v1alpha1.Pending && !b.record.Seats[ref].Guest && len(b.memory.refusals[ref]) > 0
 	})
 }
 
@@ -149,6 +150,11 @@ func (b *provision) accept(live []model.Ref) (accepted []model.Ref) {
 			if len(b.store.balancersOf(ref)) == 1 {
 				delete(b.memory.refusals, ref) // another of its balancers may yet refuse it again
 			}
+		} else if !served.Version.Equal(seat.Held) {
+			seat.Held = served.Version // it is back on an earlier version, which another balancer had kept
+		}
+		if len(served.Hosts()) < len(seat.Hosts) {
+			b.wakeAt(time.Now().Add(batchDelay)) // another namespace may be waiting for the host
 		}
 		seat.LostRoutes, seat.Hosts, seat.Borrowed = served.Lost, served.Hosts(), served.Borrowed
 		b.record.Seats[ref] = seat

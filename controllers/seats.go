@@ -15,13 +15,14 @@ import (
 	"github.com/loadline-io/loadline/internal/ingest"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
 )
 
 // seatedRecords returns the group's records, with each seat in the state that its Ingress now calls for.
 func (p *pass) seatedRecords(ctx context.Context) ([]plan.Record, error) {
 	records := p.store.records(p.group)
 	for i := range records {
-		if err := p.seatStrangers(ctx, &records[i]); err != nil {
+		if _, err := p.seatStrangers(ctx, &records[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -44,10 +45,10 @@ func (p *pass) seatedRecords(ctx context.Context) ([]plan.Record, error) {
 
 // seatStrangers rebuilds a lost record from the balancer itself. Such a seat has
 // no UID, so the absence of its Ingress is not taken for a deletion.
-func (c *controller) seatStrangers(ctx context.Context, record *plan.Record) error {
+func (c *controller) seatStrangers(ctx context.Context, record *plan.Record) (providers.Status, error) {
 	config, err := c.driver.Observe(ctx, record.ID)
 	if err != nil {
-		return fmt.Errorf("reading balancer %s: %w", record.ID, err)
+		return providers.Status{}, fmt.Errorf("reading balancer %s: %w", record.ID, err)
 	}
 	live := config.Status()
 	if len(record.Seats) == 0 && len(record.InForce.Settings) == 0 && live.Exists {
@@ -64,7 +65,7 @@ func (c *controller) seatStrangers(ctx context.Context, record *plan.Record) err
 	maps.DeleteFunc(record.Seats, func(ref model.Ref, seat plan.Seat) bool {
 		return seat.UID == "" && seat.State == v1alpha1.Frozen && !slices.Contains(live.Owners, ref)
 	})
-	return nil
+	return live, nil
 }
 
 // seatLeavers covers a record that was lost while its balancer was being deleted, and has no member's resources
@@ -84,8 +85,11 @@ func (c *controller) seatLeavers(ctx context.Context, entry *storeEntry) error {
 
 func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) plan.Seat {
 	if claimant, stays := p.claimants[ref]; stays && active {
+		// A seat that was read back from the provider may be the new side of a move, which is not proven yet.
+		arriving := seat.UID == "" && seat.Held == nil &&
+			slices.ContainsFunc(p.store.publishedAt(claimant.Ingress), func(at model.ID) bool { return !sameFleet(at, id) })
 		seat.UID = string(claimant.Ingress.UID)
-		if seat.HasRoutes() {
+		if seat.HasRoutes() && !arriving {
 			return withState(seat, v1alpha1.Serving)
 		}
 		return withState(seat, v1alpha1.Pending)
@@ -116,7 +120,10 @@ func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) p
 	case claimed && claim.Group == p.group && active:
 		return seat // it changed after the claimants were listed, which has queued another pass
 	case claimed:
-		return p.drain(seat, p.store.servesIn(claim.Group, ref, id))
+		// A new side that is paused, or has crashed, may serve without having said so.
+		return p.drain(seat, slices.ContainsFunc(p.store.publishedAt(ingress), func(at model.ID) bool {
+			return !sameFleet(at, id) && at.Group == claim.Group && p.store.seat(at, ref).State == v1alpha1.Serving
+		}))
 	case p.handedOver(ingress, seat.Held):
 		return p.drain(seat, true)
 	}

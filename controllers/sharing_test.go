@@ -1,6 +1,7 @@
 package controllers_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
 	"github.com/loadline-io/loadline/providers/local"
 	"github.com/loadline-io/loadline/test/cluster"
 	"github.com/loadline-io/loadline/test/fixture"
@@ -54,8 +56,13 @@ func TestAHostHasOneOwnerAcrossBalancersAndRestarts(t *testing.T) {
 		b.checkAnswer(shared("web"), shopURL, b.a+"web:80")
 	}
 
-	kube.Delete(t, fixture.Ingress(owner))
+	kube.Edit(t, owner, fixture.NoRules(), fixture.Prefix("store.example.com", "/", "web"))
 	b.awaitAnswer(dedicated(older), shopURL, b.b+"web:80")
+
+	kube.Edit(t, owner, fixture.Prefix("shop.example.com", "/", "web"))
+	kube.AwaitEvent(t, owner, "HostDenied")
+	kube.Delete(t, fixture.Ingress(older))
+	b.awaitAnswer(shared("web"), shopURL, b.a+"web:80")
 }
 
 func TestOnlyOneOfManyGetsAFreeHost(t *testing.T) {
@@ -102,7 +109,8 @@ func TestAPausedGroupOnlyFollowsPods(t *testing.T) {
 	b.awaitReady(shared("web"), "Paused", "")
 	writes := b.writes()
 
-	kube.Delete(t, fixture.Ingress(b.b+"blog"))
+	// Its routes stay for now, and so must follow its pods.
+	kube.Delete(t, fixture.Ingress(b.a+"shop"))
 	b.awaitReady(shared("web"), "Paused", "delete")
 	kube.Apply(t, fixture.Endpoints(b.a+"web", "10.9.9.9"))
 	b.awaitTargets(shared("web"), "10.9.9.9")
@@ -111,7 +119,7 @@ func TestAPausedGroupOnlyFollowsPods(t *testing.T) {
 	}
 
 	kube.Apply(t, b.group(v1alpha1.BalancerGroupSpec{}))
-	kube.AwaitGone(t, b.b+"blog")
+	kube.AwaitGone(t, b.a+"shop")
 }
 
 func TestADryRunWritesNothing(t *testing.T) {
@@ -146,17 +154,10 @@ func TestADryRunWritesNothing(t *testing.T) {
 
 func TestSpillOutlastsLostRecordsAndShrinks(t *testing.T) {
 	b := newBench(t).start()
-	large := func(name string) client.Object {
-		var routes []fixture.Option
-		for i := range 599 {
-			routes = append(routes, fixture.Exact(name+".example.com", fmt.Sprint("/", i), "web"))
-		}
-		return site(b.a+name, name+".example.com", routes...)
-	}
 	second := model.ID{Group: model.Group{Name: "web"}, Ordinal: 1}
-	kube.Apply(t, large("z"), fixture.Ingress(b.b+"rest", fixture.Native("group", "web"), fixture.Default("web")))
+	kube.Apply(t, b.large("z"), fixture.Ingress(b.b+"rest", fixture.Native("group", "web"), fixture.Default("web")))
 	first := kube.AwaitAddress(t, b.a+"z")
-	kube.Apply(t, large("a"))
+	kube.Apply(t, b.large("a"))
 	spilled := kube.AwaitAddress(t, b.a+"a", first)
 	kube.AwaitEvent(t, b.a+"a", "Spilled")
 	b.awaitAnswer(second, "http://other.example.com/", b.b+"web:80")
@@ -172,4 +173,78 @@ func TestSpillOutlastsLostRecordsAndShrinks(t *testing.T) {
 	kube.Delete(t, fixture.Ingress(b.a+"a"))
 	cluster.Await(t, "the number of Balancers", 1, func() int { return len(kube.Balancers(t, b.options.Namespace)) })
 	b.checkAnswer(shared("web"), "http://other.example.com/", b.b+"web:80")
+}
+
+func TestAMoveBackToAPausedGroupKeepsTheAddressThatIsPublished(t *testing.T) {
+	b := newBench(t).start()
+	shop := b.a + "shop"
+	kube.Apply(t, site(shop, "shop.example.com"))
+	old := kube.AwaitAddress(t, shop)
+	kube.Apply(t, b.group(v1alpha1.BalancerGroupSpec{Paused: true}))
+	b.awaitReady(shared("web"), "Paused", "")
+	kube.Edit(t, shop, fixture.Native("group", "other"))
+	kube.AwaitAddress(t, shop, old)
+
+	kube.Edit(t, shop, fixture.Native("group", "web"))
+	b.awaitState(shared("other"), shop, v1alpha1.Draining)
+	if until := b.member(shared("other"), shop).DrainUntil; until != nil {
+		t.Errorf("the balancer at its address drops it at %s", until)
+	}
+	kube.Apply(t, b.group(v1alpha1.BalancerGroupSpec{}))
+	b.awaitAnswer(shared("other"), shopURL, "refused")
+}
+
+func TestAReplacementThatWasHeldBackKeepsItsRestrictions(t *testing.T) {
+	b := newBench(t)
+	shop, replacement := b.a+"shop", model.ID{Group: model.Group{Name: "web"}, Generation: 1}
+	kube.Apply(t, b.group(v1alpha1.BalancerGroupSpec{Settings: v1alpha1.PinnedSettings{SourceRanges: []string{"10.0.0.0/8"}}}))
+	b.start()
+	kube.Apply(t, site(shop, "shop.example.com"))
+	old := kube.AwaitAddress(t, shop)
+	kube.Apply(t, b.group(v1alpha1.BalancerGroupSpec{Paused: true}))
+	b.awaitReady(shared("web"), "Paused", "")
+	kube.Edit(t, shop, fixture.Native("scheme", "internet-facing"), fixture.Native("allow-replace", b.balancer(shared("web")).Name))
+	b.awaitReady(replacement, "Paused", "create")
+
+	kube.Apply(t, b.group(v1alpha1.BalancerGroupSpec{}))
+	kube.AwaitAddress(t, shop, old)
+	if settings := fmt.Sprint(b.balancer(replacement).Status.Settings); !strings.Contains(settings, "10.0.0.0/8") {
+		t.Errorf("its settings are %s", settings)
+	}
+}
+
+func TestAnEditThatOneBalancerRefusesIsTakenBackOnAll(t *testing.T) {
+	b := newBench(t).start()
+	second, rest := model.ID{Group: model.Group{Name: "web"}, Ordinal: 1}, b.b+"rest"
+	kube.Apply(t, b.large("z"), site(rest, "rest.example.com"))
+	first := kube.AwaitAddress(t, rest)
+	kube.Apply(t, b.large("a"))
+	kube.AwaitAddress(t, b.a+"a", first)
+	b.driver.Fail(func(call local.Call) error {
+		if call.ID == second && call.Step.Verb == providers.Create {
+			return &providers.Refusal{Err: errors.New("no")}
+		}
+		return nil
+	})
+
+	kube.Edit(t, rest, fixture.Default("web"))
+	kube.AwaitEvent(t, rest, "LastGoodRoutes")
+	kube.Edit(t, rest, fixture.Native("order", "first"))
+	kube.AwaitEvent(t, rest, "InvalidAnnotation")
+	b.driver.Fail(nil)
+	b.stop()
+	b.start().flush()
+	b.checkAnswer(shared("web"), "http://other.example.com/", "404")
+	b.checkAnswer(shared("web"), "http://rest.example.com/", b.b+"web:80")
+	kube.Delete(t, fixture.Ingress(b.a+"a"))
+	cluster.Await(t, "the number of Balancers", 1, func() int { return len(kube.Balancers(t, b.options.Namespace)) })
+}
+
+// large takes most of a local balancer.
+func (b *bench) large(name string) client.Object {
+	var routes []fixture.Option
+	for i := range 599 {
+		routes = append(routes, fixture.Exact(name+".example.com", fmt.Sprint("/", i), "web"))
+	}
+	return site(b.a+name, name+".example.com", routes...)
 }

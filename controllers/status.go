@@ -89,10 +89,7 @@ func statusOf(record plan.Record, state *balancerState, previous v1alpha1.Balanc
 
 func (s *balancerState) writeTo(status *v1alpha1.BalancerStatus) {
 	setReady(status, s.ready)
-	status.Addresses = nil
-	for _, address := range s.addresses {
-		status.Addresses = append(status.Addresses, v1alpha1.Address{Value: addressText(address), Private: address.Private})
-	}
+	status.Addresses = storedAddresses(s.addresses)
 	if len(s.usage) == 0 {
 		return
 	}
@@ -102,6 +99,13 @@ func (s *balancerState) writeTo(status *v1alpha1.BalancerStatus) {
 	}
 	fullest := slices.MaxFunc(s.usage, func(a, b model.Usage) int { return cmp.Compare(a.Used*b.Limit, b.Used*a.Limit) })
 	status.FullestQuota = fmt.Sprintf("%s %d/%d", fullest.Name, fullest.Used, fullest.Limit)
+}
+
+func storedAddresses(addresses []providers.Address) (stored []v1alpha1.Address) {
+	for _, address := range addresses {
+		stored = append(stored, v1alpha1.Address{Value: addressText(address), Private: address.Private})
+	}
+	return stored
 }
 
 func setReady(status *v1alpha1.BalancerStatus, ready metav1.Condition) {

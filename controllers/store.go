@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -139,11 +140,10 @@ func (s *store) storedVersion(id model.ID, member model.Ref) *ingest.Version {
 	return s.get(id).stored[member]
 }
 
-// servesIn reports whether the member has a home in the group, other than in the fleet of the balancer that is named.
-func (s *store) servesIn(group model.Group, member model.Ref, except model.ID) bool {
-	return slices.ContainsFunc(s.balancersOf(member), func(id model.ID) bool {
-		seat := s.seat(id, member)
-		return !sameFleet(id, except) && id.Group == group && seat.State == v1alpha1.Serving && !seat.Guest
+// publishedAt finds, among an Ingress's seats, the balancers whose address it has.
+func (s *store) publishedAt(ingress *networkingv1.Ingress) []model.ID {
+	return slices.DeleteFunc(s.balancersOf(refOf(ingress)), func(id model.ID) bool {
+		return len(othersAddresses(ingress, s.addresses(id))) == len(ingress.Status.LoadBalancer.Ingress)
 	})
 }
 

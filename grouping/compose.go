@@ -116,6 +116,10 @@ func Compose(in Input) Result {
 		return Result{Findings: findings}
 	}
 
+	for _, i := range placement.forgone {
+		ref := members[i].Ref
+		lost[ref] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(lost[ref], in.Candidates[i].Lost))))
+	}
 	result := Result{Findings: append(findings, placement.warnOfSpill()...), InForce: settled.inForce, Replace: settled.replace, Lost: lost}
 	for _, r := range placement.rooms {
 		balancer, doubts := placement.furnish(r, settled)

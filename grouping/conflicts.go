@@ -113,15 +113,22 @@ func resolveConflicts(in Input, members []model.Member) (lost map[model.Ref][]st
 
 // asServed returns a candidate's serving version as the balancer has it: placed, and without the routes that it lost.
 func (c *Candidate) asServed(settings model.Settings, capabilities model.Capabilities) model.Member {
-	member := placed(*cmp.Or(c.Held, &c.Member), settings)
+	return c.withoutLost(placed(*cmp.Or(c.Held, &c.Member), settings), capabilities)
+}
+
+func (c *Candidate) withoutLost(member model.Member, capabilities model.Capabilities) model.Member {
 	if len(c.Lost) == 0 {
 		return member
 	}
-	for i, route := range member.Routes {
+	var kept []model.Route
+	for _, route := range member.Routes {
 		match := matchOf(route, member.Order, capabilities)
-		member.Routes[i].Ports = slices.DeleteFunc(route.Ports, func(port model.Port) bool { return slices.Contains(c.Lost, contest{port, match}.digest()) })
+		route.Ports = slices.DeleteFunc(slices.Clone(route.Ports), func(port model.Port) bool { return slices.Contains(c.Lost, contest{port, match}.digest()) })
+		if len(route.Ports) > 0 {
+			kept = append(kept, route)
+		}
 	}
-	member.Routes = slices.DeleteFunc(member.Routes, func(route model.Route) bool { return len(route.Ports) == 0 })
+	member.Routes = kept
 	return member.WithUsedBackends()
 }
 

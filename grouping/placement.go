@@ -39,7 +39,9 @@ type placement struct {
 	rooms  []*room
 	byHost map[string]*room
 	// fixed means that the group does not spill, so nothing is kept spare.
-	fixed    bool
+	fixed bool
+	// forgone are the members that still lack what they had lost.
+	forgone  []int
 	findings []model.Finding
 }
 
@@ -158,7 +160,10 @@ func (p *placement) reserve(i int, settings model.Settings) (edit func()) {
 			}
 		}
 		for _, r := range p.rooms {
-			if short := r.books.lacks(share(r, home, full, wide), share(r, home, p.full[i], p.wide[i]), false); short != nil {
+			short := r.books.lacks(share(r, home, full, wide), share(r, home, p.full[i], p.wide[i]), false)
+			if short != nil && candidate.Unchanged && len(candidate.gainedHosts()) == 0 {
+				p.forgo(i, short)
+			} else if short != nil {
 				p.refuse(i, model.QuotaExceeded, "%s; make room there, or put new hosts in a new Ingress", describeLack(short))
 				return
 			}
@@ -168,6 +173,15 @@ func (p *placement) reserve(i int, settings model.Settings) (edit func()) {
 		}
 		p.seat(i, home)
 	}
+}
+
+// forgo leaves out the routes that another member has let go of, since that is no reason to disturb this one's others.
+func (p *placement) forgo(i int, short *model.Usage) {
+	p.members[i] = p.in.Candidates[i].withoutLost(p.members[i], p.in.Capabilities)
+	p.full[i], p.wide[i] = p.cost(p.members[i])
+	p.forgone = append(p.forgone, i)
+	p.findings = append(p.findings, model.Fault(p.members[i].Ref, model.QuotaExceeded, "spec.rules",
+		"a route that it had lost in a conflict is free now, but %s; make room there", describeLack(short)))
 }
 
 func (p *placement) refuse(i int, reason model.Reason, format string, args ...any) {

@@ -44,6 +44,8 @@ type Served struct {
 	Lost    []string
 	// Guest means that the member's home is another balancer, and this one has only its host-less and wildcard routes.
 	Guest bool
+	// Previous is the member's last good version, if it has one.
+	Previous *ingest.Version
 	// Borrowed are those of its Hosts that another namespace owns.
 	Borrowed []string
 }
@@ -157,6 +159,9 @@ func (b *builder) assemble(record Record, placed grouping.Placed, composed group
 	for _, ref := range placed.Members {
 		o := chosen[ref]
 		served := Served{Version: o.version, Member: &o.member, Current: !o.fallback, Lost: composed.Lost[ref], Guest: placed.Guests[ref]}
+		if last := b.held[ref]; last != nil {
+			served.Previous = last.version
+		}
 		if borrowed := b.borrowed[ref]; len(borrowed) > 0 {
 			served.Borrowed = slices.DeleteFunc(served.Hosts(), func(host string) bool { return !slices.Contains(borrowed, host) })
 		}
@@ -178,6 +183,11 @@ func (b *builder) assemble(record Record, placed grouping.Placed, composed group
 				return stays
 			})...)
 		}
+	}
+	if b.paused != nil {
+		// A member whose version is not on record has only its present one to go by.
+		unrecorded := slices.DeleteFunc(slices.Clone(balancer.Followed), func(backend model.Backend) bool { return record.Seats[backend.Key.Owner].Held != nil })
+		balancer.Followed = append(unrecorded, b.paused[record.ID]...)
 	}
 	return balancer
 }

@@ -9,6 +9,7 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/grouping"
 	"github.com/loadline-io/loadline/internal/ingest"
 	"github.com/loadline-io/loadline/internal/tenancy"
@@ -53,6 +54,8 @@ type Group struct {
 	fleets     []*fleet
 	// borrowed holds, once Enforce has run, each member's hosts that another namespace owns.
 	borrowed map[model.Ref][]string
+	// paused is set for a paused group.
+	paused map[model.ID][]model.Backend
 	// active is the generation that takes the group's Ingresses.
 	active int
 }
@@ -76,6 +79,9 @@ func (p Planner) Read(group model.Group, claimants []Claimant, records []Record,
 		member, findings := reader.Read(claimant.Ref(), claimant.Ingress.CreationTimestamp.Time, version)
 		g.current[member.Ref] = &reading{version: &version, member: member, findings: append(findings, claimant.Claim.Findings...)}
 	}
+	if g.policy.Paused {
+		g.paused = readPaused(reader, records, p.Options)
+	}
 	public := false
 	for _, f := range g.fleets {
 		for ref, seat := range f.seats {
@@ -89,6 +95,20 @@ func (p Planner) Read(group model.Group, claimants []Claimant, records []Record,
 	return g
 }
 
+// readPaused gives the backends that each balancer has now, whatever is to become of their members.
+func readPaused(reader ingest.Reader, records []Record, options Options) map[model.ID][]model.Backend {
+	backends := map[model.ID][]model.Backend{}
+	for _, record := range records {
+		for _, ref := range sortedRefs(record.Seats) {
+			if held := record.Seats[ref].Held; held != nil && options.Watches(ref.Namespace) {
+				member, _ := reader.Read(ref, time.Time{}, *held)
+				backends[record.ID] = append(backends[record.ID], member.Backends...)
+			}
+		}
+	}
+	return backends
+}
+
 // lastGood prefers an earlier version to the present one, which only some of a member's balancers may have accepted.
 func (g *Group) lastGood(f *fleet, ref model.Ref) *ingest.Version {
 	version, now := f.seats[ref].Held, g.current[ref]
@@ -96,7 +116,7 @@ func (g *Group) lastGood(f *fleet, ref model.Ref) *ingest.Version {
 		return version
 	}
 	for _, record := range f.records {
-		if seat := record.Seats[ref]; seat.HasRoutes() && seat.Held != nil && !seat.Held.Equal(version) {
+		if seat := record.Seats[ref]; seat.State != v1alpha1.Removing && seat.Held != nil && !seat.Held.Equal(version) {
 			return seat.Held
 		}
 	}

@@ -210,3 +210,16 @@ func TestARouteThatWasLostCountsOnceItIsServed(t *testing.T) {
 	result := planned(options(model.AWS), append(full, loser("/")), append(full, loser("/other")))
 	expect(t, "errors", findingsOf(result, model.Error), "loser QuotaExceeded")
 }
+
+func TestARouteThatComesFreeAndDoesNotFitDisturbsNothing(t *testing.T) {
+	named := f.ALB("load-balancer-name", "edge")
+	holder := func(path string) runtime.Object {
+		return member("a/holder", named, f.Born(0), f.Prefix(shopHost, path, "one"))
+	}
+	full := slices.Clip(append(apps(98, named), member("a/loser", named, f.Prefix("own.example.com", "/", "two"), f.Prefix(shopHost, "/", "two"))))
+	result := planned(options(model.AWS), append(full, holder("/")), append(full, holder("/other")), append(full, holder("/other")))
+	expect(t, "errors", findingsOf(result, model.Error), "loser QuotaExceeded")
+	expect(t, "its other route", answers(result, "http://own.example.com/"), "a/two:80")
+	result = plan.After(result, withServices(full...), nil, options(model.AWS), renderers).Plan
+	expect(t, "once there is room", answers(result, shopURL), "a/two:80")
+}

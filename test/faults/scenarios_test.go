@@ -184,6 +184,19 @@ func TestTheNewSideIsHealthyBeforeTheOldDrains(t *testing.T) {
 			kube.Edit(w, w.ns+"a", dedicated)
 		}
 		kube.AwaitEvent(w, w.ns+"a", "AwaitingHealth", "no healthy target")
+		w.stop()
+		w.loseRecords()
+		w.start()
+		cluster.Await(w, "the states of its seats", "Draining Pending", func() string {
+			var states []string
+			for _, balancer := range kube.Balancers(w, w.options.Namespace) {
+				for _, member := range balancer.Status.Members {
+					// The side that is being replaced may count as either, as long as no end is set.
+					states = append(states, strings.Replace(string(member.State), "Serving", "Draining", 1))
+				}
+			}
+			return strings.Join(slices.Sorted(slices.Values(states)), " ")
+		})
 		if address := kube.Address(w, w.ns+"a"); address != old {
 			w.Errorf("it was given the address %s of a balancer with no healthy target", address)
 		}

@@ -100,7 +100,7 @@ func (s *sequence) fill() {
 	s.fillers += more
 	s.serve(func(providers.Summary) {})
 	if room := s.room(s.balancer()); room > 1 {
-		s.Fatalf("the balancer still has room for %d", room)
+		s.Fatalf("the balancer still has room for %d; it uses %v, and %v are frozen", room, s.balancer().Usage, s.balancer().Frozen)
 	}
 }
 
