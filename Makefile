@@ -3,7 +3,7 @@
 GO ?= go
 TOOLS := .tools/bin
 
-.PHONY: build demo tools test soak lint generate dist
+.PHONY: build demo sandbox tools test soak lint generate dist
 
 build: ## Build bin/loadline
 	$(GO) build -o bin/loadline ./cmd/loadline
@@ -13,6 +13,14 @@ demo: ## Serve the examples on loopback; needs only Go
 	@$(GO) build -o bin/loadline ./cmd/loadline
 	@exec bin/loadline demo
 
+PROVIDER ?= local
+MODE ?= dedicated
+
+sandbox: ## Run a cluster, the controller and an emulated PROVIDER, with balancers of a MODE
+	@hack/install-tools kubernetes
+	@$(GO) build -o bin/sandbox ./test/sandbox/run
+	@exec bin/sandbox -provider $(PROVIDER) -mode $(MODE)
+
 tools: ## Install kube-apiserver, etcd, kubectl, helm and moto into .tools
 	@hack/install-tools kubernetes helm moto
 
@@ -21,7 +29,7 @@ test: tools ## Run every test, with the race detector
 	$(GO) test -C hack/tools ./...
 
 soak: tools ## Run the seeded tests at their full length
-	LOADLINE_SOAK=1 $(GO) test -timeout 2h $(wildcard ./test/hitless ./test/faults) ./providers/azure
+	LOADLINE_SOAK=1 $(GO) test -timeout 2h ./test/hitless ./test/faults ./providers/azure
 
 # A cache that checkouts share would hold one another's paths, and path-based exclusions would miss.
 lint: ## Run go vet and golangci-lint

@@ -12,7 +12,6 @@ import (
 	"net/netip"
 	"strings"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/loadline-io/loadline/internal/dataplane"
@@ -40,12 +39,20 @@ type Options struct {
 	RateLimits bool
 }
 
+// T is the part of a test that a Server needs.
+type T interface {
+	Helper()
+	Errorf(format string, args ...any)
+	Fatalf(format string, args ...any)
+	Cleanup(func())
+}
+
 // Server is one emulated cloud. It is safe for concurrent use.
 type Server struct {
 	// URL is ARM's endpoint, in plain HTTP.
 	URL string
 
-	t       testing.TB
+	t       T
 	options Options
 	secure  *httptest.Server
 	plane   *dataplane.Plane
@@ -67,7 +74,7 @@ type Server struct {
 }
 
 // New starts a server with no resources, which stops when the test ends.
-func New(t testing.TB, options Options) *Server {
+func New(t T, options Options) *Server {
 	s := &Server{
 		t: t, options: options, lastIP: netip.MustParseAddr("203.0.113.0"), throttle: newThrottle(),
 		resources: map[string]*resource{}, operations: map[string]*operation{}, results: map[string]object{},

@@ -61,6 +61,18 @@ func (s *Server) Endpoint(address netip.AddrPort) (netip.AddrPort, bool) {
 	return netip.AddrPort{}, false
 }
 
+// Loopback returns the address at which a gateway's own is served, or the zero Addr if it has no listener.
+func (s *Server) Loopback(address netip.Addr) netip.Addr {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.resources {
+		if r.front != nil && slices.ContainsFunc(slices.Collect(maps.Values(r.front.open)), func(at netip.AddrPort) bool { return at.Addr() == address }) {
+			return r.front.frontend.Address()
+		}
+	}
+	return netip.Addr{}
+}
+
 func (s *Server) startServing(r *resource) {
 	if s.plane == nil {
 		return

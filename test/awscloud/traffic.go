@@ -18,6 +18,15 @@ func (c *Cloud) Endpoint(dnsName string, port int32) (netip.AddrPort, bool) {
 	return netip.AddrPort{}, false
 }
 
+// Loopback returns the address at which a balancer is served, or the zero Addr if it is not.
+func (c *Cloud) Loopback(dnsName string) netip.Addr {
+	defer c.lock()()
+	if b := c.balancerAt(dnsName); b != nil && b.frontend != nil {
+		return b.frontend.Address()
+	}
+	return netip.Addr{}
+}
+
 func (l *listener) modelPort() model.Port {
 	return model.Port{Number: l.port, Protocol: model.Protocol(l.protocol)}
 }

@@ -38,7 +38,15 @@ func (c *Cluster) Grant(t testing.TB, user, namespace string, permissions ...acc
 func (c *Cluster) Kubeconfig(t testing.TB) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "kubeconfig")
-	err := clientcmd.WriteToFile(api.Config{
+	if err := c.WriteKubeconfig(path); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// WriteKubeconfig writes Config to a file.
+func (c *Cluster) WriteKubeconfig(path string) error {
+	return clientcmd.WriteToFile(api.Config{
 		CurrentContext: "test",
 		Contexts:       map[string]*api.Context{"test": {Cluster: "test", AuthInfo: "test"}},
 		Clusters:       map[string]*api.Cluster{"test": {Server: c.Config.Host, CertificateAuthorityData: c.Config.CAData}},
@@ -46,8 +54,4 @@ func (c *Cluster) Kubeconfig(t testing.TB) string {
 			ClientCertificateData: c.Config.CertData, ClientKeyData: c.Config.KeyData, Impersonate: c.Config.Impersonate.UserName,
 		}},
 	}, path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
 }

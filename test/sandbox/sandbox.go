@@ -1,0 +1,92 @@
+// Package sandbox runs the real controller against an emulated provider, with a stand-in
+// for the nodes and controllers that a bare API server lacks. It serves real traffic on loopback.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/controllers"
+	"github.com/loadline-io/loadline/internal/dataplane"
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/test/cluster"
+	"github.com/loadline-io/loadline/test/fixture"
+)
+
+// Options choose what runs.
+type Options struct {
+	Provider model.Provider
+	Mode     model.Mode
+	// Namespace is the controller's own.
+	Namespace string
+	// Namespaces limits both the controller and the node, so that sandboxes can share an API server. None means all.
+	Namespaces []string
+	Logger     logr.Logger
+}
+
+// Reporter hears of an emulator's own faults, and stops it. A test is one.
+type Reporter interface {
+	Helper()
+	Errorf(format string, args ...any)
+	Fatalf(format string, args ...any)
+	Cleanup(func())
+}
+
+// Sandbox is a controller, its provider and a node.
+type Sandbox struct {
+	options  Options
+	kube     *cluster.Cluster
+	network  *dataplane.Network
+	provider provider
+}
+
+// New prepares a sandbox in a cluster.
+func New(ctx context.Context, reporter Reporter, kube *cluster.Cluster, options Options) (*Sandbox, error) {
+	s := &Sandbox{options: options, kube: kube, network: dataplane.NewNetwork()}
+	reporter.Cleanup(s.network.Close)
+	open, known := providersByName[options.Provider]
+	if !known {
+		return nil, fmt.Errorf("the sandbox has no provider %q; use aws, azure or local", options.Provider)
+	}
+	var err error
+	if s.provider, err = open(ctx, reporter, s.network, s.plan().Install); err != nil {
+		return nil, err
+	}
+	for _, object := range []client.Object{
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: options.Namespace}}, fixture.IngressClass(ingest.DefaultClass, "loadline.io/ingress"),
+	} {
+		err = errors.Join(err, client.IgnoreAlreadyExists(kube.Client.Create(ctx, object)))
+	}
+	return s, errors.Join(err, s.plan().Validate())
+}
+
+func (s *Sandbox) plan() plan.Options {
+	return plan.Options{
+		Install: model.Install{Cluster: "sandbox", Name: "loadline"}, Provider: s.options.Provider,
+		IngressClass: ingest.DefaultClass, DefaultMode: s.options.Mode, Namespaces: s.options.Namespaces,
+	}
+}
+
+// Run runs until the context ends.
+func (s *Sandbox) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.runNode(ctx) })
+	group.Go(func() error {
+		return controllers.Run(ctx, s.kube.Config, s.provider.driver, controllers.Options{
+			Plan: s.plan(), Namespace: s.options.Namespace, MetricsAddress: "0", HealthAddress: "0",
+			Flags:       []string{"--provider=" + string(s.options.Provider), "--cluster-name=sandbox", "--default-mode=" + string(s.options.Mode)},
+			DrainPeriod: 10 * time.Second, ResyncPeriod: time.Minute, Logger: s.options.Logger,
+		})
+	})
+	return group.Wait()
+}
