@@ -30,8 +30,8 @@ func adoptCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ctx := untilSignal(command.Context())
-		driver, err := shape.drivers[options.Provider].connect(ctx, connection{install: options.Install})
+		ctx, namespace := untilSignal(command.Context()), cmp.Or(*home, namespace)
+		driver, err := shape.drivers[options.Provider].connect(ctx, connection{install: options.Install, cluster: cluster, namespace: namespace, readOnly: true})
 		if err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func adoptCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		groups, err := snapshot.ReadGroups(ctx, cluster, cmp.Or(*home, namespace))
+		groups, err := snapshot.ReadGroups(ctx, cluster, namespace)
 		if err != nil {
 			return err
 		}

@@ -42,7 +42,7 @@ func (a *azureDriver) check() error { return a.options.Gateways.Validate() }
 func (a *azureDriver) connect(ctx context.Context, to connection) (providers.Driver, error) {
 	options := a.options
 	options.Install, options.OnCall = to.install, controllers.CountCall
-	if to.cluster == nil {
+	if to.readOnly {
 		options.RouteTableID = ""
 	} else {
 		options.Overlay = overlay.Extender{Client: to.cluster, Namespace: to.namespace}.Extend

@@ -37,10 +37,11 @@ type driver interface {
 
 // connection is what a driver needs besides its own flags.
 type connection struct {
-	install model.Install
-	// cluster is set only for the controller. Without it a driver is going to be read from, and nothing else.
+	install   model.Install
 	cluster   client.Client
 	namespace string
+	// readOnly means that the driver is going to be read from, and nothing else.
+	readOnly bool
 }
 
 func (d drivers) names() []string {

@@ -127,10 +127,11 @@ func makeChecks(ctx context.Context, flags clusterFlags, shape *planFlags) ([]v1
 	if err != nil {
 		return nil, err
 	}
-	driver, err := shape.drivers[options.Provider].connect(ctx, connection{install: options.Install})
+	namespace = cmp.Or(flags.given("namespace"), namespace)
+	driver, err := shape.drivers[options.Provider].connect(ctx, connection{install: options.Install, cluster: cluster, namespace: namespace, readOnly: true})
 	if err != nil {
 		return nil, err
 	}
-	subject := doctor.Subject{Cluster: cluster, Live: cluster, Driver: driver, Options: options, Namespace: cmp.Or(flags.given("namespace"), namespace)}
+	subject := doctor.Subject{Cluster: cluster, Live: cluster, Driver: driver, Options: options, Namespace: namespace}
 	return subject.Examine(ctx), nil
 }
