@@ -69,6 +69,8 @@ func foldedSet(values []string) []string {
 // resolveConflicts takes contested routes from the losers. members[i] belongs to in.Candidates[i].
 func resolveConflicts(in Input, members []model.Member) (lost map[model.Ref][]string, findings []model.Finding) {
 	judge := conflictJudge{in: in, held: map[int]map[contest]bool{}}
+	lost = map[model.Ref][]string{}
+	findings = judge.settlePassthrough(members, lost)
 	winners := map[contest]int{}
 	matches := make([][]string, len(members))
 	for i, member := range members {
@@ -84,7 +86,6 @@ func resolveConflicts(in Input, members []model.Member) (lost map[model.Ref][]st
 		}
 	}
 
-	lost = map[model.Ref][]string{}
 	for i := range members {
 		member := &members[i]
 		var kept []model.Route
@@ -177,6 +178,9 @@ func (j conflictJudge) serves(i int, c contest) bool {
 		for _, route := range candidate.Held.Routes {
 			for _, port := range route.Ports {
 				j.held[i][contest{port, matchOf(route, candidate.Held.Order, j.in.Capabilities)}] = true
+				if name, has := serverNameOf(route, port); has {
+					j.held[i][name] = true
+				}
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package grouping
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func newEntry(route *model.Route, member *model.Member, listed int, capabilities
 	e := entry{Route: route, member: member, listed: listed, length: len(own), pinned: route.KeepsPlace || own != route.Paths[0].Value}
 	for _, path := range route.Paths {
 		path = capabilities.CanonicalPath(path)
-		e.stems = append(e.stems, stem{literalText(path, capabilities), path.Type})
+		e.stems = append(e.stems, stem{certainText(path, capabilities), path.Type})
 	}
 	return e
 }
@@ -44,7 +45,21 @@ func literalText(path model.Path, capabilities model.Capabilities) string {
 	if i := strings.IndexAny(path.Value, capabilities.PatternCharacters); i >= 0 && path.Type == model.PatternPath {
 		return path.Value[:i]
 	}
+	if i := strings.IndexAny(path.Value, model.RegexCharacters); i >= 0 && path.Type == model.WholeRegexPath {
+		return path.Value[:i]
+	}
 	return path.Value
+}
+
+// certainText differs from literalText for an expression such as /ab? or /a|/b.
+func certainText(path model.Path, capabilities model.Capabilities) (text string) {
+	if path.Type != model.WholeRegexPath {
+		return literalText(path, capabilities)
+	}
+	if regex, err := regexp.Compile(path.Value); err == nil {
+		text, _ = regex.LiteralPrefix()
+	}
+	return text
 }
 
 // mostSpecificFirst sorts as the Ingress specification does, and then lets each pinned
@@ -99,7 +114,7 @@ func (e entry) hostRank() int {
 }
 
 func (e entry) typeRank() int {
-	return slices.Index([]model.PathType{model.ExactPath, model.PatternPath, model.RegexPath, model.PrefixPath}, e.Paths[0].Type)
+	return slices.Index([]model.PathType{model.ExactPath, model.PatternPath, model.WholeRegexPath, model.RegexPath, model.PrefixPath}, e.Paths[0].Type)
 }
 
 // mayOverlap is false only if no request can match both routes.

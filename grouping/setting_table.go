@@ -63,6 +63,19 @@ var settingKinds = []settingKind{
 		func(s *model.Settings) *map[string]string { return &s.AWS.Tags }),
 	keyed(settingKind{name: model.AttributeSetting},
 		func(s *model.Settings) *map[string]string { return &s.AWS.Attributes }),
+	single(settingKind{name: model.ServiceTypeSetting},
+		func(s *model.Settings) *model.ServiceType { return &s.Cilium.ServiceType }),
+	// The API server lets no Service change its class.
+	single(settingKind{name: model.ServiceClassSetting, exposure: true, replaces: true},
+		func(s *model.Settings) *string { return &s.Cilium.LoadBalancerClass }),
+	single(settingKind{name: model.TrafficPolicySetting},
+		func(s *model.Settings) *string { return &s.Cilium.TrafficPolicy }),
+	single(settingKind{name: model.InsecureNodePortSetting},
+		func(s *model.Settings) *int32 { return &s.Cilium.InsecureNodePort }),
+	single(settingKind{name: model.SecureNodePortSetting},
+		func(s *model.Settings) *int32 { return &s.Cilium.SecureNodePort }),
+	keyed(settingKind{name: model.ServiceAnnotationSetting, free: true},
+		func(s *model.Settings) *map[string]string { return &s.Cilium.ServiceAnnotations }),
 }
 
 func single[T any](kind settingKind, field func(*model.Settings) *T) settingKind {

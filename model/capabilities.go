@@ -17,6 +17,8 @@ type Capabilities struct {
 	TwoAddresses bool
 	// PrivateByDefault makes that choice for a member that does not.
 	PrivateByDefault bool
+	// PeerRedirects means that under the provider's own class, hosts with TLS redirect plain HTTP unless told not to.
+	PeerRedirects bool
 	// Settle is how long edits must pause before a change is sent, for a provider whose writes are slow and whole.
 	Settle time.Duration
 	// Defaults are the settings of a new balancer whose members ask for none. They are

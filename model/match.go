@@ -55,6 +55,8 @@ func (p Path) Matches(path string) bool {
 		return p.Value == "" || MatchGlob(p.Value, path)
 	case RegexPath:
 		return MatchRegex(p.Value, path)
+	case WholeRegexPath:
+		return MatchRegex("^(?:"+p.Value+")$", path)
 	}
 	return false
 }
@@ -173,6 +175,8 @@ func (p Protocol) DefaultPort() int32 {
 // CanonicalGlobPath is Capabilities.CanonicalPath for providers whose patterns are case-sensitive globs.
 func CanonicalGlobPath(path Path) Path {
 	switch {
+	case path == Path{Type: WholeRegexPath, Value: "/.*"}:
+		return AnyPath()
 	case path.Type != PatternPath:
 		return path
 	case path.Value == "" || path.Value == "*" || path.Value == "/*":

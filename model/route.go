@@ -71,7 +71,12 @@ const (
 	PrefixPath  PathType = "Prefix"                 // whole segments; no final slash unless the value is "/"
 	PatternPath PathType = "ImplementationSpecific" // the provider's own syntax; empty matches every path
 	RegexPath   PathType = "Regex"
+	// WholeRegexPath is an ImplementationSpecific path in Cilium's syntax: an expression for the whole path.
+	WholeRegexPath PathType = "WholeRegex"
 )
+
+// RegexCharacters are those that do not stand for themselves in a regular expression.
+const RegexCharacters = `\.+*?()|[]{}^$`
 
 // Path matches a request's path.
 type Path struct {
@@ -133,6 +138,8 @@ type Route struct {
 	// RedirectPort, if set, is the HTTPS port that the route's plain HTTP requests are sent to.
 	// Grouping turns it into an Action, so drivers can ignore it.
 	RedirectPort int32
+	// Passthrough means that on an HTTPS port the route takes its hosts' TLS connections whole, by server name.
+	Passthrough bool
 
 	Azure AzureRoute
 }

@@ -32,7 +32,8 @@ type Settings struct {
 	IdleTimeoutSeconds int32
 	Ports              map[int32]PortSettings
 
-	AWS AWSSettings
+	AWS    AWSSettings
+	Cilium CiliumSettings
 }
 
 // PortSettings apply to one port of a balancer.
@@ -83,6 +84,12 @@ const (
 	ShieldSetting             SettingName = "aws-shield"
 	TagSetting                SettingName = "aws-tag"
 	AttributeSetting          SettingName = "aws-attribute"
+	ServiceTypeSetting        SettingName = "cilium-service-type"
+	ServiceClassSetting       SettingName = "cilium-load-balancer-class"
+	TrafficPolicySetting      SettingName = "cilium-external-traffic-policy"
+	InsecureNodePortSetting   SettingName = "cilium-insecure-node-port"
+	SecureNodePortSetting     SettingName = "cilium-secure-node-port"
+	ServiceAnnotationSetting  SettingName = "cilium-service-annotation"
 )
 
 // SettingKey identifies one value in Settings. Key is the port, tag or attribute, for settings that have many.

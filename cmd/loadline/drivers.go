@@ -19,9 +19,10 @@ type drivers map[model.Provider]driver
 
 func newDrivers() drivers {
 	return drivers{
-		model.AWS:   &awsDriver{},
-		model.Azure: &azureDriver{},
-		model.Local: localDriver{},
+		model.AWS:    &awsDriver{},
+		model.Azure:  &azureDriver{},
+		model.Cilium: &ciliumDriver{},
+		model.Local:  localDriver{},
 	}
 }
 

@@ -35,6 +35,10 @@ type annotation struct {
 	// unsupported says why it is not applied. It gives no finding if its value only turns the feature off.
 	unsupported string
 	harmless    func(value string) bool
+	// anyProvider means that it applies whichever provider serves the Ingress.
+	anyProvider bool
+	// dedicated means that it has no effect on a shared balancer.
+	dedicated bool
 
 	// With neither function, the annotation is read elsewhere: by Classify, or along with a route.
 	read        func(d *draft, value string) error
@@ -53,7 +57,9 @@ type dialect struct {
 }
 
 // dialects lists ours last, so that it overrides the peers'.
-func dialects() []*dialect { return []*dialect{&appgwDialect, &albDialect, &nativeDialect} }
+func dialects() []*dialect {
+	return []*dialect{&oldCiliumDialect, &ciliumDialect, &appgwDialect, &albDialect, &nativeDialect}
+}
 
 func (t *dialect) scope(a *annotation) Scope {
 	switch {
@@ -148,8 +154,10 @@ func (d *draft) applicable(dialect *dialect, name string, at written) *annotatio
 	case a.harmless != nil && a.harmless(at.value):
 	case a.unsupported != "":
 		d.report(at, a.exposure, model.UnsupportedAnnotation, "not supported: "+a.unsupported+consequence(a.exposure))
-	case !d.speaks(dialect) && at.key != albGroupKey && at.key != albOrderKey:
+	case !d.speaks(dialect) && !a.anyProvider && at.key != albGroupKey && at.key != albOrderKey:
 		d.report(at, a.exposure, model.UnsupportedAnnotation, "it does not apply on "+string(d.provider)+"; remove it"+consequence(a.exposure))
+	case a.dedicated && d.shared:
+		d.report(at, false, model.IgnoredSetting, onlyDedicated)
 	default:
 		return a
 	}
@@ -183,7 +191,7 @@ func (d *draft) report(at written, refuses bool, reason model.Reason, message st
 
 // relevant reports whether an annotation can change how an Ingress is read.
 func relevant(key string) bool {
-	return key == legacyClassAnnotation || key == ciliumModeKey || key == oldCiliumModeKey ||
+	return key == legacyClassAnnotation || isForService(key) ||
 		slices.ContainsFunc(dialects(), func(t *dialect) bool { return strings.HasPrefix(key, t.prefix) })
 }
 

@@ -13,8 +13,8 @@ const (
 	groupKey         = nativePrefix + "group"
 	modeKey          = nativePrefix + "mode"
 	albGroupKey      = albPrefix + "group.name"
-	ciliumModeKey    = "ingress.cilium.io/loadbalancer-mode"
-	oldCiliumModeKey = "io.cilium.ingress/loadbalancer-mode"
+	ciliumModeKey    = ciliumPrefix + "loadbalancer-mode"
+	oldCiliumModeKey = oldCiliumPrefix + "loadbalancer-mode"
 )
 
 var groupNamePattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$`)

@@ -38,6 +38,8 @@ type Reader struct {
 	Provider          model.Provider
 	Capabilities      model.Capabilities
 	DefaultTargetType model.TargetType
+	// Shared means that the balancers serve a group, and not one Ingress.
+	Shared bool
 	// Prohibited applies on an Application Gateway.
 	Prohibited []model.ProhibitedTarget
 }
@@ -48,6 +50,7 @@ type draft struct {
 	provider          model.Provider
 	capabilities      model.Capabilities
 	prohibitedTargets []model.ProhibitedTarget
+	shared            bool
 	class             Class
 	annotations       map[string]string
 	spec              networkingv1.IngressSpec
@@ -65,6 +68,7 @@ type draft struct {
 	redirect         bool
 	redirectField    string
 	gateway          gatewayDraft
+	passthrough      bool
 	ports            portPlan
 	// template holds the Ingress's backend settings, which each Service may override.
 	template backendDraft
@@ -78,7 +82,7 @@ type draft struct {
 // Read returns what one version of an Ingress asks for. If a finding refuses it, the member is incomplete.
 func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.Member, []model.Finding) {
 	d := &draft{
-		objects: r.Objects, provider: r.Provider, capabilities: r.Capabilities, prohibitedTargets: r.Prohibited,
+		objects: r.Objects, provider: r.Provider, capabilities: r.Capabilities, prohibitedTargets: r.Prohibited, shared: r.Shared,
 		class: version.Class, annotations: version.Annotations, spec: version.Spec,
 		member:       model.Member{Ref: ref, Created: created, Peer: version.Class.Peer, SettingFields: map[model.SettingName]string{}},
 		backends:     map[model.BackendKey]model.Backend{},
@@ -100,6 +104,8 @@ func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.M
 	d.readRoutes()
 	d.assignPorts()
 	d.finishGatewayRoutes()
+	d.finishCiliumRoutes()
+	d.readServiceAnnotations()
 	d.listen()
 	d.readCertificates()
 	d.collectBackends()

@@ -54,11 +54,12 @@ type listedPath struct {
 }
 
 func compareListed(a, b listedPath) int {
-	types := []model.PathType{model.ExactPath, model.PrefixPath, model.PatternPath}
+	types := []model.PathType{model.PrefixPath, model.ExactPath}
 	if a.Type == model.PrefixPath && b.Type == model.PrefixPath {
 		return cmp.Compare(len(b.Value), len(a.Value))
 	}
-	return cmp.Compare(slices.Index(types, a.Type), slices.Index(types, b.Type))
+	// The other types have the index -1, and so come last.
+	return cmp.Compare(slices.Index(types, b.Type), slices.Index(types, a.Type))
 }
 
 func (d *draft) ruleHosts(name, field string) []model.Host {
@@ -97,6 +98,8 @@ func (d *draft) path(entry networkingv1.HTTPIngressPath, field string) model.Pat
 		d.refuse(model.InvalidSpec, field+".path", "%s has a control character; remove it", quote(path.Value))
 	case d.onGateway():
 		path = d.gatewayPath(path, field)
+	case path.Type == model.PatternPath && d.readsAsCilium() && strings.ContainsAny(path.Value, model.RegexCharacters):
+		path = d.ciliumPath(path.Value, field+".path")
 	case path.Type != model.PatternPath && strings.Contains(path.Value, "*"):
 		d.warn(model.InvalidSpec, field+".path", "in a path of type %s, * matches only itself; for a pattern, use ImplementationSpecific", path.Type)
 	}

@@ -39,6 +39,9 @@ func certificateCovers(name, host string) bool {
 }
 
 func (d *draft) readCertificates() {
+	if d.passthrough {
+		return // the pods have them
+	}
 	if _, secure := firstHTTPS(d.member.Ports); !secure {
 		if len(d.certificateIDs) > 0 {
 			d.warn(model.IgnoredSetting, d.certificateField, "the Ingress listens on no HTTPS port, so no certificate is used; add one to %slisten-ports", albPrefix)

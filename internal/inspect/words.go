@@ -27,6 +27,9 @@ func describePath(path model.Path) string {
 
 // describeMatch gives a route's hosts and paths in full.
 func describeMatch(route model.Route) string {
+	if route.Passthrough && route.Action.Redirect == nil {
+		return join(route.Hosts, " or ", describeHost) + " (TLS passthrough)"
+	}
 	return cmp.Or(join(route.Hosts, " or ", describeHost), "any host") + " " + join(route.Paths, " or ", describePath)
 }
 

@@ -64,7 +64,7 @@ type Group struct {
 func (p Planner) Read(group model.Group, claimants []Claimant, records []Record, objects ingest.Objects) *Group {
 	reader := ingest.Reader{
 		Objects: objects, Provider: p.Provider, DefaultTargetType: p.Options.DefaultTargetType,
-		Capabilities: p.Renderer.Capabilities(nil),
+		Capabilities: p.Renderer.Capabilities(nil), Shared: group.Mode() == model.Shared,
 	}
 	// Only this group is on a gateway that others use too.
 	if p.Provider == model.Azure && group.Name == model.DefaultGroup {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/loadline-io/loadline/grouping"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers/cilium"
 	f "github.com/loadline-io/loadline/test/fixture"
 )
 
@@ -114,12 +116,29 @@ func randomIngresses(random *rand.Rand) (all objects, rules []rule) {
 	return withServices(all...), rules
 }
 
+// inSyntaxOf respells the globs for Cilium, whose patterns are regular expressions.
+func inSyntaxOf(provider model.Provider, all objects) objects {
+	all = slices.Clone(all)
+	for i, object := range all {
+		if ingress, is := object.(*networkingv1.Ingress); is && provider == model.Cilium {
+			ingress = ingress.DeepCopy()
+			for _, rule := range ingress.Spec.Rules {
+				rule.HTTP.Paths[0].Path = strings.ReplaceAll(rule.HTTP.Paths[0].Path, "*", ".*")
+			}
+			all[i] = ingress
+		}
+	}
+	return all
+}
+
 func TestEveryDriverAgreesWithAPlainReading(t *testing.T) {
+	drivers := maps.Clone(renderers)
+	drivers[model.Cilium] = cilium.NewRenderer(cilium.Options{Install: install})
 	for seed := range uint64(300) {
 		all, rules := randomIngresses(rand.New(rand.NewPCG(seed, 0)))
 		listed := listedWinners(rules)
-		for provider := range renderers {
-			chosen := options(provider)
+		for provider := range drivers {
+			chosen, all, renderers := options(provider), inSyntaxOf(provider, all), drivers
 			byDefault := plan.Offline(append(all, everyHostShared), chosen, renderers).Balancers[0].Config
 			chosen.RouteOrder = grouping.Listed
 			asListed := plan.Offline(append(all, everyHostShared), chosen, renderers).Balancers[0].Config

@@ -52,7 +52,7 @@ func pathsOf(route *model.Route) []string {
 		case model.PatternPath:
 			glob := cmp.Or(path.Value, "/*")
 			paths = append(paths, fromGlob(strings.TrimSuffix(glob, "*")), fromGlob(glob))
-		case model.RegexPath:
+		case model.RegexPath, model.WholeRegexPath:
 			paths = append(paths, fromRegex(path.Value)...)
 		}
 	}

@@ -40,6 +40,9 @@ func (renderer) Check(member model.Member, _ providers.Facts) []model.Finding {
 		}
 	}
 	for _, route := range member.Routes {
+		if route.Passthrough {
+			inexact(route.Field, "the local provider ends TLS itself, where Cilium would pass it through to the pods")
+		}
 		forward := route.Action.Forward
 		if forward == nil {
 			continue

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/loadline-io/loadline/controllers"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/cilium"
+)
+
+type ciliumDriver struct{ options cilium.Options }
+
+func (c *ciliumDriver) addFlags(flags *pflag.FlagSet, online bool) {
+	o := &c.options
+	flags.StringVar(&o.SecretsNamespace, "cilium-secrets-namespace", cilium.DefaultSecretsNamespace, "the `namespace` in which Cilium's agents read Secrets, and so where TLS Secrets are copied")
+	flags.BoolVar(&o.EnforceHTTPS, "cilium-enforce-https", true, "under Cilium's class, redirect plain HTTP for hosts with TLS, unless ingress.cilium.io/force-https says otherwise")
+	stringVar(flags, &o.ServiceType, "cilium-service-type", model.LoadBalancerService, "the `type` of a new balancer's Service: LoadBalancer or NodePort")
+	flags.StringVar(&o.LoadBalancerClass, "cilium-load-balancer-class", "", "the load balancer `class` of a new balancer's Service")
+	flags.StringToStringVar(&o.ServiceLabels, "cilium-service-labels", nil, "the `key=value` labels of every balancer's Service")
+	flags.StringToStringVar(&o.ServiceAnnotations, "cilium-service-annotations", nil, "the `key=value` annotations of every balancer's Service")
+	flags.IntVar(&o.RegexProgramSize, "cilium-regex-program-size", cilium.DefaultRegexProgramSize, "the largest RE2 program `size` that Cilium's Envoy accepts")
+	if online {
+		flags.DurationVar(&o.PropagationDelay, "cilium-propagation-delay", time.Second, "the `duration` that Cilium's agents get to load a change, before it counts as live")
+	}
+}
+
+func (c *ciliumDriver) renderer(install model.Install) providers.Renderer {
+	options := c.options
+	options.Install = install
+	return cilium.NewRenderer(options)
+}
+
+func (c *ciliumDriver) check() error { return c.options.Validate() }
+
+func (c *ciliumDriver) connect(_ context.Context, to connection) (providers.Driver, error) {
+	if to.cluster == nil {
+		return nil, errors.New("only the controller can ask Cilium; run this against a cluster in which it is installed")
+	}
+	options := c.options
+	options.Install, options.Namespace = to.install, to.namespace
+	return cilium.New(options, to.cluster, controllers.CountCall), nil
+}

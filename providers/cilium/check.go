@@ -1,0 +1,136 @@
+package cilium
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+const (
+	// mostBodyBytes is Envoy's limit on a direct response.
+	mostBodyBytes = 4096
+
+	noScheme = "whether the internet can reach a Service is up to its load balancer, so Cilium cannot make it internal; " +
+		"remove the scheme, and use a load balancer class or Service annotations that are"
+)
+
+type checker struct {
+	renderer
+	member   model.Member
+	findings []model.Finding
+}
+
+// Check refuses all that Envoy would, since it would then drop every member's changes.
+func (r renderer) Check(member model.Member, _ providers.Facts) []model.Finding {
+	c := &checker{renderer: r, member: member}
+	if member.Settings.Scheme == model.Internal {
+		c.refuse(model.Inexpressible, member.SettingFields[model.SchemeSetting], noScheme)
+	}
+	if slices.ContainsFunc(member.Ports, func(port model.Port) bool { return port != plainPort && port != securePort }) {
+		c.refuse(model.Inexpressible, "", "Cilium serves HTTP on port 80 and HTTPS on 443; use those")
+	}
+	for _, route := range member.Routes {
+		c.checkMatch(route)
+		c.checkAction(route)
+	}
+	c.checkCertificates()
+	for _, backend := range member.Backends {
+		c.checkBackend(backend)
+	}
+	return model.SortFindings(c.findings)
+}
+
+func (c *checker) refuse(reason model.Reason, field, format string, args ...any) {
+	c.findings = append(c.findings, model.Refuse(c.member.Ref, reason, field, format, args...))
+}
+
+func (c *checker) warn(reason model.Reason, field, format string, args ...any) {
+	c.findings = append(c.findings, model.Warn(c.member.Ref, reason, field, format, args...))
+}
+
+func (c *checker) checkMatch(route model.Route) {
+	if !route.Conditions.IsZero() {
+		c.refuse(model.Inexpressible, route.Field, "on Cilium a route matches only a host and a path; remove its conditions")
+	}
+	for _, host := range route.Hosts {
+		switch {
+		case host.Type == model.ExactHost:
+		case host.Type != model.WildcardHost:
+			c.refuse(model.Inexpressible, route.Field, "Cilium cannot match the host %s; use a name, or a wildcard such as *.example.com", host.Value)
+		case route.Passthrough:
+			c.warn(model.Inexpressible, route.Field, "with TLS passthrough, %s takes names of any depth below it, and not only of one label", host.Value)
+		case programSize(oneLabelRegex(host.Value)) > c.options.RegexProgramSize:
+			c.refuse(model.Inexpressible, route.Field, "%s has too many labels for Envoy to match as a wildcard; name each host", host.Value)
+		}
+	}
+	for _, path := range route.Paths {
+		c.checkPath(model.CanonicalGlobPath(path), route.Field+".path")
+	}
+}
+
+func (c *checker) checkPath(path model.Path, field string) {
+	switch path.Type {
+	case model.ExactPath:
+	case model.PrefixPath:
+		if strings.ContainsAny(path.Value, "?#") {
+			c.refuse(model.InvalidSpec, field, "Envoy takes no ? or # in a Prefix path; remove it, or write it as %%3F or %%23")
+		}
+	case model.WholeRegexPath:
+		if size := programSize(path.Value); size > c.options.RegexProgramSize {
+			c.refuse(model.InvalidSpec, field, "the expression may compile to %d RE2 instructions, and Envoy rejects more than %d; simplify it, or split it into several paths",
+				size, c.options.RegexProgramSize)
+		}
+	default:
+		c.refuse(model.Inexpressible, field, "Cilium cannot match this path; use Exact, Prefix, or an expression for the whole path")
+	}
+}
+
+func (c *checker) checkAction(route model.Route) {
+	plain := true
+	switch action := route.Action; {
+	case action.Forward != nil:
+		plain = len(action.Forward.To) == 1 && action.Forward.To[0].AWSTargetGroup == ""
+	case action.Redirect != nil:
+		to := *action.Redirect
+		_, known := redirectCodes[to.Status]
+		plain = known && to == model.Redirect{Status: to.Status, Protocol: to.Protocol, Host: to.Host} && to.Protocol != model.HTTP && !strings.Contains(to.Host, "#")
+	default:
+		plain = len(action.Respond.Body) <= mostBodyBytes
+	}
+	if !plain {
+		c.refuse(model.Inexpressible, route.Field, "Cilium cannot take this action; forward to one Service")
+	}
+}
+
+func (c *checker) checkCertificates() {
+	ends := slices.ContainsFunc(c.member.Routes, func(r model.Route) bool { return !r.Passthrough && slices.Contains(r.Ports, securePort) })
+	if ends && len(c.member.Certificates) == 0 {
+		c.refuse(model.CertificateNotFound, "spec.tls", "Cilium takes certificates only from Secrets; set secretName")
+	}
+	for _, certificate := range c.member.Certificates {
+		switch {
+		case certificate.Secret != nil:
+			if why := unusableKey(*certificate.Secret); why != "" {
+				c.refuse(model.InvalidCertificate, certificate.Field+".secretName", "Envoy cannot use Secret %s: %s; use RSA of 2048 bits or more, or ECDSA on P-256", certificate.Secret.Name, why)
+			}
+		case !certificate.Optional:
+			c.refuse(model.CertificateNotFound, certificate.Field, "Cilium takes certificates only from Secrets; name one in spec.tls for %s", strings.Join(certificate.Hosts, ", "))
+		}
+	}
+}
+
+func (c *checker) checkBackend(backend model.Backend) {
+	if backend.TargetType == model.InstanceTargets {
+		c.warn(model.IgnoredSetting, backend.Field(model.BackendTargetType), "Cilium sends traffic straight to pods, whatever the target type")
+	}
+	for _, setting := range []model.BackendSetting{
+		model.BackendProbeProtocol, model.BackendProbePort, model.BackendProbePath, model.BackendProbeInterval, model.BackendProbeTimeout,
+		model.BackendHealthyThreshold, model.BackendUnhealthyThreshold, model.BackendProbeCodes, model.BackendDrainTimeout,
+	} {
+		if field := backend.Fields[setting]; field != "" {
+			c.warn(model.IgnoredSetting, field, "Cilium follows the pods' own readiness, so this has no effect; set their readiness probe and grace period")
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package cilium
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// nowhere has no endpoints. It closes the connections of a passthrough whose Service is missing.
+var nowhere = cluster{Type: clusterType, Name: "nowhere", Discovery: "STATIC", ConnectTimeout: "5s"}
+
+// clusterName has no slash, so that the agent keeps it to this CiliumEnvoyConfig.
+func clusterName(key model.BackendKey) string {
+	return fmt.Sprintf("%s:%s:%s:%s:%d", key.Owner.Kind, key.Owner.Namespace, key.Owner.Name, key.Service, key.Port)
+}
+
+func backendNamed(cluster string) (key model.BackendKey, found bool) {
+	parts := strings.Split(cluster, ":")
+	if len(parts) != 5 {
+		return key, false
+	}
+	port, err := strconv.ParseInt(parts[4], 10, 32)
+	return model.BackendKey{Owner: model.Ref{Kind: parts[0], Namespace: parts[1], Name: parts[2]}, Service: parts[3], Port: int32(port)}, err == nil
+}
+
+func (c cluster) owner() model.Ref {
+	key, _ := backendNamed(c.Name)
+	return key.Owner
+}
+
+func speaksHTTP2(backend model.Backend) bool {
+	return backend.Version == model.HTTP2 || backend.Version == model.GRPC
+}
+
+func clusterOf(backend model.Backend, passthrough bool) cluster {
+	c := cluster{
+		Type: clusterType, Name: clusterName(backend.Key), Discovery: "EDS", EDS: eds{backend.Key.String()},
+		ConnectTimeout: "5s", OutlierDetection: outlierDetection{SplitErrors: true},
+	}
+	if passthrough {
+		return c
+	}
+	options := upstreamHTTP{Type: extensionTypes + "upstreams.http.v3.HttpProtocolOptions", HTTPOptions: httpOptions{IdleTimeout: "60s"}}
+	var common commonTLS
+	if speaksHTTP2(backend) {
+		options.Explicit, common.ALPN = &withHTTP2{}, []string{"h2"}
+	} else {
+		options.AsClient = &withHTTP2{} // as under Cilium, where plain gRPC needs no annotation
+	}
+	if c.ProtocolOptions.HTTP = options; backend.Protocol == model.HTTPS {
+		c.TransportSocket = tlsSocket("UpstreamTlsContext", common)
+	}
+	return c
+}
+
+// backendServices tells the agent whose endpoints the clusters need.
+func backendServices(clusters []cluster) (services []backendService) {
+	var keys []model.BackendKey
+	for _, c := range clusters {
+		if key, found := backendNamed(c.Name); found {
+			key.Owner = model.Ref{Namespace: key.Owner.Namespace}
+			keys = append(keys, key)
+		}
+	}
+	slices.SortFunc(keys, func(a, b model.BackendKey) int {
+		return cmp.Or(strings.Compare(a.Owner.Namespace, b.Owner.Namespace), a.Compare(b))
+	})
+	for _, key := range slices.Compact(keys) {
+		if n := len(services); n == 0 || services[n-1].Namespace != key.Owner.Namespace || services[n-1].Name != key.Service {
+			services = append(services, backendService{Namespace: key.Owner.Namespace, Name: key.Service})
+		}
+		last := &services[len(services)-1]
+		last.Ports = append(last.Ports, strconv.Itoa(int(key.Port)))
+	}
+	return services
+}

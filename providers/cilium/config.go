@@ -1,0 +1,112 @@
+package cilium
+
+import (
+	"encoding/json"
+	"maps"
+	"net/netip"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/internal/kubeset"
+)
+
+// config is a balancer, rendered or live.
+type config struct {
+	id      model.ID
+	objects []kubeset.Object
+	// proxy and service are read from the objects.
+	proxy   func() proxy
+	service func() corev1.ServiceSpec
+
+	// source is set only when rendered. It says what may change, and who asked for it.
+	source model.Balancer
+	// settling is set only when live. It lists the members whose change the agents may not have yet.
+	settling []model.Ref
+}
+
+func newConfig(id model.ID, objects []kubeset.Object) *config {
+	c := &config{id: id, objects: objects}
+	slices.SortFunc(objects, func(a, b kubeset.Object) int { return a.Key().Compare(b.Key()) })
+	c.proxy = sync.OnceValue(func() proxy { return readProxy(c.object(configKind)) })
+	c.service = sync.OnceValue(func() corev1.ServiceSpec { return specOf(c.object(serviceKind)) })
+	return c
+}
+
+// object returns the one of a kind, or a zero one.
+func (c *config) object(kind string) kubeset.Object {
+	if i := slices.IndexFunc(c.objects, func(o kubeset.Object) bool { return o.Kind == kind }); i >= 0 {
+		return c.objects[i]
+	}
+	return kubeset.Object{}
+}
+
+func (c *config) Resources() (resources []providers.Resource) {
+	for _, object := range c.objects {
+		resources = append(resources, object.Resource())
+	}
+	return resources
+}
+
+func (c *config) Status() providers.Status {
+	status := providers.Status{Exists: len(c.objects) > 0, Settings: c.settings()}
+	if c.object(configKind).Name != "" {
+		status.Addresses = addressesOf(c.object(serviceKind))
+	}
+	owners := map[model.Ref]bool{}
+	c.proxy().ownRoutes(func(_ string, r route) {
+		if owners[ownerOf(r.Name)] = true; r.domain() != anyHost {
+			status.AddHost(ownerOf(r.Name), r.domain())
+		}
+	})
+	for _, chain := range c.proxy().chains {
+		owners[ownerOf(chain.Name)] = true
+	}
+	for _, object := range c.objects {
+		owners[object.Owner] = true
+	}
+	delete(owners, model.Ref{})
+	status.Owners = slices.SortedFunc(maps.Keys(owners), model.Ref.Compare)
+	return status
+}
+
+func (c *config) settings() model.Settings {
+	spec := c.service()
+	settings := model.Settings{Ports: map[int32]model.PortSettings{}, Cilium: model.CiliumSettings{ServiceType: model.ServiceType(spec.Type)}}
+	if spec.LoadBalancerClass != nil {
+		settings.Cilium.LoadBalancerClass = *spec.LoadBalancerClass
+	}
+	for _, port := range c.proxy().ports() {
+		settings.Ports[port.Number] = model.PortSettings{Protocol: port.Protocol, SourceRanges: c.sourceRanges()}
+	}
+	return settings
+}
+
+func (c *config) sourceRanges() (ranges []netip.Prefix) {
+	for _, text := range c.service().LoadBalancerSourceRanges {
+		if prefix, err := netip.ParsePrefix(text); err == nil {
+			ranges = append(ranges, prefix)
+		}
+	}
+	return ranges
+}
+
+// addressesOf gives a NodePort Service its cluster address, the only one that is its own.
+func addressesOf(service kubeset.Object) (addresses []providers.Address) {
+	var status corev1.ServiceStatus
+	_ = json.Unmarshal(service.Status, &status) // a rendered one has none
+	if spec := specOf(service); spec.Type == corev1.ServiceTypeNodePort {
+		status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: spec.ClusterIP}}
+	}
+	for _, entry := range status.LoadBalancer.Ingress {
+		if ip, err := netip.ParseAddr(entry.IP); err == nil {
+			addresses = append(addresses, providers.Address{IP: ip})
+		} else if entry.Hostname != "" {
+			addresses = append(addresses, providers.Address{Hostname: entry.Hostname})
+		}
+	}
+	return addresses
+}

@@ -1,0 +1,124 @@
+package cilium
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/internal/kubeset"
+)
+
+// buildOrder puts what is referred to first, and what takes traffic last.
+var buildOrder = []string{secretKind, configKind, sliceKind, serviceKind}
+
+// settle waits until the agents have had time to load a change.
+type settle struct {
+	id      model.ID
+	members []model.Ref
+}
+
+func (s settle) Summary() providers.Summary {
+	return providers.Summary{Verb: providers.Await, Kind: "agents", Name: s.id.String(), For: originsOf(s.members), OnlyFor: true}
+}
+
+func (r renderer) Diff(liveConfig, wantConfig providers.Config) (steps []providers.Step) {
+	live := liveConfig.(*config)
+	if wantConfig == nil {
+		return deletions(live.id, live.objects, false)
+	}
+	want := r.withFrozen(live, wantConfig.(*config))
+	held := map[kubeset.Key]kubeset.Object{}
+	for _, object := range live.objects {
+		held[object.Key()] = object
+	}
+	order := buildOrder
+	if ranges := want.sourceRanges(); len(ranges) > 0 && len(live.service().Ports) > 0 && !slices.Equal(ranges, live.sourceRanges()) {
+		// No route may be served before the ranges that guard it.
+		order = []string{serviceKind, secretKind, configKind, sliceKind}
+	}
+	settling := live.settling
+	for _, object := range inOrder(want.objects, order) {
+		existing, exists := held[object.Key()]
+		if delete(held, object.Key()); existing.Satisfies(object) {
+			continue
+		}
+		step := kubeset.Create(want.id, object)
+		if exists {
+			step = kubeset.Update(want.id, object)
+		}
+		step.About.For = askers(object, live, want)
+		step.About.OnlyFor = len(step.About.For) > 0 && (object.Kind == secretKind || object.Kind == configKind && exists)
+		if steps = append(steps, step); object.Kind == configKind && r.options.PropagationDelay > 0 {
+			settling = slices.Concat(settling, changedOwners(live.proxy(), want.proxy()))
+		}
+	}
+	if hasAddress := func(service kubeset.Object) bool { return len(addressesOf(service)) > 0 }; !hasAddress(live.object(serviceKind)) ||
+		live.service().Type != want.service().Type {
+		service := want.object(serviceKind)
+		steps = append(steps, kubeset.Await(want.id, service, service.Key().String()+" has no address yet; if that lasts, see its events, and what gives LoadBalancer Services theirs", hasAddress))
+	}
+	if len(settling) > 0 {
+		steps = append(steps, settle{want.id, settling})
+	}
+	unwanted := slices.DeleteFunc(slices.Collect(maps.Values(held)), func(o kubeset.Object) bool { return !want.source.MayChange(o.Owner) })
+	return append(steps, deletions(want.id, unwanted, true)...)
+}
+
+// withFrozen writes the shared objects again, with the parts of those who are neither served nor released.
+func (r renderer) withFrozen(live, want *config) *config {
+	frozen := func(owner model.Ref) bool { return !want.source.MayChange(owner) }
+	if !slices.ContainsFunc(live.Status().Owners, frozen) {
+		return want
+	}
+	objects := r.front(want.source, want.proxy().withFrozen(live.proxy(), frozen, want.source.Settings))
+	for _, object := range want.objects {
+		if object.Kind == secretKind {
+			objects = append(objects, object)
+		}
+	}
+	merged := newConfig(want.id, objects)
+	merged.source = want.source
+	return merged
+}
+
+func inOrder(objects []kubeset.Object, kinds []string) []kubeset.Object {
+	return slices.SortedFunc(slices.Values(objects), func(a, b kubeset.Object) int {
+		if a.Kind != b.Kind {
+			return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind)
+		}
+		return a.Key().Compare(b.Key())
+	})
+}
+
+func deletions(id model.ID, objects []kubeset.Object, cleanup bool) (steps []providers.Step) {
+	for _, object := range slices.Backward(inOrder(objects, buildOrder)) {
+		step := kubeset.Delete(id, object)
+		if step.About.Cleanup = cleanup; !object.Owner.IsZero() {
+			step.About.For = originsOf([]model.Ref{object.Owner})
+		}
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+// askers lists who is at fault if an object cannot be written.
+func askers(object kubeset.Object, live, want *config) []model.Origin {
+	switch {
+	case object.Kind == secretKind:
+		return []model.Origin{{Object: object.Owner, Field: "spec.tls"}}
+	case object.Kind == configKind:
+		return originsOf(changedOwners(live.proxy(), want.proxy()))
+	case want.id.Group.Mode() == model.Dedicated:
+		return originsOf(want.source.Members)
+	}
+	return nil
+}
+
+func changedOwners(live, want proxy) []model.Ref {
+	before, after := live.byOwner(), want.byOwner()
+	owners := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	slices.SortFunc(owners, model.Ref.Compare)
+	return slices.DeleteFunc(slices.Compact(owners), func(owner model.Ref) bool { return bytes.Equal(before[owner], after[owner]) })
+}

@@ -1,0 +1,89 @@
+package cilium
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// withFrozen adds the parts of a live proxy that belong to members about which nothing may change.
+func (p proxy) withFrozen(live proxy, frozen func(model.Ref) bool, settings model.Settings) proxy {
+	chains := slices.DeleteFunc(slices.Clone(live.chains), func(c filterChain) bool { return !frozen(ownerOf(c.Name)) })
+	clusters := slices.DeleteFunc(slices.Clone(live.clusters), func(c cluster) bool { return !frozen(c.owner()) })
+	merged := proxy{chains: append(chains, p.chains...), clusters: append(clusters, p.clusters...), tables: maps.Clone(p.tables)}
+	domains := map[string][]string{}
+	live.ownRoutes(func(table string, r route) {
+		if frozen(ownerOf(r.Name)) {
+			domains[table] = append(domains[table], r.domain())
+		}
+	})
+	for table, names := range domains {
+		wanted, held := byDomain(p.tables[table]), byDomain(live.tables[table])
+		var hosts []virtualHost
+		for _, domain := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(wanted))))) {
+			hosts = append(hosts, newVirtualHost(domain, insertFrozen(wanted.routesFor(domain), held.routesFor(domain), frozen)))
+		}
+		merged.tables[table] = hosts
+	}
+	// Every chain needs its table, and a frozen route its chain.
+	if _, plain := merged.tables[insecureTable]; plain {
+		merged.chains = append(merged.chains, plainChain(settings))
+	}
+	if _, has := merged.tables[secureTable]; !has && slices.ContainsFunc(chains, func(c filterChain) bool { return c.secret() != "" }) {
+		merged.tables[secureTable] = nil
+	}
+	merged.chains = withoutRepeats(merged.chains)
+	return merged
+}
+
+type domainRoutes map[string][]route
+
+func byDomain(hosts []virtualHost) domainRoutes {
+	routes := domainRoutes{}
+	for _, host := range hosts {
+		routes[host.Name] = host.Routes
+	}
+	return routes
+}
+
+// routesFor lists every route that takes a domain's requests, with the copies that were left out last.
+func (d domainRoutes) routesFor(domain string) (routes []route) {
+	seen := map[routeKey]bool{}
+	for _, wider := range widening(domain) {
+		for _, r := range d[wider] {
+			if !seen[r.key()] {
+				seen[r.key()], routes = true, append(routes, r)
+			}
+		}
+	}
+	return routes
+}
+
+// insertFrozen keeps each frozen route ahead of all that it was ahead of, and behind the rest where it can.
+// A new route passes it only by being more specific.
+func insertFrozen(wanted, live []route, frozen func(model.Ref) bool) []route {
+	was := map[routeKey]int{}
+	for i, r := range live {
+		was[r.key()] = i
+	}
+	for i, r := range live {
+		if !frozen(ownerOf(r.Name)) {
+			continue
+		}
+		first, last := 0, len(wanted)
+		for j, other := range wanted {
+			if place, known := was[other.key()]; known && place > i {
+				last = j
+				break
+			} else if known {
+				first = j + 1
+			}
+		}
+		for first < last && compareSpecificity(wanted[first], r) < 0 {
+			first++
+		}
+		wanted = slices.Insert(wanted, first, r)
+	}
+	return wanted
+}

@@ -1,0 +1,89 @@
+package cilium
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rsa"
+	"crypto/tls"
+	"fmt"
+	"math"
+	"regexp/syntax"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// unusableKey says why Envoy would reject a certificate that is otherwise sound.
+func unusableKey(secret model.TLSSecret) string {
+	if len(secret.Chain) == 0 {
+		return "" // only a cluster could tell
+	}
+	pair, err := tls.X509KeyPair(secret.Chain, secret.Key.Reveal())
+	if err != nil {
+		return "it holds no matching certificate and key"
+	}
+	switch key := pair.Leaf.PublicKey.(type) {
+	case *rsa.PublicKey:
+		if bits := key.N.BitLen(); bits < 2048 {
+			return fmt.Sprintf("its RSA key has %d bits", bits)
+		}
+	case *ecdsa.PublicKey:
+		if key.Curve == elliptic.P224() {
+			return "its key is on P-224"
+		}
+	default:
+		return "its key is " + pair.Leaf.PublicKeyAlgorithm.String()
+	}
+	return ""
+}
+
+// programSize bounds from above what RE2 reports for an expression. Go compiles
+// the same syntax, but to instructions on characters, where RE2's are on bytes.
+func programSize(expression string) int {
+	parsed, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil {
+		return math.MaxInt
+	}
+	program, err := syntax.Compile(parsed.Simplify())
+	if err != nil {
+		return math.MaxInt
+	}
+	size := 3 // RE2's own loop for an unanchored search
+	for _, instruction := range program.Inst {
+		switch runes := instruction.Rune; {
+		case len(runes) == 0:
+			size++
+		case len(runes) == 1:
+			size += literalSize(runes[0], syntax.Flags(instruction.Arg)&syntax.FoldCase != 0) //nolint:gosec // it holds flags
+		default:
+			for i := 0; i < len(runes); i += 2 {
+				size += rangeSize(runes[i], runes[i+1])
+			}
+		}
+	}
+	return size
+}
+
+// literalSize counts each case of a letter, since k, for one, also folds to the Kelvin sign.
+func literalSize(r rune, folded bool) int {
+	size := utf8.RuneLen(r)
+	for other := unicode.SimpleFold(r); folded && other != r; other = unicode.SimpleFold(other) {
+		size += utf8.RuneLen(other)
+	}
+	return size
+}
+
+func rangeSize(low, high rune) int {
+	// All that is beyond ASCII takes three first bytes and three that continue them. Any other range can take far more.
+	const allOthers, someOthers = 6, 40
+	switch {
+	case high < utf8.RuneSelf:
+		return 1
+	case low == high:
+		return utf8.UTFMax
+	case low <= utf8.RuneSelf && high == unicode.MaxRune:
+		return 1 + allOthers
+	}
+	return someOthers
+}

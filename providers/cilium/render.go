@@ -1,0 +1,75 @@
+package cilium
+
+import (
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/internal/kubeset"
+)
+
+func (r renderer) Render(balancer model.Balancer, _ providers.Facts) (providers.Config, []model.Finding) {
+	p := proxy{tables: map[string][]virtualHost{}}
+	copies, passthroughs := map[string]kubeset.Object{}, map[model.Ref]bool{}
+	copySecret := func(certificate model.Certificate) string {
+		name := naming.CiliumSecret(r.options.Install, balancer.ID, certificate.Owner, certificate.Secret.Name)
+		reference := r.options.SecretsNamespace + "/" + name
+		copies[reference] = kubeset.SecretCopy(r.options.SecretsNamespace, name, certificate.Owner, *certificate.Secret)
+		return reference
+	}
+	for _, listener := range balancer.Listeners {
+		var routes []route
+		for _, from := range listener.AllRoutes() {
+			if from.Passthrough && listener.Port == securePort {
+				passthroughs[from.Owner] = true
+			} else {
+				routes = append(routes, routesOf(from, balancer.Backends)...)
+			}
+		}
+		if listener.Port == plainPort {
+			p.chains, p.tables[insecureTable] = append(p.chains, plainChain(balancer.Settings)), virtualHosts(routes)
+		} else if p.chains = append(p.chains, tlsChains(balancer, listener, copySecret)...); len(copies) > 0 {
+			p.tables[secureTable] = virtualHosts(routes)
+		}
+	}
+	if len(p.chains) == 0 {
+		// Neither a listener nor a Service may be empty.
+		p.chains, p.tables[insecureTable] = []filterChain{plainChain(balancer.Settings)}, nil
+	}
+	p.chains = withoutRepeats(p.chains)
+	for _, backend := range balancer.Backends {
+		p.clusters = append(p.clusters, clusterOf(backend, passthroughs[backend.Key.Owner]))
+	}
+
+	objects := r.front(balancer, p)
+	for _, object := range copies {
+		objects = append(objects, object)
+	}
+	c := newConfig(balancer.ID, objects)
+	c.source = balancer
+	return c, slices.Concat(checkService(balancer), checkSize(c, p))
+}
+
+// front renders what the members share.
+func (r renderer) front(balancer model.Balancer, p proxy) []kubeset.Object {
+	namespace, name := r.options.Namespace, naming.CiliumFront(r.options.Install, balancer.ID)
+	return []kubeset.Object{p.object(namespace, name), placeholderEndpoints(namespace, name, p.ports()), r.service(name, balancer.Settings, p.ports())}
+}
+
+// checkSize warns those whose routes are copied. The change that would cross the limit is refused when it is applied.
+func checkSize(c *config, p proxy) (findings []model.Finding) {
+	size := len(c.object(configKind).Body.JSON())
+	if size <= mostBytes {
+		return nil
+	}
+	p.ownRoutes(func(_ string, r route) {
+		if r.domain() == anyHost || isWildcard(r.domain()) {
+			findings = append(findings, model.Warn(ownerOf(r.Name), model.QuotaExceeded, "spec.rules", tooLarge, size>>10, mostBytes>>10))
+		}
+	})
+	return model.SortFindings(findings)
+}
+
+const tooLarge = "the CiliumEnvoyConfig would take %d KiB, and cannot be written above %d, because each host that has no route for / holds " +
+	"a copy of the host-less and wildcard routes; give those routes hosts, or use another group"

@@ -1,0 +1,126 @@
+// Package cilium serves Ingresses with the Envoy that each Cilium agent runs. A balancer is
+// one CiliumEnvoyConfig, one Service in front of it, and copies of its members' TLS Secrets.
+package cilium
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// The defaults of Cilium and Envoy.
+const (
+	DefaultSecretsNamespace = "cilium-secrets"
+	DefaultRegexProgramSize = 100
+)
+
+const (
+	// sizeQuota counts what members write. The rest, up to mostBytes, is for the copies
+	// of wide routes in each host. etcd takes 1.5 MiB by default.
+	sizeQuota  = "bytes of configuration"
+	quotaBytes = 768 << 10
+	spareBytes = 32 << 10
+	mostBytes  = 1280 << 10
+)
+
+// Options shape what is rendered.
+type Options struct {
+	Install model.Install
+	// Namespace holds the CiliumEnvoyConfigs and Services. It is empty offline.
+	Namespace string
+	// SecretsNamespace is where the agents read Secrets.
+	SecretsNamespace string
+	// EnforceHTTPS makes hosts with TLS redirect plain HTTP, under Cilium's class.
+	EnforceHTTPS bool
+	// ServiceType and LoadBalancerClass are those of a new balancer that asks for none.
+	ServiceType       model.ServiceType
+	LoadBalancerClass string
+	// ServiceLabels and ServiceAnnotations go on every balancer's Service.
+	ServiceLabels, ServiceAnnotations map[string]string
+	// RegexProgramSize is Envoy's re2.max_program_size.error_level.
+	RegexProgramSize int
+	// PropagationDelay is how long the agents are given to load a change, since they report nothing.
+	PropagationDelay time.Duration
+}
+
+// Validate names the flags that are wrong.
+func (o Options) Validate() error {
+	var problems []error
+	check := func(flag, value string, faults []string) {
+		if value != "" && len(faults) > 0 {
+			problems = append(problems, fmt.Errorf("%s: %q is not allowed: %s", flag, value, strings.Join(faults, "; ")))
+		}
+	}
+	check("--cilium-secrets-namespace", o.SecretsNamespace, validation.IsDNS1123Label(o.SecretsNamespace))
+	check("--cilium-load-balancer-class", o.LoadBalancerClass, validation.IsQualifiedName(o.LoadBalancerClass))
+	if o.ServiceType != model.LoadBalancerService && o.ServiceType != model.NodePortService {
+		check("--cilium-service-type", string(o.ServiceType), []string{"use LoadBalancer or NodePort"})
+	}
+	if o.RegexProgramSize < 0 || o.PropagationDelay < 0 {
+		problems = append(problems, errors.New("--cilium-regex-program-size and --cilium-propagation-delay cannot be negative"))
+	}
+	return errors.Join(append(problems,
+		metavalidation.ValidateLabels(o.ServiceLabels, field.NewPath("--cilium-service-labels")).ToAggregate(),
+		apivalidation.ValidateAnnotations(o.ServiceAnnotations, field.NewPath("--cilium-service-annotations")).ToAggregate())...)
+}
+
+type renderer struct{ options Options }
+
+// NewRenderer returns the pure half of the driver.
+func NewRenderer(options Options) providers.Renderer { return newRenderer(options) }
+
+func newRenderer(options Options) renderer {
+	options.Namespace = cmp.Or(options.Namespace, providers.Unresolved)
+	options.SecretsNamespace = cmp.Or(options.SecretsNamespace, DefaultSecretsNamespace)
+	options.ServiceType = cmp.Or(options.ServiceType, model.LoadBalancerService)
+	options.RegexProgramSize = cmp.Or(options.RegexProgramSize, DefaultRegexProgramSize)
+	return renderer{options}
+}
+
+func (r renderer) Capabilities(providers.Facts) model.Capabilities {
+	return model.Capabilities{
+		CanonicalPath: model.CanonicalGlobPath, // a path that is still a pattern here has no special character
+		ReadsSecrets:  true,
+		PeerRedirects: r.options.EnforceHTTPS,
+		Defaults:      model.Settings{Cilium: model.CiliumSettings{ServiceType: r.options.ServiceType, LoadBalancerClass: r.options.LoadBalancerClass}},
+		Quotas:        []model.Quota{{Name: sizeQuota, Limit: quotaBytes, Spare: spareBytes}},
+		Cost:          r.cost,
+	}
+}
+
+// cost errs on the high side: it counts a virtual host for each route.
+func (r renderer) cost(member model.Member) []model.Claim {
+	bytes, passes := 0, false
+	for _, from := range member.Routes {
+		for _, rendered := range routesOf(from, member.Backends) {
+			bytes += len(from.Ports) * sizeOf(newVirtualHost(rendered.domain(), []route{rendered}))
+		}
+		if from.Passthrough {
+			bytes, passes = bytes+sizeOf(passthroughChain(from)), true
+		}
+	}
+	for _, backend := range member.Backends {
+		bytes += sizeOf(clusterOf(backend, passes)) + sizeOf(backendServices([]cluster{{Name: clusterName(backend.Key)}}))
+	}
+	for _, certificate := range member.Certificates {
+		secret := r.options.SecretsNamespace + "/" + strings.Repeat("x", validation.DNS1123LabelMaxLength)
+		bytes += sizeOf(terminatingChain(member.Ref, member.HostNames(), secret, true, member.Settings)) + sizeOf(certificate.Hosts)
+	}
+	return []model.Claim{{Quota: sizeQuota, Count: bytes}}
+}
+
+func sizeOf(value any) int {
+	text, _ := json.Marshal(value) // it is plain data
+	return len(text) + len(",")
+}

@@ -1,0 +1,132 @@
+package cilium
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers/internal/kubeset"
+)
+
+const (
+	serviceKind  = "Service"
+	sliceVersion = "discovery.k8s.io/v1"
+	sliceKind    = "EndpointSlice"
+	secretKind   = "Secret"
+)
+
+type serviceBody struct {
+	Spec corev1.ServiceSpec `json:"spec"`
+}
+
+func specOf(service kubeset.Object) corev1.ServiceSpec {
+	var body serviceBody
+	_ = service.Body.Decode(&body) // the API server has checked it
+	return body.Spec
+}
+
+func portName(port model.Port) string { return strings.ToLower(string(port.Protocol)) }
+
+// service has no selector: the agents send its traffic to their own Envoy.
+func (r renderer) service(name string, settings model.Settings, ports []model.Port) kubeset.Object {
+	own := settings.Cilium
+	spec := corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, ExternalTrafficPolicy: corev1.ServiceExternalTrafficPolicy(own.TrafficPolicy)}
+	nodePorts := map[model.Port]int32{}
+	if own.ServiceType == model.NodePortService {
+		spec.Type, nodePorts[plainPort], nodePorts[securePort] = corev1.ServiceTypeNodePort, own.InsecureNodePort, own.SecureNodePort
+	} else {
+		if own.LoadBalancerClass != "" {
+			spec.LoadBalancerClass = &own.LoadBalancerClass
+		}
+		for _, prefix := range sourceRanges(settings) {
+			spec.LoadBalancerSourceRanges = append(spec.LoadBalancerSourceRanges, prefix.String())
+		}
+	}
+	for _, port := range ports {
+		spec.Ports = append(spec.Ports, corev1.ServicePort{
+			Name: portName(port), Protocol: corev1.ProtocolTCP, Port: port.Number, TargetPort: intstr.FromInt32(port.Number), NodePort: nodePorts[port],
+		})
+	}
+	labels, annotations := map[string]string{"cilium.io/ingress": "true"}, map[string]string{}
+	maps.Copy(labels, r.options.ServiceLabels)
+	maps.Copy(annotations, own.ServiceAnnotations)
+	maps.Copy(annotations, r.options.ServiceAnnotations) // the admin's win
+	return kubeset.Object{
+		APIVersion: "v1", Kind: serviceKind, Namespace: r.options.Namespace, Name: name,
+		Labels: labels, Annotations: annotations, Body: kubeset.Encode(serviceBody{spec}),
+	}
+}
+
+// sourceRanges are one list for both ports, as a Service has no other.
+func sourceRanges(settings model.Settings) []netip.Prefix {
+	if ranges := settings.Ports[plainPort.Number].SourceRanges; len(ranges) > 0 {
+		return ranges
+	}
+	return settings.Ports[securePort.Number].SourceRanges
+}
+
+// placeholderEndpoints is never sent to. Some agents pass over a Service that has no endpoint.
+func placeholderEndpoints(namespace, name string, ports []model.Port) kubeset.Object {
+	body := struct {
+		AddressType discoveryv1.AddressType    `json:"addressType"`
+		Endpoints   []discoveryv1.Endpoint     `json:"endpoints"`
+		Ports       []discoveryv1.EndpointPort `json:"ports"`
+	}{
+		AddressType: discoveryv1.AddressTypeIPv4,
+		Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{"192.192.192.192"}, Conditions: discoveryv1.EndpointConditions{Ready: new(true)}}},
+	}
+	for _, port := range ports {
+		body.Ports = append(body.Ports, discoveryv1.EndpointPort{Name: new(portName(port)), Port: new(int32(9999)), Protocol: new(corev1.ProtocolTCP)})
+	}
+	return kubeset.Object{
+		APIVersion: sliceVersion, Kind: sliceKind, Namespace: namespace, Name: name, Body: kubeset.Encode(body),
+		Labels: map[string]string{discoveryv1.LabelServiceName: name, discoveryv1.LabelManagedBy: "loadline.io"},
+	}
+}
+
+// checkService judges the settings as they were settled, which may be an admin's or another member's.
+func checkService(balancer model.Balancer) (findings []model.Finding) {
+	settings, ranges := balancer.Settings, sourceRanges(balancer.Settings)
+	tell := func(key model.SettingKey, finding func(model.Ref, model.Reason, string, string, ...any) model.Finding, reason model.Reason, message string) {
+		origins := balancer.Origins[key]
+		if len(origins) == 0 {
+			origins = originsOf(balancer.Members)
+		}
+		for _, origin := range origins {
+			findings = append(findings, finding(origin.Object, reason, origin.Field, "%s", message))
+		}
+	}
+	nodePort := settings.Cilium.ServiceType == model.NodePortService
+	if settings.Scheme == model.Internal {
+		tell(model.SettingKey{Name: model.SchemeSetting}, model.Refuse, model.Inexpressible, noScheme)
+	}
+	if nodePort && len(ranges) > 0 {
+		tell(model.SettingKey{Name: model.SourceRangesSetting, Key: "80"}, model.Refuse, model.Inexpressible,
+			"a NodePort Service has no source ranges; use a LoadBalancer Service, or remove them")
+	}
+	if secure := settings.Ports[securePort.Number].SourceRanges; len(secure) > 0 && !slices.Equal(secure, ranges) {
+		tell(model.SettingKey{Name: model.SourceRangesSetting, Key: "443"}, model.Warn, model.Inexpressible,
+			"a Service has one list of source ranges, so those of port 80 apply to port 443 too; set the same for both")
+	}
+	for name, port := range map[model.SettingName]int32{
+		model.InsecureNodePortSetting: settings.Cilium.InsecureNodePort, model.SecureNodePortSetting: settings.Cilium.SecureNodePort,
+	} {
+		if port != 0 && !nodePort {
+			tell(model.SettingKey{Name: name}, model.Warn, model.IgnoredSetting, "it applies only with ingress.cilium.io/service-type: NodePort")
+		}
+	}
+	return model.SortFindings(findings)
+}
+
+func originsOf(members []model.Ref) (origins []model.Origin) {
+	for _, member := range members {
+		origins = append(origins, model.Origin{Object: member})
+	}
+	return origins
+}
