@@ -205,6 +205,11 @@ func keepsFrozenMembers(f *fixture) {
 func setsTargets(f *fixture) {
 	blog, shop := f.member("blog"), f.member("shop")
 	f.serve(nil, blog, shop)
+	if f.FollowsEndpoints {
+		shop.Backends[0].Targets = f.targets(3)
+		f.expectNoWrites("changing targets", func() { f.serve(nil, blog, shop) })
+		return
+	}
 	f.expectTargets(shop, f.targets(1, 2))
 
 	for _, targets := range [][]model.Target{f.targets(2, 3, 4), nil, f.targets(5)} {

@@ -30,6 +30,8 @@ type Subject struct {
 	Writes func() int
 	// HeldTargets reads a backend's targets from the backing store. The default reads them from the observed Route.
 	HeldTargets func(*testing.T, model.ID, model.BackendKey) []netip.AddrPort
+	// FollowsEndpoints means that the proxy reads EndpointSlices itself, so a change of targets must change nothing.
+	FollowsEndpoints bool
 	// Leftovers lists what a driver made and the backing store still holds.
 	Leftovers func(*testing.T) []string
 }
