@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -103,6 +104,9 @@ func runWithin(ctx context.Context, sight access.Sight, restConfig *rest.Config,
 		cluster:   &cluster{cache: mgr.GetClient(), live: mgr.GetAPIReader(), sight: sight},
 		bursts:    &bursts{pause: driver.Capabilities(nil).Settle, byGroup: map[model.Group]burst{}},
 		loaded:    make(chan struct{}),
+	}
+	if driver.Capabilities(nil).SharedProxy {
+		c.runner.Turn = &sync.Mutex{}
 	}
 	defer c.withdrawMetrics()
 	c.targets = newTargets(c.cluster, driver, events)

@@ -156,7 +156,7 @@ func (p *placement) remedy() string {
 func (p *placement) warnOfSpill() (findings []model.Finding) {
 	told := map[*room]bool{}
 	for i, home := range p.homes {
-		if home.Ordinal > 0 && !told[home] {
+		if home.Ordinal > 0 && !told[home] && !p.in.Capabilities.SharedProxy {
 			told[home] = true
 			findings = append(findings, model.Warn(p.members[i].Ref, model.Spilled, "",
 				"the group outgrew a quota, so this Ingress is on a further balancer, which has its own address and its own cost"))

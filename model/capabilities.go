@@ -19,6 +19,9 @@ type Capabilities struct {
 	PrivateByDefault bool
 	// PeerRedirects means that under the provider's own class, hosts with TLS redirect plain HTTP unless told not to.
 	PeerRedirects bool
+	// SharedProxy means that all of an install's balancers are one proxy, with one address, and share its resources.
+	// Only one of them is changed at a time.
+	SharedProxy bool
 	// Settle is how long edits must pause before a change is sent, for a provider whose writes are slow and whole.
 	Settle time.Duration
 	// Defaults are the settings of a new balancer whose members ask for none. They are

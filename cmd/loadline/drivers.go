@@ -22,6 +22,7 @@ func newDrivers() drivers {
 		model.AWS:    &awsDriver{},
 		model.Azure:  &azureDriver{},
 		model.Cilium: &ciliumDriver{},
+		model.Istio:  &istioDriver{},
 		model.Local:  localDriver{},
 	}
 }

@@ -72,7 +72,9 @@ func planAll(files *files, options Options, renderers map[model.Provider]provide
 	}
 	slices.SortFunc(plan.Balancers, func(a, b Balancer) int { return strings.Compare(a.Name, b.Name) })
 	slices.SortFunc(plan.Unserved, func(a, b model.Member) int { return a.Ref.Compare(b.Ref) })
-	plan.checkNames()
+	if plan.checkNames(); resolve == nil {
+		plan.checkSharedProxies(renderers)
+	}
 	plan.Findings = model.SortFindings(plan.Findings)
 	return plan, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -28,6 +29,8 @@ type Runner struct {
 	FirstDelay time.Duration
 	// OnStep, if set, hears of every step that was tried.
 	OnStep func(model.ID, providers.Summary, error)
+	// Turn, if set, is held while a balancer converges, for balancers that share resources.
+	Turn *sync.Mutex
 }
 
 // Outcome is how far a balancer got.
@@ -48,6 +51,10 @@ type Outcome struct {
 // Converge applies the difference until there is none. A nil want deletes the balancer.
 // After a failure it observes again, because a call whose reply was lost may have taken effect.
 func (r Runner) Converge(ctx context.Context, id model.ID, want providers.Config) Outcome {
+	if r.Turn != nil {
+		r.Turn.Lock()
+		defer r.Turn.Unlock()
+	}
 	run := attempt{Runner: r, id: id, want: want, delays: r.delays()}
 	err := backoff.Retry(func() error { return run.untilSettled(ctx) }, backoff.WithContext(run.delays, ctx))
 	if err != nil && run.outcome.Changed {

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"github.com/loadline-io/loadline/controllers"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/istio"
+)
+
+type istioDriver struct{ options istio.Options }
+
+func (i *istioDriver) addFlags(flags *pflag.FlagSet, online bool) {
+	o := &i.options
+	flags.StringVar(&o.Service, "istio-gateway-service", istio.DefaultService, "the ingress gateway's Service, as `namespace/name`; it gives the address, and every object is kept in its namespace")
+	flags.StringSliceVar(&o.Selector, "istio-gateway-selector", []string{istio.DefaultSelector}, "the `labels` of the gateway's pods, each as key=value")
+	flags.BoolVar(&o.Internal, "istio-gateway-internal", false, "say that the internet cannot reach the gateway, so that it may serve Ingresses that must be internal")
+	flags.StringVar(&o.GlobalGateway, "istio-global-gateway", "", "an existing Gateway that takes plain HTTP, as `namespace/name`; if unset, Loadline keeps one of its own")
+	flags.BoolVar(&o.GatewayPerIngress, "istio-gateway-per-ingress", false, "give every Ingress a Gateway of its own for plain HTTP too")
+	flags.BoolVar(&o.MigrateTLS, "istio-migrate-tls", false, "move the TLS servers of our hosts out of --istio-global-gateway")
+	flags.StringVar(&o.ClusterDomain, "istio-cluster-domain", istio.DefaultClusterDomain, "the DNS `domain` of the cluster's Services")
+	if online {
+		flags.DurationVar(&o.Propagation, "istio-propagation-delay", istio.DefaultPropagation, "the `duration` that istiod is given to push a change, before an address is published or what it replaces is removed")
+	}
+}
+
+func (i *istioDriver) renderer(install model.Install) providers.Renderer {
+	return istio.NewRenderer(install, i.options.Mesh)
+}
+
+func (i *istioDriver) check() error { return i.options.Validate() }
+
+func (i *istioDriver) connect(_ context.Context, to connection) (providers.Driver, error) {
+	options := i.options
+	options.Install, options.Client, options.OnCall = to.install, to.cluster, controllers.CountCall
+	return istio.New(options)
+}

@@ -1,0 +1,164 @@
+package istio
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+const freshFor = 2 * time.Second
+
+// adminObjects reads the gateway's Service and the global Gateway, through a short-lived cache.
+type adminObjects struct {
+	client client.Client
+	mesh   Mesh
+	onCall func(service, operation, result string)
+
+	mu     sync.Mutex
+	cached surroundings
+	readAt time.Time
+}
+
+func (a *adminObjects) forget() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.readAt = time.Time{}
+}
+
+func (a *adminObjects) read(ctx context.Context) (surroundings, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if time.Since(a.readAt) < freshFor {
+		return a.cached, nil
+	}
+	service := &corev1.Service{}
+	if err := a.get(ctx, "Service", a.mesh.Service, service); client.IgnoreNotFound(err) != nil {
+		return surroundings{}, err
+	}
+	around := surroundings{addresses: addressesOf(service)}
+	if a.mesh.GlobalGateway != "" {
+		if _, servers, err := a.getGlobal(ctx); err == nil {
+			around.global = readGlobal(servers)
+		} else if !apierrors.IsNotFound(err) {
+			return surroundings{}, err
+		}
+	}
+	a.cached, a.readAt = around, time.Now()
+	return around, nil
+}
+
+func (a *adminObjects) get(ctx context.Context, kind, qualified string, into client.Object) error {
+	namespace, name, _ := strings.Cut(qualified, "/")
+	return a.explain("get", kind, qualified, a.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, into))
+}
+
+func (a *adminObjects) explain(verb, kind, name string, err error) error {
+	if a.onCall != nil {
+		a.onCall("kubernetes", verb+" "+kind, map[bool]string{true: "ok", false: "error"}[client.IgnoreNotFound(err) == nil])
+	}
+	switch {
+	case err == nil:
+		return nil
+	case apierrors.IsForbidden(err):
+		return &providers.Refusal{Reason: model.PermissionDenied, Err: err}
+	}
+	return fmt.Errorf("%s %s: %w", kind, name, err)
+}
+
+func (a *adminObjects) getGlobal(ctx context.Context) (*unstructured.Unstructured, []json.RawMessage, error) {
+	global := &unstructured.Unstructured{}
+	global.SetAPIVersion(apiVersion)
+	global.SetKind(gatewayKind)
+	if err := a.get(ctx, gatewayKind, a.mesh.GlobalGateway, global); err != nil {
+		return nil, nil, err
+	}
+	var servers []json.RawMessage
+	written, _, _ := unstructured.NestedFieldNoCopy(global.Object, "spec", "servers")
+	text, err := json.Marshal(written)
+	if err == nil {
+		err = json.Unmarshal(text, &servers)
+	}
+	return global, servers, err
+}
+
+// placeholder keeps a Gateway valid once its last server has left. Nothing is bound to its host.
+const placeholder = `{"hosts":["placeholder.loadline.invalid"],"port":{"name":"loadline-placeholder","number":9999,"protocol":"HTTP"}}`
+
+// removeServers is the only write that the global Gateway ever gets.
+func (a *adminObjects) removeServers(ctx context.Context, texts []string) error {
+	defer a.forget()
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		global, servers, err := a.getGlobal(ctx)
+		if err != nil {
+			return err
+		}
+		kept := slices.DeleteFunc(slices.Clone(servers), func(text json.RawMessage) bool { return slices.Contains(texts, string(text)) })
+		if len(kept) == len(servers) {
+			return nil
+		} else if len(kept) == 0 {
+			kept = []json.RawMessage{json.RawMessage(placeholder)}
+		}
+		global.Object["spec"].(map[string]any)["servers"] = kept
+		return a.explain("update", gatewayKind, a.mesh.GlobalGateway, a.client.Update(ctx, global))
+	})
+}
+
+// addressesOf falls back on the cluster's own address only for a Service that will never get another.
+func addressesOf(service *corev1.Service) (addresses []providers.Address) {
+	for _, ingress := range service.Status.LoadBalancer.Ingress {
+		if ip, err := netip.ParseAddr(ingress.IP); err == nil {
+			addresses = append(addresses, providers.Address{IP: ip})
+		} else if ingress.Hostname != "" {
+			addresses = append(addresses, providers.Address{Hostname: ingress.Hostname})
+		}
+	}
+	others := service.Spec.ExternalIPs
+	if len(others) == 0 && service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		others = service.Spec.ClusterIPs
+	}
+	for _, text := range others {
+		if ip, err := netip.ParseAddr(text); err == nil && !slices.Contains(addresses, providers.Address{IP: ip}) {
+			addresses = append(addresses, providers.Address{IP: ip})
+		}
+	}
+	return addresses
+}
+
+func (a *adminObjects) diagnose(ctx context.Context) (checks []providers.Check) {
+	service := &corev1.Service{}
+	err := a.get(ctx, "Service", a.mesh.Service, service)
+	selected := a.mesh.labels()
+	maps.DeleteFunc(selected, func(key, value string) bool { return service.Spec.Selector[key] == value })
+	switch {
+	case err != nil:
+		checks = append(checks, providers.Failed(providers.Permissions, model.Error, "%v; check --istio-gateway-service", err))
+	case len(addressesOf(service)) == 0:
+		checks = append(checks, providers.Failed(providers.Permissions, model.Error, "the gateway's Service %s has no address", a.mesh.Service))
+	case len(selected) > 0:
+		checks = append(checks, providers.Failed(providers.Permissions, model.Warning,
+			"the Service %s does not select by %v, so it may lead to other pods; check --istio-gateway-selector", a.mesh.Service, selected))
+	default:
+		checks = append(checks, providers.Passed(providers.Permissions, "the gateway's Service %s has an address", a.mesh.Service))
+	}
+	if a.mesh.GlobalGateway != "" {
+		if _, _, err := a.getGlobal(ctx); err != nil {
+			checks = append(checks, providers.Failed(providers.Permissions, model.Error, "%v; check --istio-global-gateway", err))
+		}
+	}
+	return checks
+}

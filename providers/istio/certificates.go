@@ -1,0 +1,85 @@
+package istio
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+	"github.com/loadline-io/loadline/providers/internal/kubeset"
+)
+
+// copySecrets gives each certificate one copy, whichever namespaces hold it. A copy that only
+// one Secret stands behind is rotated in place, so that the gateway keeps its listeners.
+func (c *change) copySecrets() {
+	if c.copies = map[source]string{}; len(c.share.secrets) == 0 {
+		return
+	}
+	holding := map[string]string{}
+	for name, copied := range c.secrets {
+		if other := holding[copied.fingerprint]; other == "" || name < other {
+			holding[copied.fingerprint] = name
+		}
+	}
+	users := map[string]map[source]bool{}
+	use := func(name string, by source) {
+		if users[name] == nil {
+			users[name] = map[source]bool{}
+		}
+		users[name][by] = true
+	}
+	previous := map[source]string{}
+	for _, host := range c.hosts {
+		for _, o := range host.offers {
+			from := o.source()
+			use(o.Copy, from)
+			previous[from] = max(previous[from], o.Copy)
+		}
+	}
+	identities := map[source]string{}
+	for from, certificate := range c.share.secrets {
+		identities[from] = identity(certificate)
+		if name := holding[identities[from]]; name != "" {
+			use(name, from)
+		}
+	}
+	for _, from := range slices.SortedFunc(maps.Keys(c.share.secrets), source.compare) {
+		if name := holding[identities[from]]; name != "" {
+			c.copies[from] = name
+			continue
+		}
+		name := previous[from]
+		for serial := 0; name == "" || len(users[name]) > 1 || len(users[name]) == 1 && !users[name][from]; serial++ {
+			name = naming.IstioCertificate(c.install, from.namespace, from.name, serial)
+		}
+		certificate := c.share.secrets[from]
+		c.put(kubeset.SecretCopy(c.namespace, name, model.Ref{}, *certificate.Secret), []model.Origin{{Object: certificate.Owner, Field: certificate.Field}})
+		c.copies[from], holding[identities[from]] = name, name
+		use(name, from)
+	}
+}
+
+// mergeOffers keeps the certificate that is served, unless only a newcomer has rules for the host.
+func (c *change) mergeOffers(key string, live []offer) []offer {
+	wanted := slices.Clone(c.share.offers[key])
+	for i := range wanted {
+		wanted[i].Copy = c.copies[wanted[i].source()]
+	}
+	var merged []offer
+	for _, o := range live {
+		// A member that moves goes ahead of its own old side.
+		i := slices.IndexFunc(wanted, func(w offer) bool { return w.Member == o.Member })
+		arrives := i >= 0 && !slices.ContainsFunc(live, func(l offer) bool { return l.Member == o.Member && l.Balancer == c.share.balancer })
+		if i >= 0 && (arrives || o.Balancer == c.share.balancer) {
+			merged, wanted = append(merged, wanted[i]), slices.Delete(wanted, i, i+1)
+		}
+		if !c.share.replaces(o.label()) {
+			merged = append(merged, o)
+		}
+	}
+	merged = append(merged, wanted...)
+	rank := map[bool]int{false: 1}
+	slices.SortStableFunc(merged, func(a, b offer) int { return cmp.Compare(rank[a.Routed], rank[b.Routed]) })
+	return merged
+}

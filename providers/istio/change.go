@@ -1,0 +1,265 @@
+package istio
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/internal/kubeset"
+)
+
+// change takes a copy of the site to one balancer's share, and notes each write on the way.
+type change struct {
+	*renderer
+	*site
+	share *share
+	// copies names the copy of each of the share's Secrets.
+	copies map[source]string
+	steps  []providers.Step
+	// cleaning is set once no route waits for the writes that follow.
+	cleaning bool
+}
+
+// write is a step on one of our objects.
+type write struct {
+	kubeset.Step
+	balancer model.ID
+}
+
+func (r *renderer) Diff(live, want providers.Config) []providers.Step {
+	observed := live.(*config)
+	wanted := &share{id: observed.id, balancer: observed.id.String(), mayChange: func(model.Ref) bool { return true }}
+	if want == nil {
+		return r.change(observed.site, wanted).steps
+	}
+	wanted = want.(*config).share
+	steps := r.change(observed.site, wanted).steps
+	var waits []providers.Step
+	serving := slices.IndexFunc(steps, func(step providers.Step) bool { return step.Summary().Cleanup })
+	if serving < 0 {
+		serving = len(steps)
+	}
+	if len(wanted.routes) > 0 && len(observed.addresses) == 0 {
+		waits = append(waits, awaitAddress{r.Service})
+	}
+	if serving > 0 || len(observed.settling) > 0 {
+		waits = append(waits, awaitPropagation{observed.id, observed.settling})
+	}
+	return slices.Insert(steps, serving, waits...)
+}
+
+// change keeps every request served: what is new is bound before it listens, and what is old is unbound last.
+func (r *renderer) change(from *site, wanted *share) *change {
+	c := &change{renderer: r, site: from.clone(), share: wanted}
+	c.copySecrets()
+	c.openPlainGateways()
+	keys := sorted(slices.AppendSeq(c.hostsOf(wanted.balancer), maps.Keys(wanted.routes)))
+	for _, key := range keys {
+		c.mergeHost(key)
+	}
+	c.moveServers()
+	c.cleaning = true
+	for _, key := range keys {
+		if host := c.hosts[key]; host != nil {
+			if bound := c.binding(key, host.routes, host.offers); !slices.Equal(bound, host.bound) {
+				c.putHost(key, bound, host.routes, host.offers, nil)
+			}
+		}
+	}
+	c.closePlainGateways()
+	c.sweep()
+	c.releaseServers()
+	return c
+}
+
+func (c *change) put(object kubeset.Object, blame []model.Origin) {
+	live, exists := c.find(object)
+	switch {
+	case !exists:
+		c.note(kubeset.Create(siteID, object), blame)
+	case !live.Satisfies(object):
+		c.note(kubeset.Update(siteID, object), blame)
+	default:
+		return
+	}
+	c.add(object)
+}
+
+func (c *change) drop(object kubeset.Object, blame []model.Origin) {
+	c.note(kubeset.Delete(siteID, object), blame)
+	c.remove(object)
+}
+
+func (c *change) note(step kubeset.Step, blame []model.Origin) {
+	// Each removal counts on those before it.
+	step.About.For, step.About.OnlyFor, step.About.Cleanup, step.About.Barrier = blame, true, c.cleaning, c.cleaning
+	c.steps = append(c.steps, write{step, c.share.id})
+}
+
+func (c *change) mergeHost(key string) {
+	live := c.hosts[key]
+	if live == nil {
+		live = &virtualHost{}
+	}
+	routes, offers := table{}, c.mergeOffers(key, live.offers)
+	for _, port := range ports {
+		routes[port] = interleave(c.withFrozenFallThrough(key, port, live.routes[port], offers), c.share.routes[key][port], c.share.replaces)
+	}
+	blame := c.blameFor(live, routes, offers)
+	if len(routes.all()) > 0 {
+		c.putHost(key, sorted(slices.Concat(live.bound, c.binding(key, routes, offers))), routes, offers, blame)
+	} else if c.hosts[key] != nil {
+		c.drop(live.Object, blame)
+	}
+}
+
+// withFrozenFallThrough keeps a frozen member's wildcard and host-less routes on just those hosts that its balancer names.
+func (c *change) withFrozenFallThrough(key string, port int32, live []route, offers []offer) []route {
+	ours := func(r route) bool { return r.balancer == c.share.balancer }
+	frozen := func(r route) bool { return ours(r) && !c.share.replaces(r.label) }
+	switch named := len(c.share.routes[key][port]) > 0; {
+	case named && !slices.ContainsFunc(live, ours):
+		for _, above := range []string{parentWildcard(key), anyHost} {
+			if host := c.hosts[above]; host != nil && above != key && slices.ContainsFunc(host.routes[port], ours) {
+				return slices.Concat(live, slices.DeleteFunc(slices.Clone(host.routes[port]), func(r route) bool { return !frozen(r) || !r.reaches(key) }))
+			}
+		}
+	case !named && !slices.ContainsFunc(live, func(r route) bool { return frozen(r) && hostKey(r.host) == key }) &&
+		(port == plainPort || !slices.ContainsFunc(offers, func(o offer) bool { return o.Balancer == c.share.balancer })):
+		return slices.DeleteFunc(slices.Clone(live), ours)
+	}
+	return live
+}
+
+// blameFor lists the members whose own routes or certificates differ.
+func (c *change) blameFor(live *virtualHost, routes table, offers []offer) (blame []model.Origin) {
+	var owners []model.Ref
+	for _, r := range slices.Concat(routes.all(), live.routes.all()) {
+		if c.share.replaces(r.label) && !slices.Contains(owners, r.owner) {
+			owners = append(owners, r.owner)
+		}
+	}
+	for _, owner := range owners {
+		own := func(routes []route) []route {
+			return slices.DeleteFunc(slices.Clone(routes), func(r route) bool { return r.owner != owner || r.balancer != c.share.balancer })
+		}
+		offered := func(offers []offer) []offer {
+			return slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return o.Member != owner.String() })
+		}
+		if !slices.EqualFunc(own(live.routes.all()), own(routes.all()), sameRoute) || !slices.Equal(offered(live.offers), offered(offers)) {
+			blame = append(blame, model.Origin{Object: owner, Field: "spec.rules"})
+		}
+	}
+	return blame
+}
+
+// binding lists the Gateways that a host's VirtualService needs.
+func (c *change) binding(key string, routes table, offers []offer) (bound []string) {
+	seen := map[label]bool{}
+	for _, r := range routes[plainPort] {
+		if r.host = ""; seen[r.label] {
+			continue
+		}
+		seen[r.label] = true
+		id, _ := model.ParseID(r.balancer) // a label that was tampered with has no Gateway
+		name := naming.IstioHTTP(c.install, id, r.owner)
+		if own := c.gateways[name] != nil; own && (!c.share.replaces(r.label) || c.share.plain[r.owner] != nil) {
+			bound = append(bound, c.qualified(name))
+		} else {
+			bound = append(bound, c.globalName())
+		}
+	}
+	if len(offers) > 0 {
+		bound = append(bound, c.qualified(offers[0].Copy))
+	}
+	if len(bound) == 0 || len(offers) > 0 && c.global.serverFor(key) != nil {
+		bound = append(bound, c.globalName())
+	}
+	return sorted(bound)
+}
+
+func (r *renderer) qualified(name string) string { return r.namespace + "/" + name }
+
+func (c *change) putHost(key string, bound []string, routes table, offers []offer, blame []model.Origin) {
+	if c.GlobalGateway == "" && slices.Contains(bound, c.globalName()) {
+		c.put(c.gatewayObject(naming.IstioGlobal(c.install), plainServer(anyHost)), nil)
+	}
+	object := kubeset.Object{
+		APIVersion: apiVersion, Kind: virtualServiceKind, Namespace: c.namespace, Name: naming.IstioHost(c.install, key),
+		Annotations: map[string]string{hostAnnotation: key},
+		Body:        kubeset.Encode(body[virtualServiceSpec]{virtualServiceSpec{Hosts: []string{key}, Gateways: bound, HTTP: routes.written()}}),
+	}
+	if len(offers) > 0 {
+		text, _ := json.Marshal(offers) // they are plain data
+		object.Annotations[certificatesAnnotation] = string(text)
+	}
+	c.put(object, blame)
+}
+
+func (r *renderer) gatewayObject(name string, servers ...server) kubeset.Object {
+	return kubeset.Object{
+		APIVersion: apiVersion, Kind: gatewayKind, Namespace: r.namespace, Name: name,
+		Body: kubeset.Encode(body[gatewaySpec]{gatewaySpec{Selector: r.labels(), Servers: servers}}),
+	}
+}
+
+func (c *change) putPlainGateway(member model.Ref, hosts []string) {
+	object := c.gatewayObject(naming.IstioHTTP(c.install, c.share.id, member), plainServer(widest(hosts)...))
+	object.Owner, object.Annotations = member, map[string]string{balancerAnnotation: c.share.balancer}
+	c.put(object, []model.Origin{{Object: member, Field: "spec.rules"}})
+}
+
+func (c *change) openPlainGateways() {
+	for _, member := range slices.SortedFunc(maps.Keys(c.share.plain), model.Ref.Compare) {
+		hosts := c.share.plain[member]
+		if live := c.gateways[naming.IstioHTTP(c.install, c.share.id, member)]; live != nil {
+			hosts = slices.Concat(hosts, live.spec.hostsOn(plainPort))
+		}
+		c.putPlainGateway(member, hosts)
+	}
+}
+
+func (c *change) closePlainGateways() {
+	for _, name := range c.plainGatewaysOf(c.share.balancer) {
+		switch live := c.gateways[name]; {
+		case c.share.plain[live.Owner] != nil:
+			c.putPlainGateway(live.Owner, c.share.plain[live.Owner])
+		case c.share.mayChange(live.Owner):
+			c.drop(live.Object, []model.Origin{{Object: live.Owner}})
+		}
+	}
+}
+
+// sweep deletes the shared objects that no host refers to, whichever balancer left them.
+func (c *change) sweep() {
+	used := map[string]bool{}
+	for _, host := range c.hosts {
+		for _, o := range host.offers {
+			used[o.Copy] = true
+		}
+	}
+	if own := c.gateways[naming.IstioGlobal(c.install)]; own != nil && !c.binds(c.qualified(own.Name)) {
+		c.drop(own.Object, nil)
+	}
+	var unused []string
+	for name := range c.secrets {
+		if !used[name] {
+			unused = append(unused, name)
+		}
+	}
+	for _, name := range sorted(unused) {
+		c.drop(c.secrets[name].Object, nil)
+	}
+}
+
+func (s *site) binds(gateway string) bool {
+	for _, host := range s.hosts {
+		if slices.Contains(host.bound, gateway) {
+			return true
+		}
+	}
+	return false
+}

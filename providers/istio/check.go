@@ -1,0 +1,212 @@
+package istio
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// Istio's own limits.
+const (
+	longestLabel = 63
+	longestRegex = 1024
+)
+
+// checker collects the findings about one member.
+type checker struct {
+	member   model.Ref
+	findings []model.Finding
+}
+
+func (c *checker) refuse(reason model.Reason, field, format string, args ...any) {
+	c.findings = append(c.findings, model.Refuse(c.member, reason, cmp.Or(field, "metadata.annotations"), format, args...))
+}
+
+func (c *checker) warn(reason model.Reason, field, format string, args ...any) {
+	c.findings = append(c.findings, model.Warn(c.member, reason, field, format, args...))
+}
+
+func (r *renderer) Check(member model.Member, _ providers.Facts) []model.Finding {
+	c := &checker{member: member.Ref}
+	r.checkSettings(c, member.Settings, member.SettingFields)
+	if member.Settings.IdleTimeoutSeconds > 0 {
+		c.warn(model.IgnoredSetting, member.SettingFields[model.IdleTimeoutSetting], "the idle timeout is the whole gateway's, so this has no effect; set it on the gateway's pods")
+	}
+	for _, port := range member.Ports {
+		if port.Number != port.Protocol.DefaultPort() {
+			c.refuse(model.Inexpressible, member.SettingFields[model.ProtocolSetting], "on Istio an Ingress listens on HTTP:80 and HTTPS:443, not on %s; remove that port", port)
+		}
+	}
+	for _, route := range member.Routes {
+		c.checkRoute(route, member.Peer)
+	}
+	for _, certificate := range member.Certificates {
+		c.checkCertificate(certificate)
+	}
+	for _, backend := range member.Backends {
+		c.checkBackend(backend)
+	}
+	return model.SortFindings(c.findings)
+}
+
+// checkSettings refuses what bears on exposure, since the gateway is not ours to change.
+func (r *renderer) checkSettings(c *checker, settings model.Settings, fields map[model.SettingName]string) {
+	if settings.Scheme == model.Internal && !r.Internal {
+		c.refuse(model.Inexpressible, fields[model.SchemeSetting], "it must be internal, and the gateway %s is not; use another class, or ask an admin about --istio-gateway-internal", r.Service)
+	} else if settings.Scheme == model.InternetFacing && r.Internal {
+		c.warn(model.IgnoredSetting, fields[model.SchemeSetting], "the gateway %s is internal, so the internet does not reach it", r.Service)
+	}
+	for _, port := range settings.Ports {
+		if len(port.SourceRanges) > 0 {
+			c.refuse(model.Inexpressible, fields[model.SourceRangesSetting], "a Gateway cannot admit clients by address; use an AuthorizationPolicy, and remove the source ranges")
+		}
+		if port.TLSPolicy != "" {
+			c.refuse(model.Inexpressible, fields[model.TLSPolicySetting], "Istio has no TLS policies; set meshConfig.tlsDefaults, and remove the policy")
+		}
+	}
+	if aws := settings.AWS; aws.WebACL != "" && aws.WebACL != model.NoWebACL || len(aws.SecurityGroups) > 0 {
+		c.refuse(model.Inexpressible, cmp.Or(fields[model.WebACLSetting], fields[model.SecurityGroupsSetting]), "Istio has no WAF and no security groups; remove them, or use another class")
+	}
+	if settings.RedirectPort != 0 {
+		c.refuse(model.Inexpressible, fields[model.RedirectSetting], "other Ingresses use the gateway's port 80 too, so it cannot redirect them all; use loadline.io/https-redirect")
+	}
+}
+
+func (c *checker) checkRoute(route model.Route, peer model.Provider) {
+	for _, host := range route.Hosts {
+		if host.Type != model.ExactHost && host.Type != model.WildcardHost {
+			c.refuse(model.Inexpressible, route.Field, "Istio cannot match the host pattern %q; use a name, or a wildcard such as *.example.com", host.Value)
+		} else if hostKey(host.Value) != anyHost {
+			c.checkHost(host.Value, route.Field)
+		} else if slices.ContainsFunc(route.Ports, func(port model.Port) bool { return port.Protocol == model.HTTPS }) {
+			c.refuse(model.Inexpressible, route.Field, "Istio has no TLS for %q, a name with no dot; use a full name", host.Value)
+		}
+	}
+	for _, path := range route.Paths {
+		c.checkPath(path, route.Field, peer)
+	}
+	if !route.Conditions.IsZero() || !reflect.DeepEqual(route.Azure, model.AzureRoute{}) {
+		c.refuse(model.Inexpressible, route.Field, "on Istio a route has only hosts and paths; remove its conditions and gateway settings")
+	}
+	if to := route.Action.Redirect; to != nil && (to.Query != "" || to.DropQuery || strings.Contains(to.Host+to.Path, "#{")) {
+		c.refuse(model.Inexpressible, route.Field, "Istio redirects to a fixed host and path, and keeps the query; leave the rest out")
+	}
+	if forward := route.Action.Forward; forward != nil && slices.ContainsFunc(forward.To, func(to model.Destination) bool { return to.AWSTargetGroup != "" }) {
+		c.refuse(model.Inexpressible, route.Field, "Istio cannot reach a target group; forward to a Service")
+	}
+}
+
+// checkHost covers the names that Kubernetes takes and Istio does not.
+func (c *checker) checkHost(name, field string) {
+	labels := strings.Split(name, ".")
+	switch {
+	case len(labels) == 1:
+		c.refuse(model.Inexpressible, field, "Istio has no TLS for %q, a name with no dot; use a full name", name)
+	case strings.Trim(labels[len(labels)-1], "0123456789") == "":
+		c.refuse(model.InvalidSpec, field, "Istio refuses %q, which ends in a number; use a DNS name", name)
+	case slices.ContainsFunc(labels, func(label string) bool { return len(label) > longestLabel }):
+		c.refuse(model.InvalidSpec, field, "Istio refuses %q; keep each part of the name to %d characters", name, longestLabel)
+	}
+}
+
+func (c *checker) checkPath(path model.Path, field string, peer model.Provider) {
+	switch {
+	case path.Type == model.RegexPath || path.Type == model.WholeRegexPath:
+		c.refuse(model.Inexpressible, field, "on Istio a path is not a regular expression; use ImplementationSpecific, where * is any text")
+	case !utf8.ValidString(path.Value):
+		c.refuse(model.InvalidSpec, field, "the path is not UTF-8; percent-encode it")
+	case len(uriMatches(path)[0].Regex) > longestRegex:
+		c.refuse(model.InvalidSpec, field, "the path's pattern is longer than the %d characters that Istio takes; shorten it", longestRegex)
+	case path.Type != model.PatternPath:
+	case strings.ContainsAny(path.Value, `^$()[]{}|+?\`):
+		c.warn(model.Inexpressible, field, "on Istio %q is not a regular expression: * is any text, and every other character matches itself", path.Value)
+	case peer == model.Istio && strings.HasSuffix(path.Value, "/*") && path.Value != "/*":
+		c.warn(model.Inexpressible, field, "%q does not take %q, as it does with Istio's own controller; use the path type Prefix", path.Value, strings.TrimSuffix(path.Value, "/*"))
+	}
+}
+
+func (c *checker) checkCertificate(certificate model.Certificate) {
+	if certificate.Secret == nil && !certificate.Optional {
+		c.refuse(model.CertificateNotFound, certificate.Field, "Istio has no store of certificates to look in; name a TLS Secret in spec.tls[].secretName")
+	}
+	for _, name := range certificate.Hosts {
+		c.checkHost(name, certificate.Field)
+	}
+}
+
+func (c *checker) checkBackend(backend model.Backend) {
+	if backend.Protocol == model.HTTPS {
+		c.refuse(model.Inexpressible, backend.Field(model.BackendProtocol), "on Istio a DestinationRule says whether pods are reached over TLS; write one, and remove this")
+	} else if backend.Version == model.HTTP2 || backend.Version == model.GRPC {
+		c.warn(model.IgnoredSetting, backend.Field(model.BackendVersion), "Istio takes the protocol from the Service's port; set its appProtocol to http2 or grpc")
+	}
+	if backend.TargetType == model.InstanceTargets {
+		c.warn(model.IgnoredSetting, backend.Field(model.BackendTargetType), "Istio sends traffic straight to pods, whatever the target type")
+	}
+	for setting, field := range backend.Fields {
+		if strings.HasPrefix(string(setting), "probe-") || strings.HasSuffix(string(setting), "healthy-threshold") || setting == model.BackendDrainTimeout {
+			c.warn(model.IgnoredSetting, field, "Istio follows the pods' readiness and probes nothing itself, so this has no effect")
+		}
+	}
+}
+
+// checkShare reports what only the site as a whole can tell, and what an admin has pinned.
+func (r *renderer) checkShare(balancer model.Balancer, wanted *share, after *site) []model.Finding {
+	c := &checker{}
+	for _, c.member = range balancer.Members {
+		r.checkSettings(c, balancer.Settings, nil)
+	}
+	// A member that asks for a setting itself has been told by Check.
+	c.findings = slices.DeleteFunc(c.findings, func(f model.Finding) bool { return !f.Refuses })
+	for _, key := range slices.Sorted(maps.Keys(wanted.routes)) {
+		for port, routes := range wanted.routes[key] {
+			for _, own := range routes {
+				if c.member = own.owner; hostKey(own.host) == key {
+					c.checkContest(own, after.hosts[key].routes[port])
+					if port == plainPort && wanted.plain[own.owner] == nil && r.GlobalGateway != "" {
+						r.checkGlobal(c, own, after.global)
+					}
+				}
+			}
+		}
+		for _, own := range wanted.offers[key] {
+			c.member = own.label().owner
+			r.checkOffer(c, key, own, after)
+		}
+	}
+	return model.SortFindings(c.findings)
+}
+
+func (c *checker) checkContest(own route, served []route) {
+	// The loser stays written behind the winner, and so takes over the moment that one leaves.
+	if first := served[slices.IndexFunc(served, own.contests)]; first.owner != own.owner && first.balancer != own.balancer {
+		c.findings = append(c.findings, model.Fault(own.owner, model.RouteConflict, own.field,
+			"%s has this route already, and on Istio all groups share one gateway; use another host or path", first.owner))
+	}
+}
+
+func (r *renderer) checkGlobal(c *checker, own route, global *globalGateway) {
+	if global == nil {
+		c.refuse(model.ResourceNotFound, "spec.rules", "the global Gateway %s does not exist; ask an admin to create it, or to correct --istio-global-gateway", r.GlobalGateway)
+	} else if key := hostKey(own.host); !anyCovers(global.spec.hostsOn(plainPort), key) {
+		c.warn(model.Inexpressible, own.field, "the global Gateway %s does not take %s on port 80, so it gets no plain HTTP; add the host there, or set loadline.io/mode: dedicated", r.GlobalGateway, key)
+	}
+}
+
+func (r *renderer) checkOffer(c *checker, key string, own offer, after *site) {
+	if held := after.global.serverFor(key); held != nil {
+		if why := r.staysBecause(held, after); why != "" {
+			c.warn(model.IgnoredSetting, "spec.tls", "%s keeps the certificate of server %s in the global Gateway %s, which stays there because %s", key, held.Port.Name, r.GlobalGateway, why)
+		}
+	}
+	offers := after.hosts[key].offers
+	if i := slices.IndexFunc(offers, func(o offer) bool { return o.Member == own.Member }); offers[i].Copy != offers[0].Copy {
+		c.warn(model.IgnoredSetting, "spec.tls", "%s is served with the certificate of %s, since a host has only one; use the same certificate in both", key, offers[0].Member)
+	}
+}

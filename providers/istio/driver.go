@@ -1,0 +1,199 @@
+package istio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/internal/kubeset"
+)
+
+// DefaultPropagation is the longest that istiod holds a change back to batch it with others.
+const DefaultPropagation = 10 * time.Second
+
+// scanShared is how long one reading of the site stands for the scans of different balancers.
+const scanShared = 30 * time.Second
+
+// Options configure the driver.
+type Options struct {
+	Mesh
+	Install model.Install
+	// Client must not be a cache.
+	Client client.Client
+	// Propagation is how long a change is given to reach the gateway's pods, since Istio does not say when it has.
+	Propagation time.Duration
+	// OnCall, if set, hears of each call.
+	OnCall func(service, operation, result string)
+}
+
+type driver struct {
+	*renderer
+	store       *kubeset.Store
+	admin       *adminObjects
+	propagation *propagation
+
+	mu sync.Mutex
+	// site is the last reading of the store. It is stale after a write.
+	site    *site
+	stale   bool
+	scanned map[model.ID]bool
+	scanAt  time.Time
+}
+
+// New returns a driver. It calls nothing yet.
+func New(options Options) (providers.Driver, error) {
+	if options.Client == nil {
+		return nil, errors.New("the istio provider needs a cluster")
+	}
+	r := newRenderer(options.Install, options.Mesh)
+	return &driver{
+		renderer: r, site: newSite(surroundings{}), stale: true,
+		admin: &adminObjects{client: options.Client, mesh: r.Mesh, onCall: options.OnCall}, propagation: newPropagation(options.Propagation),
+		store: kubeset.NewStore(kubeset.Options{
+			Client: options.Client, Install: options.Install, Provider: model.Istio, OnCall: options.OnCall,
+			Places: []kubeset.Place{
+				{APIVersion: apiVersion, Kind: gatewayKind, Namespace: r.namespace},
+				{APIVersion: apiVersion, Kind: virtualServiceKind, Namespace: r.namespace},
+				{APIVersion: "v1", Kind: secretKind, Namespace: r.namespace},
+			},
+		}),
+	}, options.Validate()
+}
+
+// read parses only the objects that have changed.
+func (d *driver) read(ctx context.Context) (*site, error) {
+	around, err := d.admin.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.stale {
+		objects, err := d.store.Observe(ctx, siteID)
+		if err != nil {
+			return nil, err
+		}
+		next := newSite(around)
+		for _, object := range objects {
+			if known, found := d.site.find(object); found && !object.Terminating && known.Satisfies(object) {
+				next.take(d.site, object)
+			} else {
+				next.add(object)
+			}
+		}
+		d.site, d.stale = next, false
+	}
+	current := *d.site
+	current.surroundings = around
+	return &current, nil
+}
+
+func (d *driver) invalidate() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stale = true
+}
+
+func (d *driver) Resolve(ctx context.Context, _ model.ID, _ []model.Member) (providers.Facts, error) {
+	current, err := d.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return current, nil
+}
+
+func (d *driver) Observe(ctx context.Context, id model.ID) (providers.Config, error) {
+	current, err := d.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &config{renderer: d.renderer, site: current, id: id, settling: d.propagation.settling(id)}, nil
+}
+
+func (d *driver) Forget(model.ID) {
+	d.store.Forget(siteID)
+	d.admin.forget()
+	d.invalidate()
+}
+
+// Scan reads the site once for a round of balancers.
+func (d *driver) Scan(ctx context.Context, id model.ID) error {
+	if d.scanned[id] || time.Since(d.scanAt) > scanShared {
+		if err := d.store.Scan(ctx, siteID); err != nil {
+			return err
+		}
+		d.admin.forget()
+		d.invalidate()
+		d.scanned, d.scanAt = map[model.ID]bool{}, time.Now()
+	}
+	d.scanned[id] = true
+	return nil
+}
+
+func (d *driver) List(ctx context.Context) ([]model.ID, error) {
+	d.Forget(siteID)
+	current, err := d.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return current.balancers(), nil
+}
+
+func (d *driver) Apply(ctx context.Context, step providers.Step) error {
+	switch step := step.(type) {
+	case write:
+		defer d.invalidate()
+		if !step.About.Cleanup && step.About.Verb != providers.Delete && step.About.Kind != secretKind {
+			defer d.propagation.note(step.balancer, step.About.For)
+		}
+		return d.store.Apply(ctx, step.Step)
+	case awaitPropagation:
+		return d.propagation.await(step.balancer)
+	case awaitAddress:
+		if around, err := d.admin.read(ctx); err != nil || len(around.addresses) > 0 {
+			return err
+		}
+		return &providers.Pending{Why: "the gateway's Service " + d.Service + " does not exist, or has no address yet", After: freshFor}
+	case release:
+		if err := d.propagation.awaitRelease(step.servers); err != nil {
+			return err
+		}
+		return d.admin.removeServers(ctx, step.servers)
+	}
+	return fmt.Errorf("%T is not a step of the istio provider", step)
+}
+
+// SetTargets has nothing to do: istiod follows the endpoints itself.
+func (*driver) SetTargets(context.Context, model.ID, []model.Backend) error { return nil }
+
+// Health lists the destinations. Istio probes none of them, and says nothing of their pods.
+func (d *driver) Health(ctx context.Context, id model.ID, members ...model.Ref) (backends []providers.BackendHealth, _ error) {
+	current, err := d.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range current.hostsOf(id.String()) {
+		host, owners := current.hosts[key], map[model.Ref]bool{}
+		for _, r := range host.routes.all() {
+			if r.balancer == id.String() && hostKey(r.host) == key && (len(members) == 0 || slices.Contains(members, r.owner)) {
+				owners[r.owner] = true
+			}
+		}
+		for _, owner := range slices.SortedFunc(maps.Keys(owners), model.Ref.Compare) {
+			backends = append(backends, providers.BackendHealth{Resource: host.Name, Owner: owner, Unprobed: true})
+		}
+	}
+	return backends, nil
+}
+
+func (d *driver) Diagnose(ctx context.Context) []providers.Check {
+	return append(d.store.Diagnose(ctx), d.admin.diagnose(ctx)...)
+}

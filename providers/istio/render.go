@@ -1,0 +1,139 @@
+package istio
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// share is what one balancer wants of the site.
+type share struct {
+	balancer string
+	id       model.ID
+	// mayChange is false for a frozen member.
+	mayChange func(model.Ref) bool
+	routes    map[string]table // by hostKey
+	offers    map[string][]offer
+	secrets   map[source]model.Certificate
+	// plain holds the hosts of each member that has its own Gateway for plain HTTP.
+	plain map[model.Ref][]string
+}
+
+// replaces reports whether the share takes the place of a route or an offer.
+func (s *share) replaces(l label) bool { return l.balancer == s.balancer && s.mayChange(l.owner) }
+
+func (r *renderer) Render(balancer model.Balancer, facts providers.Facts) (providers.Config, []model.Finding) {
+	before, known := facts.(*site)
+	if !known {
+		before = newSite(surroundings{global: r.assumedGlobal()})
+	}
+	wanted := r.shareOf(balancer, before.global)
+	after := r.change(before, wanted).site
+	return &config{renderer: r, site: after, id: balancer.ID, share: wanted}, r.checkShare(balancer, wanted, after)
+}
+
+func (r *renderer) shareOf(balancer model.Balancer, global *globalGateway) *share {
+	s := &share{
+		balancer: balancer.ID.String(), id: balancer.ID, mayChange: balancer.MayChange, routes: map[string]table{},
+		offers: map[string][]offer{}, secrets: map[source]model.Certificate{}, plain: map[model.Ref][]string{},
+	}
+	needsOwn := map[model.Ref]bool{}
+	for _, listener := range balancer.Listeners {
+		var routes []route
+		for _, from := range listener.AllRoutes() {
+			routes = append(routes, r.renderRoute(balancer, from)...)
+		}
+		hostsOf := map[model.Ref][]string{}
+		var keys []string
+		for _, rendered := range routes {
+			key := hostKey(rendered.host)
+			keys, hostsOf[rendered.owner] = append(keys, key), append(hostsOf[rendered.owner], key)
+			needsOwn[rendered.owner] = needsOwn[rendered.owner] || global.namesBelow(key)
+		}
+		if listener.Port.Number == plainPort {
+			s.plain = hostsOf
+		} else {
+			keys = append(keys, s.addOffers(listener.Certificates, hostsOf)...)
+		}
+		s.deal(listener.Port.Number, sorted(keys), routes)
+	}
+	if !r.GatewayPerIngress && balancer.ID.Group.Mode() == model.Shared {
+		maps.DeleteFunc(s.plain, func(member model.Ref, _ []string) bool { return !needsOwn[member] })
+	}
+	return s
+}
+
+// deal gives each host its own routes and those that it falls through to, since Istio never tries a second virtual host.
+func (s *share) deal(port int32, keys []string, routes []route) {
+	for _, r := range routes {
+		takers := []string{hostKey(r.host)}
+		if r.reach() > 0 {
+			takers = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !r.reaches(key) })
+		}
+		for _, key := range takers {
+			if s.routes[key] == nil {
+				s.routes[key] = table{}
+			}
+			s.routes[key][port] = append(s.routes[key][port], r)
+		}
+	}
+}
+
+// reaches reports whether a route without an exact host takes requests for a VirtualService's.
+func (l label) reaches(key string) bool {
+	return l.reach() > 1 || l.reach() == 1 && l.host == parentWildcard(key)
+}
+
+// addOffers puts each certificate on only those names that its owner has a route for, so that a
+// wildcard in spec.tls takes no other namespace's connections. It returns the names.
+func (s *share) addOffers(certificates []model.Certificate, hostsOf map[model.Ref][]string) (keys []string) {
+	// For one member and host, a certificate that names the host goes before one that covers it.
+	for _, byName := range []bool{true, false} {
+		for _, certificate := range certificates {
+			if certificate.Secret == nil {
+				continue
+			}
+			routed := sorted(hostsOf[certificate.Owner])
+			for _, key := range securedHosts(certificate, routed) {
+				member := certificate.Owner.String()
+				if slices.Contains(certificate.Hosts, key) != byName || slices.ContainsFunc(s.offers[key], func(o offer) bool { return o.Member == member }) {
+					continue
+				}
+				o := offer{Member: member, Balancer: s.balancer, Secret: certificate.Secret.Name, Routed: slices.Contains(routed, key)}
+				keys, s.offers[key], s.secrets[o.source()] = append(keys, key), append(s.offers[key], o), certificate
+			}
+		}
+	}
+	return keys
+}
+
+func securedHosts(certificate model.Certificate, routed []string) (keys []string) {
+	if len(certificate.Hosts) == 0 {
+		return routed
+	}
+	for _, name := range certificate.Hosts {
+		if slices.Contains(routed, name) || slices.Contains(routed, parentWildcard(name)) || slices.Contains(routed, anyHost) {
+			keys = append(keys, name)
+		}
+		if strings.HasPrefix(name, "*.") {
+			keys = append(keys, slices.DeleteFunc(slices.Clone(routed), func(key string) bool { return parentWildcard(key) != name })...)
+		}
+	}
+	return keys
+}
+
+// identity is the same for all Secrets that hold one certificate.
+func identity(certificate model.Certificate) string {
+	if len(certificate.Secret.Chain) == 0 {
+		return providers.Unresolved + certificate.Owner.Namespace + "/" + certificate.Secret.Name
+	}
+	return fingerprint(certificate.Secret.Chain)
+}
+
+func (s source) compare(other source) int {
+	return cmp.Or(strings.Compare(s.namespace, other.namespace), strings.Compare(s.name, other.name))
+}

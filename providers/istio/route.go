@@ -1,0 +1,121 @@
+package istio
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// listening is a server, with the name by which a VirtualService binds to it.
+type listening struct {
+	gateway string
+	server
+}
+
+// Route answers as the gateway does, so from every balancer's objects that are known. It takes the host for the server name too.
+func (c *config) Route(request model.Request) providers.Answer {
+	servers, names := c.serversOn(request), append([]string{request.Host}, wider(request.Host)...)
+	if len(servers) == 0 {
+		return providers.Answer{Refused: true, Why: fmt.Sprintf("no Gateway listens on %s:%d", request.Protocol, request.Port)}
+	}
+	if request.Protocol == model.HTTPS {
+		if servers = byServerName(servers, names); servers == nil {
+			return providers.Answer{Refused: true, Why: "no TLS server takes the name " + request.Host}
+		}
+	}
+	servers = slices.DeleteFunc(servers, func(s listening) bool { return !anyCovers(s.Hosts, request.Host) })
+	for _, key := range names {
+		host := c.hosts[key]
+		if host == nil || len(host.routes[request.Port]) == 0 {
+			continue
+		}
+		switch i := slices.IndexFunc(servers, func(s listening) bool { return slices.Contains(host.bound, s.gateway) }); {
+		case i >= 0 && servers[i].TLS.HTTPSRedirect && request.Protocol == model.HTTP:
+			to := model.Redirect{Protocol: model.HTTPS, Port: securePort}
+			return providers.Answer{Status: http.StatusMovedPermanently, Location: to.Location(request), Rule: servers[i].gateway, Why: "the Gateway redirects to HTTPS"}
+		case i >= 0:
+			return host.answer(request)
+		}
+	}
+	return providers.Answer{Status: http.StatusNotFound, Why: "no VirtualService takes the host " + request.Host}
+}
+
+// serversOn puts the admin's first, as the oldest.
+func (c *config) serversOn(request model.Request) (servers []listening) {
+	add := func(gateway string, spec gatewaySpec) {
+		for _, s := range spec.Servers {
+			if s.Port.Number == request.Port && (s.TLS.Mode != "" && !s.TLS.HTTPSRedirect) == (request.Protocol == model.HTTPS) {
+				servers = append(servers, listening{gateway, s})
+			}
+		}
+	}
+	if c.global != nil {
+		add(c.GlobalGateway, c.global.spec)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.gateways)) {
+		add(c.qualified(name), c.gateways[name].spec)
+	}
+	return servers
+}
+
+func byServerName(servers []listening, names []string) []listening {
+	for _, name := range names {
+		if i := slices.IndexFunc(servers, func(s listening) bool { return slices.Contains(s.Hosts, name) }); i >= 0 {
+			return servers[i : i+1]
+		}
+	}
+	return nil
+}
+
+func (h *virtualHost) answer(request model.Request) providers.Answer {
+	for _, r := range h.routes[request.Port] {
+		i := slices.IndexFunc(r.Match, func(m httpMatch) bool { return m.URI.takes(request.Path) && m.Authority.takes(request.Host) })
+		if i < 0 {
+			continue
+		}
+		answer := providers.Answer{Rule: h.Name, Owner: r.owner, Why: fmt.Sprintf("its host is %s, and the path matches %s", keyOf(h.Object), r.Match[i].URI)}
+		for _, to := range r.Route {
+			service, _, _ := strings.Cut(to.Destination.Host, ".")
+			share := providers.Share{Backend: model.BackendKey{Owner: r.owner, Service: service, Port: to.Destination.Port.Number}, Weight: to.Weight}
+			if len(r.Route) == 1 {
+				share.Weight = 1
+			}
+			answer.Backends = append(answer.Backends, share)
+		}
+		if to := r.Redirect; to != nil {
+			location := model.Redirect{Protocol: model.Protocol(strings.ToUpper(to.Scheme)), Host: to.Authority, Path: to.URI}
+			location.Port = cmp.Or(to.Port, cmp.Or(location.Protocol, request.Protocol).DefaultPort())
+			answer.Status, answer.Location = to.RedirectCode, location.Location(request)
+		} else if r.DirectResponse != nil {
+			answer.Status, answer.ContentType, answer.Body = r.DirectResponse.Status, "text/plain", r.DirectResponse.Body.String
+		}
+		return answer
+	}
+	return providers.Answer{Status: http.StatusNotFound, Rule: h.Name, Why: "its host is " + keyOf(h.Object) + ", and none of its routes matches"}
+}
+
+func (m stringMatch) takes(text string) bool {
+	switch {
+	case m.Exact != "":
+		return text == m.Exact
+	case m.Regex != "":
+		return model.MatchRegex("^(?:"+m.Regex+")$", text)
+	}
+	return strings.HasPrefix(text, m.Prefix)
+}
+
+func (m stringMatch) String() string {
+	switch {
+	case m.Exact != "":
+		return "exact " + m.Exact
+	case m.Regex != "":
+		return "regex " + m.Regex
+	}
+	return "prefix " + m.Prefix
+}

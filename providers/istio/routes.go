@@ -1,0 +1,236 @@
+package istio
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+const defaultBackend = "(default)"
+
+// label is what a route's name says: "MEMBER BALANCER HOST". Later releases must read it.
+type label struct {
+	owner    model.Ref
+	balancer string
+	// host is as the member wrote it, or anyHost, or defaultBackend.
+	host string
+}
+
+func (l label) String() string { return l.owner.String() + " " + l.balancer + " " + l.host }
+
+// reach ranks a route by its host, the most exact first.
+func (l label) reach() int {
+	switch {
+	case l.host == defaultBackend:
+		return 3
+	case l.host == anyHost:
+		return 2
+	case model.IsPattern(l.host):
+		return 1
+	}
+	return 0
+}
+
+// route is an HTTP route on one port. Its matches name no port.
+type route struct {
+	label
+	httpRoute
+	// field is known only for a route that was just rendered.
+	field string
+}
+
+// table holds a host's routes in order, by port.
+type table map[int32][]route
+
+// tableOf leaves out what is not labelled as ours.
+func tableOf(routes []httpRoute) table {
+	t := table{}
+	for _, written := range routes {
+		words := strings.Fields(written.Name)
+		if len(words) != 3 || len(written.Match) == 0 {
+			continue
+		}
+		owner, err := model.ParseRef(words[0])
+		for _, port := range ports {
+			if on := written.Match[0].Port; err == nil && (on == 0 || on == port) {
+				t[port] = append(t[port], route{label: label{owner, words[1], words[2]}, httpRoute: written.on(0)})
+			}
+		}
+	}
+	return t
+}
+
+func (r httpRoute) on(port int32) httpRoute {
+	r.Match = slices.Clone(r.Match)
+	for i := range r.Match {
+		r.Match[i].Port = port
+	}
+	return r
+}
+
+func (t table) all() []route { return slices.Concat(t[plainPort], t[securePort]) }
+
+// written names no port where both have the same routes.
+func (t table) written() (routes []httpRoute) {
+	if slices.EqualFunc(t[plainPort], t[securePort], sameRoute) {
+		for _, r := range t[plainPort] {
+			routes = append(routes, r.httpRoute)
+		}
+		return routes
+	}
+	for _, port := range ports {
+		for _, r := range t[port] {
+			routes = append(routes, r.on(port))
+		}
+	}
+	return routes
+}
+
+func sameRoute(a, b route) bool { return reflect.DeepEqual(a.httpRoute, b.httpRoute) }
+
+// contests reports whether two routes take the same requests.
+func (r route) contests(other route) bool {
+	return r.host == other.host && slices.Equal(r.Match, other.Match)
+}
+
+// compare orders as the Ingress specification does.
+func (r route) compare(other route) int {
+	length, kind := r.pathRank()
+	otherLength, otherKind := other.pathRank()
+	return cmp.Or(cmp.Compare(r.reach(), other.reach()), cmp.Compare(otherLength, length), cmp.Compare(kind, otherKind))
+}
+
+func (r route) pathRank() (length, kind int) {
+	const exact, pattern, prefix = 0, 1, 2
+	switch uri := r.Match[0].URI; {
+	case len(r.Match) > 1 || uri.Prefix == "/":
+		return len(uri.Exact + uri.Prefix), prefix
+	case uri.Exact != "":
+		return len(uri.Exact), exact
+	default:
+		stem, _, _ := strings.Cut(uri.Prefix+uri.Regex, ".*")
+		return len(stem), pattern
+	}
+}
+
+// interleave puts a balancer's routes, in their own order, among those that it may not change.
+// One that is there already keeps its place, and a new one goes behind its equals.
+func interleave(live, wanted []route, replaced func(label) bool) []route {
+	type identity struct {
+		label
+		match httpMatch
+		count int
+	}
+	identify := func(r route) identity { return identity{r.label, r.Match[0], len(r.Match)} }
+	var others []route
+	held := map[identity]int{}
+	for _, r := range live {
+		if !replaced(r.label) {
+			others = append(others, r)
+		} else if _, repeated := held[identify(r)]; !repeated {
+			held[identify(r)] = len(others)
+		}
+	}
+	places, ceiling := make([]int, len(wanted)), len(others)
+	for i, r := range slices.Backward(wanted) {
+		if place, found := held[identify(r)]; found {
+			places[i], ceiling = place, min(ceiling, place)
+			continue
+		}
+		// A member that moves goes ahead of its own old side.
+		yields := func(other route) bool { return r.compare(other) < 0 || other.owner == r.owner && r.contests(other) }
+		if places[i] = slices.IndexFunc(others[:ceiling], yields); places[i] < 0 {
+			places[i] = ceiling
+		}
+	}
+	var merged []route
+	next := 0
+	for i, r := range wanted {
+		for ; next < places[i]; next++ {
+			merged = append(merged, others[next])
+		}
+		merged = append(merged, r)
+	}
+	return append(merged, others[next:]...)
+}
+
+// renderRoute gives one route for each of the model's hosts.
+func (r *renderer) renderRoute(balancer model.Balancer, from model.Route) (routes []route) {
+	hosts := []string{anyHost}
+	if from.Default {
+		hosts = []string{defaultBackend}
+	} else if len(from.Hosts) > 0 {
+		hosts = nil
+		for _, host := range from.Hosts {
+			hosts = append(hosts, host.Value)
+		}
+	}
+	for _, host := range hosts {
+		named := label{from.Owner, balancer.ID.String(), host}
+		written := r.renderAction(balancer, from.Action)
+		written.Name = named.String()
+		for _, path := range from.Paths {
+			for _, uri := range uriMatches(path) {
+				written.Match = append(written.Match, httpMatch{URI: uri, Authority: authorityMatch(named)})
+			}
+		}
+		routes = append(routes, route{named, written, from.Field})
+	}
+	return routes
+}
+
+// uriMatches needs two for a Prefix path, since Istio's prefix knows nothing of segments.
+func uriMatches(path model.Path) []stringMatch {
+	switch path = canonicalPath(path); {
+	case path == model.AnyPath():
+		return []stringMatch{{Prefix: "/"}}
+	case path.Type == model.ExactPath:
+		return []stringMatch{{Exact: path.Value}}
+	case path.Type == model.PrefixPath:
+		return []stringMatch{{Exact: path.Value}, {Prefix: path.Value + "/"}}
+	case strings.Index(path.Value, "*") == len(path.Value)-1:
+		return []stringMatch{{Prefix: strings.TrimSuffix(path.Value, "*")}}
+	}
+	return []stringMatch{{Regex: strings.ReplaceAll(regexp.QuoteMeta(path.Value), `\*`, ".*")}}
+}
+
+// authorityMatch narrows a route whose VirtualService takes more names than it does.
+func authorityMatch(l label) stringMatch {
+	const anyPort = `(:[0-9]+)?`
+	switch {
+	case l.reach() == 1:
+		return stringMatch{Regex: `(?i)[^.]+` + regexp.QuoteMeta(l.host[1:]) + anyPort}
+	case l.reach() == 0 && hostKey(l.host) == anyHost:
+		return stringMatch{Regex: `(?i)` + regexp.QuoteMeta(l.host) + anyPort}
+	}
+	return stringMatch{}
+}
+
+func (r *renderer) renderAction(balancer model.Balancer, action model.Action) (written httpRoute) {
+	switch {
+	case action.Respond != nil:
+		written.DirectResponse = &directResponse{Status: action.Respond.Status, Body: httpBody{action.Respond.Body}}
+	case action.Redirect != nil:
+		to := action.Redirect
+		written.Redirect = &redirect{Scheme: strings.ToLower(string(to.Protocol)), Authority: to.Host, Port: to.Port, URI: to.Path, RedirectCode: to.Status}
+	default:
+		for _, to := range action.Forward.To {
+			key := to.Backend
+			share := weighted{Destination: destination{fmt.Sprintf("%s.%s.svc.%s", key.Service, key.Owner.Namespace, r.ClusterDomain), portSelector{key.Port}}}
+			if len(action.Forward.To) > 1 {
+				share.Weight = to.Weight
+			}
+			if backend, _ := balancer.Backend(key); backend.RequestTimeout > 0 {
+				written.Timeout = strconv.FormatFloat(backend.RequestTimeout.Seconds(), 'f', -1, 64) + "s"
+			}
+			written.Route = append(written.Route, share)
+		}
+	}
+	return written
+}

@@ -1,0 +1,191 @@
+package istio
+
+import (
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/hex"
+	"encoding/json"
+	"encoding/pem"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/internal/kubeset"
+)
+
+// Later releases must read these.
+const (
+	hostAnnotation         = "loadline.io/host"
+	certificatesAnnotation = "loadline.io/certificates"
+	balancerAnnotation     = "loadline.io/for-balancer"
+)
+
+// siteID marks every object in the store, since most belong to no single balancer.
+var siteID = model.ID{Group: model.Group{Name: "gateway"}}
+
+// site is all that an install has on the gateway. One that was handed out never changes.
+type site struct {
+	surroundings
+	hosts    map[string]*virtualHost // by hostKey
+	gateways map[string]*gateway
+	secrets  map[string]*secret
+}
+
+// surroundings are the admin's objects.
+type surroundings struct {
+	// global is nil if the admin's Gateway does not exist, or none is named.
+	global    *globalGateway
+	addresses []providers.Address
+}
+
+// virtualHost is a host's VirtualService.
+type virtualHost struct {
+	kubeset.Object
+	bound  []string
+	routes table
+	// offers are the certificates that members have for the host. The first is served.
+	offers []offer
+}
+
+type offer struct {
+	Member   string `json:"member"`
+	Balancer string `json:"balancer"`
+	// Secret is in the member's namespace.
+	Secret string `json:"secret"`
+	// Copy names the Secret's copy, and the Gateway that serves it.
+	Copy string `json:"copy"`
+	// Routed means that the member has rules for this very host.
+	Routed bool `json:"routed,omitempty"`
+}
+
+func (o offer) label() label {
+	owner, _ := model.ParseRef(o.Member) // a zero owner is anyone's to remove
+	return label{owner: owner, balancer: o.Balancer}
+}
+
+// source identifies the original of a Secret.
+type source struct{ namespace, name string }
+
+func (o offer) source() source { return source{o.label().owner.Namespace, o.Secret} }
+
+type gateway struct {
+	kubeset.Object
+	spec gatewaySpec
+}
+
+type secret struct {
+	kubeset.Object
+	// fingerprint is empty if the Secret is unusable.
+	fingerprint string
+}
+
+func (*site) Provider() model.Provider { return model.Istio }
+
+func newSite(around surroundings) *site {
+	return &site{around, map[string]*virtualHost{}, map[string]*gateway{}, map[string]*secret{}}
+}
+
+func (s *site) clone() *site {
+	return &site{s.surroundings, maps.Clone(s.hosts), maps.Clone(s.gateways), maps.Clone(s.secrets)}
+}
+
+// add reads as much of an object as it can. What it cannot shows as a difference, and is written again.
+func (s *site) add(object kubeset.Object) {
+	switch object.Kind {
+	case virtualServiceKind:
+		var written body[virtualServiceSpec]
+		_ = object.Body.Decode(&written)
+		host := &virtualHost{Object: object, bound: written.Spec.Gateways, routes: tableOf(written.Spec.HTTP)}
+		_ = json.Unmarshal([]byte(object.Annotations[certificatesAnnotation]), &host.offers)
+		s.hosts[keyOf(object)] = host
+	case gatewayKind:
+		var written body[gatewaySpec]
+		_ = object.Body.Decode(&written)
+		s.gateways[object.Name] = &gateway{object, written.Spec}
+	case secretKind:
+		var written corev1.Secret
+		_ = object.Body.Decode(&written)
+		copied, chain := &secret{Object: object}, written.Data[corev1.TLSCertKey]
+		if _, err := tls.X509KeyPair(chain, written.Data[corev1.TLSPrivateKeyKey]); err == nil {
+			copied.fingerprint = fingerprint(chain)
+		}
+		s.secrets[object.Name] = copied
+	}
+}
+
+// keyOf is an object's key in the site's map of its kind.
+func keyOf(object kubeset.Object) string {
+	if host, found := object.Annotations[hostAnnotation]; found {
+		return host
+	}
+	return object.Name
+}
+
+func (s *site) find(like kubeset.Object) (kubeset.Object, bool) {
+	switch key := keyOf(like); {
+	case like.Kind == virtualServiceKind && s.hosts[key] != nil:
+		return s.hosts[key].Object, true
+	case like.Kind == gatewayKind && s.gateways[key] != nil:
+		return s.gateways[key].Object, true
+	case like.Kind == secretKind && s.secrets[key] != nil:
+		return s.secrets[key].Object, true
+	}
+	return kubeset.Object{}, false
+}
+
+// take moves an object's reading over from another site.
+func (s *site) take(from *site, object kubeset.Object) {
+	switch key := keyOf(object); object.Kind {
+	case virtualServiceKind:
+		s.hosts[key] = from.hosts[key]
+	case gatewayKind:
+		s.gateways[key] = from.gateways[key]
+	case secretKind:
+		s.secrets[key] = from.secrets[key]
+	}
+}
+
+func (s *site) remove(object kubeset.Object) {
+	switch key := keyOf(object); object.Kind {
+	case virtualServiceKind:
+		delete(s.hosts, key)
+	case gatewayKind:
+		delete(s.gateways, key)
+	case secretKind:
+		delete(s.secrets, key)
+	}
+}
+
+// hostsOf lists the hosts in which a balancer has a share.
+func (s *site) hostsOf(balancer string) (keys []string) {
+	has := func(r route) bool { return r.balancer == balancer }
+	for key, host := range s.hosts {
+		if slices.ContainsFunc(host.routes[plainPort], has) || slices.ContainsFunc(host.routes[securePort], has) ||
+			slices.ContainsFunc(host.offers, func(o offer) bool { return o.Balancer == balancer }) {
+			keys = append(keys, key)
+		}
+	}
+	return sorted(keys)
+}
+
+// plainGatewaysOf lists the Gateways that a balancer's members have for plain HTTP.
+func (s *site) plainGatewaysOf(balancer string) (names []string) {
+	for name, g := range s.gateways {
+		if g.Annotations[balancerAnnotation] == balancer {
+			names = append(names, name)
+		}
+	}
+	return sorted(names)
+}
+
+// fingerprint identifies a chain, however its PEM is laid out.
+func fingerprint(chain []byte) string {
+	digest := sha256.New()
+	for block, rest := pem.Decode(chain); block != nil; block, rest = pem.Decode(rest) {
+		digest.Write(block.Bytes)
+	}
+	return hex.EncodeToString(digest.Sum(nil))
+}
