@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -38,9 +37,6 @@ func (c *ciliumDriver) renderer(install model.Install) providers.Renderer {
 func (c *ciliumDriver) check() error { return c.options.Validate() }
 
 func (c *ciliumDriver) connect(_ context.Context, to connection) (providers.Driver, error) {
-	if to.cluster == nil {
-		return nil, errors.New("only the controller can ask Cilium; run this against a cluster in which it is installed")
-	}
 	options := c.options
 	options.Install, options.Namespace = to.install, to.namespace
 	return cilium.New(options, to.cluster, controllers.CountCall), nil
