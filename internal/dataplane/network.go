@@ -2,6 +2,7 @@ package dataplane
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -38,10 +39,17 @@ func NewNetwork() *Network {
 func (n *Network) Serve(target netip.AddrPort, handler http.Handler) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.serve(target, handler)
+	return n.serve(target, handler, nil)
 }
 
-func (n *Network) serve(target netip.AddrPort, handler http.Handler) error {
+// ServeTLS is Serve for a target that ends TLS itself.
+func (n *Network) ServeTLS(target netip.AddrPort, handler http.Handler, certificate *tls.Certificate) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.serve(target, handler, &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{*certificate}})
+}
+
+func (n *Network) serve(target netip.AddrPort, handler http.Handler, secure *tls.Config) error {
 	if n.closed {
 		return net.ErrClosed
 	}
@@ -50,7 +58,7 @@ func (n *Network) serve(target netip.AddrPort, handler http.Handler) error {
 		return fmt.Errorf("listen for target %s: %w", target, err)
 	}
 	n.stop(target)
-	n.listeners[target] = serve(socket, handler, nil)
+	n.listeners[target] = serve(socket, handler, secure)
 	return nil
 }
 
@@ -82,7 +90,7 @@ func (n *Network) StandIn(share providers.Share) (netip.AddrPort, error) {
 	if share.External != "" {
 		echo = Echo{Service: share.External}
 	}
-	if err := n.serve(target, echo); err != nil {
+	if err := n.serve(target, echo, nil); err != nil {
 		return netip.AddrPort{}, err
 	}
 	n.standIns[key] = target

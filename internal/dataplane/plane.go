@@ -25,11 +25,13 @@ const highPortOffset = 8000
 
 var localhost = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
-// Site is what one balancer does with requests. Both functions are called concurrently.
+// Site is what one balancer does with requests. Its functions are called concurrently.
 type Site struct {
 	Route func(model.Request) providers.Answer
 	// Certificate looks up a server name. Where it is nil or gives nil, a self-signed one is used.
 	Certificate func(port model.Port, serverName string) *tls.Certificate
+	// Passthrough, if set, may take a TLS connection unopened. An answer with no target closes it.
+	Passthrough func(port model.Port, serverName string) (answer providers.Answer, takes bool)
 }
 
 // Options say where a Plane listens.
@@ -151,7 +153,11 @@ func (f *Frontend) open(port model.Port) (err error) {
 	for _, number := range f.plane.candidates(port.Number) {
 		var socket *net.TCPListener
 		if socket, err = bind(netip.AddrPortFrom(f.address, number)); err == nil {
-			f.listeners[port] = serve(socket, proxy{frontend: f, port: port}, secure)
+			var accepted net.Listener = socket
+			if secure != nil && f.site.Passthrough != nil {
+				accepted = f.sortByServerName(socket, port)
+			}
+			f.listeners[port] = serve(accepted, proxy{frontend: f, port: port}, secure)
 			return nil
 		}
 	}
@@ -167,7 +173,7 @@ type listener struct {
 // quiet drops what net/http says of clients that hang up or distrust a certificate.
 var quiet = log.New(io.Discard, "", 0)
 
-func serve(socket *net.TCPListener, handler http.Handler, secure *tls.Config) listener {
+func serve(socket net.Listener, handler http.Handler, secure *tls.Config) listener {
 	server := &http.Server{Handler: handler, TLSConfig: secure, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute, ErrorLog: quiet}
 	go func() {
 		// Both return only once the socket is closed.

@@ -1,0 +1,239 @@
+package ciliumagent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
+	listenerv3 "github.com/envoyproxy/go-control-plane/envoy/config/listener/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	_ "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/grpc_stats/v3" // each registers its types
+	_ "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/grpc_web/v3"   // likewise
+	routerv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/router/v3"
+	inspectorv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/listener/tls_inspector/v3"
+	managerv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	tcpv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/tcp_proxy/v3"
+	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
+	_ "github.com/envoyproxy/go-control-plane/envoy/extensions/upstreams/http/v3" // likewise
+	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/reflect/protopath"
+	"google.golang.org/protobuf/reflect/protorange"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/anypb"
+)
+
+type spec struct {
+	Services []struct {
+		Name, Namespace, Listener string
+		Ports                     []int32
+	}
+	BackendServices []struct {
+		Name, Namespace string
+		Number          []string
+	}
+	Resources []json.RawMessage
+}
+
+// Config is a CiliumEnvoyConfig that Envoy would load.
+type Config struct {
+	spec     spec
+	listener *listenerv3.Listener
+	chains   []chain
+	tables   map[string]*routev3.RouteConfiguration
+	clusters map[string]*clusterv3.Cluster
+	regexes  map[string]*regexp.Regexp
+}
+
+// chain has a table, or else a cluster.
+type chain struct {
+	match                  *listenerv3.FilterChainMatch
+	table, cluster, secret string
+}
+
+// Parse reads a CiliumEnvoyConfig from JSON, and fails on what the agent or Envoy would reject, or could not serve.
+func Parse(object []byte) (*Config, error) {
+	var outer struct{ Spec json.RawMessage }
+	if err := json.Unmarshal(object, &outer); err != nil {
+		return nil, err
+	}
+	c := &Config{tables: map[string]*routev3.RouteConfiguration{}, clusters: map[string]*clusterv3.Cluster{}, regexes: map[string]*regexp.Regexp{}}
+	strict := json.NewDecoder(bytes.NewReader(outer.Spec))
+	strict.DisallowUnknownFields()
+	if err := strict.Decode(&c.spec); err != nil {
+		return nil, err
+	}
+	for i, text := range c.spec.Resources {
+		if err := c.add(text); err != nil {
+			return nil, fmt.Errorf("resource %d: %w", i, err)
+		}
+	}
+	if c.listener == nil {
+		return nil, errors.New("there is no listener")
+	}
+	faults := []error{c.readListener()}
+	for _, table := range c.tables {
+		faults = append(faults, c.checkTable(table))
+	}
+	for _, cluster := range c.clusters {
+		faults = append(faults, c.checkCluster(cluster))
+	}
+	return c, errors.Join(faults...)
+}
+
+func (c *Config) add(text []byte) error {
+	var packed anypb.Any
+	if err := protojson.Unmarshal(text, &packed); err != nil {
+		return err
+	}
+	// The walk opens each Any, at which ValidateAll stops.
+	if err := protorange.Range(packed.ProtoReflect(), c.validate); err != nil {
+		return err
+	}
+	message, err := packed.UnmarshalNew()
+	repeated := false
+	switch resource := message.(type) {
+	case *listenerv3.Listener:
+		repeated, c.listener = c.listener != nil, resource
+	case *routev3.RouteConfiguration:
+		repeated, c.tables[resource.Name] = c.tables[resource.Name] != nil, resource
+	case *clusterv3.Cluster:
+		repeated, c.clusters[resource.Name] = c.clusters[resource.Name] != nil, resource
+	default:
+		return errors.Join(err, fmt.Errorf("the agent takes no %s", packed.TypeUrl))
+	}
+	if repeated {
+		return errors.New("its name is taken")
+	}
+	return nil
+}
+
+func (c *Config) validate(path protopath.Values) error {
+	last := path.Index(-1)
+	message, is := last.Value.Interface().(protoreflect.Message)
+	if !is {
+		return nil
+	}
+	if matcher, is := message.Interface().(*matcherv3.RegexMatcher); is && c.regexes[matcher.Regex] == nil {
+		regex, err := regexp.Compile(matcher.Regex)
+		if err != nil {
+			return err
+		}
+		regex.Longest()
+		c.regexes[matcher.Regex] = regex
+	}
+	if last.Step.Kind() == protopath.AnyExpandStep {
+		return message.Interface().(interface{ ValidateAll() error }).ValidateAll()
+	}
+	return nil
+}
+
+func (c *Config) readListener() error {
+	inspects := slices.ContainsFunc(c.listener.ListenerFilters, func(f *listenerv3.ListenerFilter) bool {
+		return f.GetTypedConfig().MessageIs(&inspectorv3.TlsInspector{})
+	})
+	switch {
+	case c.listener.Address != nil:
+		return errors.New("the listener has an address, so the agent gives it no Service's traffic")
+	case !inspects || len(c.listener.FilterChains) == 0:
+		return errors.New("the listener needs a TLS inspector and a filter chain")
+	}
+	taken := map[string]bool{}
+	for _, from := range c.listener.FilterChains {
+		match := from.GetFilterChainMatch()
+		keys := []string{"name " + from.Name}
+		for _, name := range match.GetServerNames() {
+			if strings.Contains(strings.TrimPrefix(name, "*."), "*") {
+				return fmt.Errorf("partial wildcards are not supported in the server name %q", name)
+			}
+			keys = append(keys, match.GetTransportProtocol()+" "+strings.ToLower(name))
+		}
+		if len(keys) == 1 {
+			keys = append(keys, match.GetTransportProtocol())
+		}
+		for _, key := range keys {
+			if taken[key] {
+				return fmt.Errorf("two filter chains have %q", key)
+			}
+			taken[key] = true
+		}
+		read, err := c.readChain(from)
+		if err != nil {
+			return fmt.Errorf("filter chain %s: %w", from.Name, err)
+		}
+		c.chains = append(c.chains, read)
+	}
+	return nil
+}
+
+func (c *Config) readChain(from *listenerv3.FilterChain) (read chain, _ error) {
+	if read.match = from.FilterChainMatch; len(from.Filters) != 1 {
+		return read, errors.New("it needs one terminal filter")
+	}
+	if socket := from.TransportSocket; socket != nil {
+		var context tlsv3.DownstreamTlsContext
+		err := socket.GetTypedConfig().UnmarshalTo(&context)
+		secrets := context.GetCommonTlsContext().GetTlsCertificateSdsSecretConfigs()
+		if err != nil || len(secrets) != 1 {
+			return read, errors.Join(err, errors.New("it needs one certificate"))
+		}
+		read.secret = secrets[0].Name
+	}
+	message, err := from.Filters[0].GetTypedConfig().UnmarshalNew()
+	switch filter := message.(type) {
+	case *tcpv3.TcpProxy:
+		if read.cluster = filter.GetCluster(); c.clusters[read.cluster] == nil {
+			return read, fmt.Errorf("there is no cluster %q", read.cluster)
+		}
+	case *managerv3.HttpConnectionManager:
+		if read.table = filter.GetRds().GetRouteConfigName(); c.tables[read.table] == nil {
+			return read, fmt.Errorf("there is no route configuration %q", read.table)
+		}
+		if n := len(filter.HttpFilters); n == 0 || !filter.HttpFilters[n-1].GetTypedConfig().MessageIs(&routerv3.Router{}) {
+			return read, errors.New("the router must be the last HTTP filter")
+		}
+	default:
+		return read, errors.Join(err, errors.New("its filter is unknown"))
+	}
+	return read, nil
+}
+
+func (c *Config) checkTable(table *routev3.RouteConfiguration) error {
+	taken := map[string]bool{}
+	for _, host := range table.VirtualHosts {
+		for _, domain := range host.Domains {
+			if domain = strings.ToLower(domain); taken[domain] {
+				return fmt.Errorf("%s has the domain %s twice", table.Name, domain)
+			}
+			taken[domain] = true
+		}
+		for _, route := range host.Routes {
+			if action := route.GetRoute(); action != nil && c.clusters[action.GetCluster()] == nil {
+				return fmt.Errorf("route %s names the unknown cluster %q", route.Name, action.GetCluster())
+			}
+			if len(route.GetDirectResponse().GetBody().GetInlineString()) > 4096 {
+				return fmt.Errorf("the body of route %s is too long", route.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// checkCluster wants each service name among the backend Services, since only those get endpoints.
+func (c *Config) checkCluster(cluster *clusterv3.Cluster) error {
+	if cluster.GetType() != clusterv3.Cluster_EDS {
+		return nil
+	}
+	name := cluster.GetEdsClusterConfig().GetServiceName()
+	for _, service := range c.spec.BackendServices {
+		if slices.ContainsFunc(service.Number, func(port string) bool { return name == service.Namespace+"/"+service.Name+":"+port }) {
+			return nil
+		}
+	}
+	return fmt.Errorf("cluster %s wants %q, which is not in backendServices", cluster.Name, name)
+}
