@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -187,6 +188,18 @@ func (c *Cluster) Balancers(t testing.TB, namespace string) []v1alpha1.Balancer 
 // AddCRD installs a schemaless stand-in for another controller's CRD.
 func (c *Cluster) AddCRD(t testing.TB, kind schema.GroupVersionKind, plural string, scope apiextensionsv1.ResourceScope) {
 	t.Helper()
+	if err := c.InstallCRD(kind, plural, scope); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// installing keeps two callers from both creating one CRD.
+var installing sync.Mutex
+
+// InstallCRD is AddCRD outside a test.
+func (c *Cluster) InstallCRD(kind schema.GroupVersionKind, plural string, scope apiextensionsv1.ResourceScope) error {
+	installing.Lock()
+	defer installing.Unlock()
 	crd := &apiextensionsv1.CustomResourceDefinition{
 		ObjectMeta: metav1.ObjectMeta{Name: plural + "." + kind.Group, Annotations: map[string]string{"api-approved.kubernetes.io": "unapproved, for tests"}},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
@@ -197,7 +210,6 @@ func (c *Cluster) AddCRD(t testing.TB, kind schema.GroupVersionKind, plural stri
 			}},
 		},
 	}
-	if _, err := envtest.InstallCRDs(c.Config, envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{crd}, MaxTime: patience}); err != nil {
-		t.Fatal(err)
-	}
+	_, err := envtest.InstallCRDs(c.Config, envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{crd}, MaxTime: patience})
+	return err
 }

@@ -74,7 +74,7 @@ type run struct {
 }
 
 func TestConformance(t *testing.T) {
-	for _, provider := range []model.Provider{model.Local, model.AWS, model.Azure} {
+	for _, provider := range []model.Provider{model.Local, model.AWS, model.Azure, model.Cilium} {
 		for _, mode := range []model.Mode{model.Shared, model.Dedicated} {
 			t.Run(fmt.Sprint(provider, "/", mode), func(t *testing.T) {
 				t.Parallel()

@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/loadline-io/loadline/internal/dataplane"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
 	"github.com/loadline-io/loadline/providers/aws"
@@ -26,8 +25,8 @@ type provider struct {
 	issue func(hosts []string)
 }
 
-var providersByName = map[model.Provider]func(context.Context, Reporter, *dataplane.Network, model.Install) (provider, error){
-	model.Local: openLocal, model.AWS: openAWS, model.Azure: openAzure,
+var providersByName = map[model.Provider]func(context.Context, Reporter, *Sandbox) (provider, error){
+	model.Local: openLocal, model.AWS: openAWS, model.Azure: openAzure, model.Cilium: openCilium,
 }
 
 func podRange() (addresses []netip.Addr) {
@@ -37,14 +36,15 @@ func podRange() (addresses []netip.Addr) {
 	return addresses
 }
 
-func openLocal(_ context.Context, reporter Reporter, network *dataplane.Network, _ model.Install) (provider, error) {
-	driver := local.New(local.Options{Network: network})
+func openLocal(_ context.Context, reporter Reporter, s *Sandbox) (provider, error) {
+	driver := local.New(local.Options{Network: s.network})
 	reporter.Cleanup(driver.Close)
 	return provider{driver: driver, podAddresses: podRange()}, nil
 }
 
-func openAWS(ctx context.Context, reporter Reporter, network *dataplane.Network, install model.Install) (provider, error) {
-	cloud := awscloud.New(reporter, awscloud.Options{Network: network})
+func openAWS(ctx context.Context, reporter Reporter, s *Sandbox) (provider, error) {
+	install := s.plan().Install
+	cloud := awscloud.New(reporter, awscloud.Options{Network: s.network})
 	vpc := cloud.AddNetwork(install.Cluster)
 	driver, err := aws.New(ctx, aws.Options{Install: install, VPCID: vpc.VPC, SDK: cloud.Config("sandbox"), CallsPerSecond: 1000})
 	return provider{
@@ -54,8 +54,9 @@ func openAWS(ctx context.Context, reporter Reporter, network *dataplane.Network,
 	}, err
 }
 
-func openAzure(ctx context.Context, reporter Reporter, network *dataplane.Network, install model.Install) (provider, error) {
-	cloud := arm.New(reporter, arm.Options{Network: network})
+func openAzure(ctx context.Context, reporter Reporter, s *Sandbox) (provider, error) {
+	install := s.plan().Install
+	cloud := arm.New(reporter, arm.Options{Network: s.network})
 	driver, err := azure.New(ctx, azure.Options{
 		Install: install, Endpoint: cloud.URL, Auth: "none", PollInterval: 100 * time.Millisecond, Gateways: azure.Gateways{SubnetID: cloud.AddSubnet("gateways")},
 	})

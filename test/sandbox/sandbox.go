@@ -56,10 +56,10 @@ func New(ctx context.Context, reporter Reporter, kube *cluster.Cluster, options 
 	reporter.Cleanup(s.network.Close)
 	open, known := providersByName[options.Provider]
 	if !known {
-		return nil, fmt.Errorf("the sandbox has no provider %q; use aws, azure or local", options.Provider)
+		return nil, fmt.Errorf("the sandbox has no provider %q; use aws, azure, cilium or local", options.Provider)
 	}
 	var err error
-	if s.provider, err = open(ctx, reporter, s.network, s.plan().Install); err != nil {
+	if s.provider, err = open(ctx, reporter, s); err != nil {
 		return nil, err
 	}
 	for _, object := range []client.Object{
