@@ -1,6 +1,6 @@
 # An empty setting leaves the controller's default, which docs/flags.md gives.
 
-# Required: aws, azure or local.
+# Required: aws, azure, cilium, istio or local.
 provider: ""
 # Required. These two names mark cloud resources as this install's, so never change them.
 clusterName: ""
@@ -76,6 +76,38 @@ azure:
   clientId: ""
   # The URL of an emulator.
   endpoint: ""
+
+# For provider cilium.
+cilium:
+  # Where Cilium's agents read Secrets. It must exist.
+  secretsNamespace: cilium-secrets
+  # Under class cilium, redirect plain HTTP for hosts with TLS.
+  enforceHttps: true
+  # For each balancer's Service. The type is LoadBalancer or NodePort.
+  service:
+    type: ""
+    loadBalancerClass: ""
+    labels: {}
+    annotations: {}
+  regexProgramSize: null
+  propagationDelay: ""
+
+# For provider istio.
+istio:
+  # The ingress gateway's Service, as namespace/name. Loadline keeps its objects in that namespace.
+  gatewayService: istio-system/istio-ingressgateway
+  # The labels of the gateway's pods.
+  gatewaySelector: {}
+  # The internet cannot reach the gateway.
+  gatewayInternal: false
+  # An existing Gateway that takes plain HTTP, as namespace/name.
+  globalGateway: ""
+  # Give every Ingress a Gateway of its own, even without TLS.
+  gatewayPerIngress: false
+  # Move the TLS servers of Loadline's hosts out of globalGateway.
+  migrateTLS: false
+  clusterDomain: ""
+  propagationDelay: ""
 
 rbac:
   create: true

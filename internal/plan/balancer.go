@@ -187,7 +187,7 @@ func (b *builder) assemble(record Record, placed grouping.Placed, composed group
 	if b.paused != nil {
 		// A member whose version is not on record has only its present one to go by.
 		unrecorded := slices.DeleteFunc(slices.Clone(balancer.Followed), func(backend model.Backend) bool { return record.Seats[backend.Key.Owner].Held != nil })
-		balancer.Followed = append(unrecorded, b.paused[record.ID]...)
+		balancer.Followed = slices.Concat(unrecorded, b.paused[record.ID])
 	}
 	return balancer
 }

@@ -15,7 +15,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 )
 
-var providers = []string{"aws", "azure", "local"}
+var providers = []string{"aws", "azure", "cilium", "istio", "local"}
 
 func everything(provider string) []string {
 	return []string{readFile("testdata", "everything.yaml"), "provider: " + provider}
@@ -24,7 +24,7 @@ func everything(provider string) []string {
 func TestTheChartLintsAndRendersTheSameEveryTime(t *testing.T) {
 	t.Parallel()
 	defer failOnPanic(t)
-	for _, values := range [][]string{{localValues}, everything("aws"), everything("azure")} {
+	for _, values := range [][]string{{localValues}, everything("aws"), everything("azure"), everything("cilium"), everything("istio")} {
 		must(helm(t, []string{"lint", "--strict", chart}, values))
 		if first, second := must(render(t, values...)), must(render(t, values...)); first != second {
 			t.Errorf("two renderings differ:\n%s\n%s", first, second)

@@ -33,9 +33,7 @@
   "aws-default-tls-policy" $v.defaultSSLPolicy
   "aws-calls-per-second" $v.awsCallsPerSecond
 ) }}
-{{- range $key, $value := $v.defaultTags }}
-- {{ printf "--aws-default-tags=%s=%s" $key $value | quote }}
-{{- end }}
+{{- include "loadline.pairs" (list "aws-default-tags" $v.defaultTags) }}
 {{- else if eq $v.provider "azure" }}
 {{- include "loadline.flags" (dict
   "azure-gateway-id" $v.azure.gatewayId
@@ -51,6 +49,28 @@
   "azure-client-id" $v.azure.clientId
   "azure-endpoint" $v.azure.endpoint
 ) }}
+{{- else if eq $v.provider "cilium" }}
+{{- include "loadline.flags" (dict
+  "cilium-secrets-namespace" $v.cilium.secretsNamespace
+  "cilium-enforce-https" (toString $v.cilium.enforceHttps)
+  "cilium-service-type" $v.cilium.service.type
+  "cilium-load-balancer-class" $v.cilium.service.loadBalancerClass
+  "cilium-regex-program-size" (int $v.cilium.regexProgramSize)
+  "cilium-propagation-delay" $v.cilium.propagationDelay
+) }}
+{{- include "loadline.pairs" (list "cilium-service-labels" $v.cilium.service.labels) }}
+{{- include "loadline.pairs" (list "cilium-service-annotations" $v.cilium.service.annotations) }}
+{{- else if eq $v.provider "istio" }}
+{{- include "loadline.flags" (dict
+  "istio-gateway-service" $v.istio.gatewayService
+  "istio-gateway-internal" $v.istio.gatewayInternal
+  "istio-global-gateway" $v.istio.globalGateway
+  "istio-gateway-per-ingress" $v.istio.gatewayPerIngress
+  "istio-migrate-tls" $v.istio.migrateTLS
+  "istio-cluster-domain" $v.istio.clusterDomain
+  "istio-propagation-delay" $v.istio.propagationDelay
+) }}
+{{- include "loadline.pairs" (list "istio-gateway-selector" $v.istio.gatewaySelector) }}
 {{- end }}
 {{- range $v.extraArgs }}
 - {{ quote . }}
@@ -63,5 +83,16 @@
 {{- if $value }}
 - {{ printf "--%s=%v" $name $value | quote }}
 {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Takes a flag and a map. The flag reads a value with several = as CSV, so that one is quoted. */}}
+{{- define "loadline.pairs" }}
+{{- range $key, $value := last . }}
+{{- $pair := printf "%s=%s" $key $value }}
+{{- if and (contains "=" $value) (regexMatch "[,\"\n]" $value) }}
+  {{- $pair = printf "\"%s\"" (replace "\"" "\"\"" $pair) }}
+{{- end }}
+- {{ printf "--%s=%s" (first $) $pair | quote }}
 {{- end }}
 {{- end }}

@@ -2,7 +2,7 @@
 {{- define "loadline.check" -}}
 {{- $v := .Values }}
 {{- if not $v.provider }}
-  {{- fail "set provider to aws, azure or local" }}
+  {{- fail "set provider to aws, azure, cilium, istio or local" }}
 {{- end }}
 {{- if not $v.clusterName }}
   {{- fail "set clusterName, which marks cloud resources as this cluster's own" }}
@@ -12,6 +12,9 @@
 {{- end }}
 {{- if eq $v.provider "azure" }}
   {{- include "loadline.checkAzure" . }}
+{{- end }}
+{{- if and (eq $v.provider "istio") $v.istio.migrateTLS (not $v.istio.globalGateway) }}
+  {{- fail "istio.migrateTLS needs istio.globalGateway, the Gateway to move TLS out of" }}
 {{- end }}
 {{- include "loadline.checkNamespaces" . }}
 {{- if not (or $v.serviceAccount.create $v.serviceAccount.name) }}

@@ -38,7 +38,30 @@
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 {{- if eq .Values.provider "azure" }}
 - {apiGroups: [acn.azure.com], resources: [overlayextensionconfigs], verbs: [list, create]}
+{{- else if eq .Values.provider "cilium" }}
+- {apiGroups: [cilium.io], resources: [ciliumenvoyconfigs], verbs: [get, list, create, update, delete]}
+- {apiGroups: [""], resources: [services], verbs: [get, list, create, update, delete]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, create, update, delete]}
 {{- end }}
+{{- end }}
+
+{{/* Where a proxy reads TLS Secrets, it gets copies. */}}
+{{- define "loadline.copyRules" -}}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, create, update, delete]}
+{{- end }}
+
+{{/* What the controller needs beside Istio's ingress gateway. */}}
+{{- define "loadline.gatewayRules" -}}
+{{ include "loadline.copyRules" . }}
+- {apiGroups: [networking.istio.io], resources: [gateways, virtualservices], verbs: [get, list, create, update, delete]}
+- {apiGroups: [""], resources: [services], resourceNames: [{{ base .Values.istio.gatewayService | quote }}], verbs: [get]}
+{{- end }}
+
+{{- define "loadline.globalGatewayRules" -}}
+- apiGroups: [networking.istio.io]
+  resources: [gateways]
+  resourceNames: [{{ base .Values.istio.globalGateway | quote }}]
+  verbs: [get{{ if .Values.istio.migrateTLS }}, update{{ end }}]
 {{- end }}
 
 {{/* A role and its binding to the controller. Takes root, name, rules and, for a Role, namespace. */}}

@@ -14,4 +14,13 @@
 {{- if eq .Values.rbac.scope "mixed" }}
   {{- include "loadline.grant" (dict "root" . "name" $name "rules" $clusterRules) }}
 {{- end }}
+
+{{- if eq .Values.provider "cilium" }}
+  {{- include "loadline.grant" (dict "root" . "name" (print $name ":secrets") "namespace" .Values.cilium.secretsNamespace "rules" (include "loadline.copyRules" .)) }}
+{{- else if eq .Values.provider "istio" }}
+  {{- include "loadline.grant" (dict "root" . "name" (print $name ":gateway") "namespace" (dir .Values.istio.gatewayService) "rules" (include "loadline.gatewayRules" .)) }}
+  {{- with .Values.istio.globalGateway }}
+    {{- include "loadline.grant" (dict "root" $ "name" (print $name ":global") "namespace" (dir .) "rules" (include "loadline.globalGatewayRules" $)) }}
+  {{- end }}
+{{- end }}
 {{- end }}

@@ -39,6 +39,25 @@ azure:
   auth: workload-identity
   clientId: client
   endpoint: http://127.0.0.1:1
+cilium:
+  secretsNamespace: proxy-secrets
+  enforceHttps: false
+  service:
+    type: LoadBalancer
+    loadBalancerClass: io.cilium/l2-announcer
+    labels: {pool: edge}
+    annotations: {example.com/tags: 'a=b,c="d"', lbipam.cilium.io/ips: "192.0.2.1,192.0.2.2"}
+  regexProgramSize: 200
+  propagationDelay: 2s
+istio:
+  gatewayService: edge/gateway
+  gatewaySelector: {istio: edge, tier: public}
+  gatewayInternal: true
+  globalGateway: mesh/global
+  gatewayPerIngress: true
+  migrateTLS: true
+  clusterDomain: example.local
+  propagationDelay: 5s
 rbac: {create: true, scope: mixed, skipNamespaces: [blog]}
 serviceAccount: {create: true, name: edge, annotations: {eks.amazonaws.com/role-arn: role}}
 image: {repository: example.com/loadline, tag: v1, digest: "sha256:0000000000000000000000000000000000000000000000000000000000000000", pullPolicy: Always}
