@@ -1,0 +1,53 @@
+package hitless
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/cilium"
+	"github.com/loadline-io/loadline/test/ciliumagent"
+	"github.com/loadline-io/loadline/test/cluster"
+	f "github.com/loadline-io/loadline/test/fixture"
+)
+
+func TestCiliumIsHitless(t *testing.T) {
+	kube, err := cluster.Start()
+	must(t, err)
+	t.Cleanup(func() { must(t, kube.Stop()) })
+	kube.AddCRD(t, ciliumagent.Kind, ciliumagent.Plural, apiextensionsv1.NamespaceScoped)
+	made := 0
+	check(t, func(t *testing.T) cloud {
+		made++
+		return newCilium(t, kube, fmt.Sprint("cilium-", made))
+	}, false, 3, 200)
+}
+
+func newCilium(t *testing.T, kube *cluster.Cluster, home string) cloud {
+	kube.AddNamespace(t, home)
+	// A NodePort Service needs nobody to give it an address.
+	driver, pods := cilium.New(cilium.Options{Install: install, Namespace: home, SecretsNamespace: home, ServiceType: model.NodePortService}, kube.Client, nil), plainNode()
+	targets := func(name string) []netip.AddrPort {
+		service := strings.TrimSuffix(strings.TrimPrefix(name, namespace), ":80")
+		return []netip.AddrPort{netip.AddrPortFrom(pods.pods[slices.Index(services, service)], f.PodPort)}
+	}
+	return cloud{
+		provider: model.Cilium, driver: driver, node: pods,
+		// Like a gateway, it has no conditions, weights or replies.
+		dialects: []dialect{{class: "loadline", appGW: true}},
+		stored: func() func(model.Request) providers.Answer {
+			object, err := json.Marshal(observe(t, driver).Resources()[0].Spec)
+			must(t, err)
+			envoy, err := ciliumagent.Parse(object)
+			must(t, err)
+			return func(request model.Request) providers.Answer { return envoy.Answer(request, targets) }
+		},
+	}
+}
