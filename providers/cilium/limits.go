@@ -38,7 +38,7 @@ func unusableKey(secret model.TLSSecret) string {
 	return ""
 }
 
-// programSize bounds from above what RE2 reports for an expression. Go compiles
+// programSize estimates what RE2 reports for an expression, and errs high. Go compiles
 // the same syntax, but to instructions on characters, where RE2's are on bytes.
 func programSize(expression string) int {
 	parsed, err := syntax.Parse(expression, syntax.Perl)
@@ -52,6 +52,8 @@ func programSize(expression string) int {
 	size := 3 // RE2's own loop for an unanchored search
 	for _, instruction := range program.Inst {
 		switch runes := instruction.Rune; {
+		case instruction.Op == syntax.InstAlt:
+			size += 2 // RE2 may need a step for each branch
 		case len(runes) == 0:
 			size++
 		case len(runes) == 1:
