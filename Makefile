@@ -29,7 +29,7 @@ test: tools ## Run every test, with the race detector
 	$(GO) test -C hack/tools ./...
 
 soak: tools ## Run the seeded tests at their full length
-	LOADLINE_SOAK=1 $(GO) test -timeout 2h ./test/hitless ./test/faults ./providers/azure
+	LOADLINE_SOAK=1 $(GO) test -timeout 2h ./test/hitless ./test/faults ./providers/azure ./providers/istio
 
 # A cache that checkouts share would hold one another's paths, and path-based exclusions would miss.
 lint: ## Run go vet and golangci-lint

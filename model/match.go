@@ -23,6 +23,8 @@ type Request struct {
 	Header http.Header
 	// Source is the client's address. If it is not valid, no source condition holds.
 	Source netip.Addr
+	// ServerName is what the client asked for in its TLS handshake, in lower case. Only a real connection has one.
+	ServerName string
 	// Private means that the request arrives at the private one of two addresses.
 	Private bool
 }

@@ -22,6 +22,9 @@ func (f *Frontend) certificate(port model.Port, serverName string) (*tls.Certifi
 			return certificate, nil
 		}
 	}
+	if f.site.Strict {
+		return nil, fmt.Errorf("no certificate for %q", serverName)
+	}
 	return SelfSigned(cmp.Or(serverName, "localhost"))
 }
 

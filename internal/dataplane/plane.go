@@ -30,6 +30,8 @@ type Site struct {
 	Route func(model.Request) providers.Answer
 	// Certificate looks up a server name. Where it is nil or gives nil, a self-signed one is used.
 	Certificate func(port model.Port, serverName string) *tls.Certificate
+	// Strict ends the handshake instead.
+	Strict bool
 	// Passthrough, if set, may take a TLS connection unopened. An answer with no target closes it.
 	Passthrough func(port model.Port, serverName string) (answer providers.Answer, takes bool)
 }

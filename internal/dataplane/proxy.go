@@ -36,10 +36,14 @@ func (p proxy) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 
 func (p proxy) describe(in *http.Request) model.Request {
 	client, _ := netip.ParseAddrPort(in.RemoteAddr)
+	var askedFor string
+	if in.TLS != nil {
+		askedFor = strings.ToLower(in.TLS.ServerName)
+	}
 	return model.Request{
 		Protocol: p.port.Protocol, Port: p.port.Number, Private: p.port.Private,
 		Host: strings.ToLower((&url.URL{Host: in.Host}).Hostname()), Path: cmp.Or(in.URL.EscapedPath(), "/"), Query: in.URL.RawQuery,
-		Method: in.Method, Header: in.Header, Source: client.Addr().Unmap(),
+		Method: in.Method, Header: in.Header, Source: client.Addr().Unmap(), ServerName: askedFor,
 	}
 }
 

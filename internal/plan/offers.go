@@ -128,6 +128,8 @@ func (b *builder) choose(refs []model.Ref, offers map[model.Ref][]*offer, open b
 			if known := cmp.Or(b.held[ref], b.current[ref]); known != nil {
 				home.Taken = append(home.Taken, b.capabilities.Cost(known.member)...)
 			}
+		case b.capabilities.SharedProxy:
+			// It has no exposure to hold for a member that waits, and the others would only be refused along with it.
 		case !offers[ref][0].provisional && !offers[ref][0].denied():
 			in.Waiting = append(in.Waiting, offers[ref][0].member)
 		}

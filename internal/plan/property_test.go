@@ -17,6 +17,7 @@ import (
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers/cilium"
+	"github.com/loadline-io/loadline/providers/istio"
 	f "github.com/loadline-io/loadline/test/fixture"
 )
 
@@ -134,6 +135,7 @@ func inSyntaxOf(provider model.Provider, all objects) objects {
 func TestEveryDriverAgreesWithAPlainReading(t *testing.T) {
 	drivers := maps.Clone(renderers)
 	drivers[model.Cilium] = cilium.NewRenderer(cilium.Options{Install: install})
+	drivers[model.Istio] = istio.NewRenderer(install, istio.Mesh{})
 	for seed := range uint64(300) {
 		all, rules := randomIngresses(rand.New(rand.NewPCG(seed, 0)))
 		listed := listedWinners(rules)

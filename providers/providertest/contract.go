@@ -100,7 +100,7 @@ func servesHTTPS(f *fixture) {
 	live := f.reread()
 	f.expectSettled(live, want.config)
 	f.expectAnswer(live, request(securePort, "shop", "/"), "shop/web:80")
-	f.expectAnswer(live, request(securePort, "blog", "/"), "404")
+	f.expectAnswer(live, request(securePort, "blog", "/"), map[bool]string{false: "404", true: "refused"}[f.RefusesOtherNames])
 	if strings.Contains(f.encode(want.config.Resources())+f.encode(live.Resources()), "PRIVATE KEY") {
 		f.Error("a resource shows a private key")
 	}

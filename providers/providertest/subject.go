@@ -32,6 +32,8 @@ type Subject struct {
 	HeldTargets func(*testing.T, model.ID, model.BackendKey) []netip.AddrPort
 	// FollowsEndpoints means that the proxy reads EndpointSlices itself, so a change of targets must change nothing.
 	FollowsEndpoints bool
+	// RefusesOtherNames means that the handshake fails for a host that has no certificate.
+	RefusesOtherNames bool
 	// Leftovers lists what a driver made and the backing store still holds.
 	Leftovers func(*testing.T) []string
 }

@@ -69,12 +69,13 @@ var gatewayAnswers = map[string]string{
 type run struct {
 	*testing.T
 	provider  model.Provider
+	mode      model.Mode
 	prefix    string
 	scenarios int
 }
 
 func TestConformance(t *testing.T) {
-	for _, provider := range []model.Provider{model.Local, model.AWS, model.Azure, model.Cilium} {
+	for _, provider := range []model.Provider{model.Local, model.AWS, model.Azure, model.Cilium, model.Istio} {
 		for _, mode := range []model.Mode{model.Shared, model.Dedicated} {
 			t.Run(fmt.Sprint(provider, "/", mode), func(t *testing.T) {
 				t.Parallel()
@@ -83,7 +84,7 @@ func TestConformance(t *testing.T) {
 						t.Errorf("%v\n%s", cause, debug.Stack())
 					}
 				}()
-				r := &run{T: t, provider: provider, prefix: fmt.Sprint(provider, "-", mode, "-")}
+				r := &run{T: t, provider: provider, mode: mode, prefix: fmt.Sprint(provider, "-", mode, "-")}
 				r.start(mode)
 				for _, feature := range features[:3] {
 					r.routing(feature)
@@ -108,6 +109,13 @@ func (r *run) start(mode model.Mode) {
 			r.Error(err)
 		}
 	})
+}
+
+// choose names the mode on Istio, where the default one does not apply.
+func (r *run) choose(ingress *networkingv1.Ingress) {
+	if r.provider == model.Istio {
+		fixture.Native("mode", string(r.mode))(ingress)
+	}
 }
 
 func deploymentFor(service *corev1.Service, replicas int32) *appsv1.Deployment {
@@ -145,6 +153,7 @@ func (r *run) routing(feature string) {
 			}
 		}
 	}
+	r.choose(ingress)
 	kube.Apply(r, ingress)
 	address := kube.AwaitAddress(r, namespace+"/"+ingress.Name)
 
@@ -185,7 +194,7 @@ func (r *run) balancingAndClass(feature string) {
 	service.Spec.Selector = map[string]string{"app": "echo"}
 	r.deploy(service)
 	kube.Apply(r, fixture.Ingress(namespace+"other", fixture.Class("some-invalid-class-name"), fixture.Prefix("other.example.com", "/", "echo")),
-		fixture.Ingress(namespace+"echo", fixture.Default("echo")))
+		fixture.Ingress(namespace+"echo", fixture.Default("echo"), r.choose))
 	address := kube.AwaitAddress(r, namespace+"echo")
 
 	kube.Apply(r, deploymentFor(service, 10))

@@ -23,10 +23,12 @@ type provider struct {
 	podAddresses []netip.Addr
 	// issue, if set, puts a certificate for some hosts in the provider's own store.
 	issue func(hosts []string)
+	// run, if set, is the stand-in for an in-cluster proxy.
+	run func(context.Context) error
 }
 
 var providersByName = map[model.Provider]func(context.Context, Reporter, *Sandbox) (provider, error){
-	model.Local: openLocal, model.AWS: openAWS, model.Azure: openAzure, model.Cilium: openCilium,
+	model.Local: openLocal, model.AWS: openAWS, model.Azure: openAzure, model.Cilium: openCilium, model.Istio: openIstio,
 }
 
 func podRange() (addresses []netip.Addr) {

@@ -56,7 +56,7 @@ func New(ctx context.Context, reporter Reporter, kube *cluster.Cluster, options 
 	reporter.Cleanup(s.network.Close)
 	open, known := providersByName[options.Provider]
 	if !known {
-		return nil, fmt.Errorf("the sandbox has no provider %q; use aws, azure, cilium or local", options.Provider)
+		return nil, fmt.Errorf("the sandbox has no provider %q; use aws, azure, cilium, istio or local", options.Provider)
 	}
 	var err error
 	if s.provider, err = open(ctx, reporter, s); err != nil {
@@ -81,6 +81,9 @@ func (s *Sandbox) plan() plan.Options {
 func (s *Sandbox) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.runNode(ctx) })
+	if s.provider.run != nil {
+		group.Go(func() error { return s.provider.run(ctx) })
+	}
 	group.Go(func() error {
 		return controllers.Run(ctx, s.kube.Config, s.provider.driver, controllers.Options{
 			Plan: s.plan(), Namespace: s.options.Namespace, MetricsAddress: "0", HealthAddress: "0",

@@ -34,7 +34,7 @@ Ctrl-C stops the sandbox, and discards everything in it.
 `
 
 func main() {
-	provider, mode := flag.String("provider", "local", "aws, azure, cilium or local"), flag.String("mode", "dedicated", "dedicated or shared")
+	provider, mode := flag.String("provider", "local", "aws, azure, cilium, istio or local"), flag.String("mode", "dedicated", "dedicated or shared")
 	flag.Parse()
 	if err := run(model.Provider(*provider), model.Mode(*mode)); err != nil {
 		log.Fatal(err)

@@ -1,0 +1,96 @@
+package istio_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/istio"
+	f "github.com/loadline-io/loadline/test/fixture"
+)
+
+func offline(objects ...runtime.Object) plan.Plan {
+	return plan.Offline(append(objects, f.Service("shop/web")), plan.Options{Install: install, Provider: model.Istio, IngressClass: "loadline"},
+		map[model.Provider]providers.Renderer{model.Istio: istio.NewRenderer(install, istio.Mesh{})})
+}
+
+// Later releases must read these names, annotations and route names.
+const pinned = `
+{"apiVersion":"networking.istio.io/v1","kind":"Gateway","metadata":{"namespace":"istio-system","name":"loadline-global-c92a4086e1"},"spec":{"selector":{"istio":"ingressgateway"},"servers":[{"hosts":["*"],"port":{"name":"http","number":80,"protocol":"HTTP"}}]}}
+{"apiVersion":"networking.istio.io/v1","kind":"Gateway","metadata":{"namespace":"istio-system","name":"shop-tls-b42961ff0e"},"spec":{"selector":{"istio":"ingressgateway"},"servers":[{"hosts":["shop.example.com"],"port":{"name":"https-0","number":443,"protocol":"HTTPS"},"tls":{"credentialName":"shop-tls-b42961ff0e","mode":"SIMPLE"}}]}}
+{"apiVersion":"v1","kind":"Secret","metadata":{"namespace":"istio-system","name":"shop-tls-b42961ff0e"},"type":"kubernetes.io/tls"}
+{"apiVersion":"networking.istio.io/v1","kind":"VirtualService","metadata":{"namespace":"istio-system","name":"shop-example-com-a29d495fba","annotations":{"loadline.io/certificates":"[{\"member\":\"Ingress/shop/web\",\"balancer\":\"default\",\"secret\":\"tls\",\"copy\":\"shop-tls-b42961ff0e\",\"routed\":true}]","loadline.io/host":"shop.example.com"}},"spec":{"gateways":["istio-system/loadline-global-c92a4086e1","istio-system/shop-tls-b42961ff0e"],"hosts":["shop.example.com"],"http":[{"match":[{"uri":{"exact":"/cart"}},{"uri":{"prefix":"/cart/"}}],"name":"Ingress/shop/web default shop.example.com","route":[{"destination":{"host":"web.shop.svc.cluster.local","port":{"number":80}}}]}]}}
+{"apiVersion":"networking.istio.io/v1","kind":"Gateway","metadata":{"namespace":"istio-system","name":"shop-rest-http-d6afbd2668","annotations":{"loadline.io/for-balancer":"Ingress/shop/rest"}},"spec":{"selector":{"istio":"ingressgateway"},"servers":[{"hosts":["*"],"port":{"name":"http","number":80,"protocol":"HTTP"}}]}}
+{"apiVersion":"networking.istio.io/v1","kind":"VirtualService","metadata":{"namespace":"istio-system","name":"any-c6a770e93a","annotations":{"loadline.io/host":"*"}},"spec":{"gateways":["istio-system/shop-rest-http-d6afbd2668"],"hosts":["*"],"http":[{"match":[{"port":80,"uri":{"prefix":"/"}}],"name":"Ingress/shop/rest Ingress/shop/rest (default)","route":[{"destination":{"host":"web.shop.svc.cluster.local","port":{"number":80}}}]}]}}`
+
+func TestNamesAndRecordsLast(t *testing.T) {
+	var lines strings.Builder
+	for _, balancer := range offline(f.Secret(t, "shop/tls", "shop.example.com"),
+		f.Ingress("shop/web", f.Prefix("shop.example.com", "/cart", "web"), f.TLS("tls", "shop.example.com")), f.Ingress("shop/rest", dedicated, f.Default("web")),
+	).Balancers {
+		for _, resource := range balancer.Config.Resources() {
+			fmt.Fprintf(&lines, "\n%s", must(json.Marshal(resource.Spec)))
+		}
+	}
+	if diff := cmp.Diff(pinned, lines.String()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestBadInputIsAnErrorOnThatIngressAlone(t *testing.T) {
+	rule := f.Prefix("bad.example.com", "/", "web")
+	for want, bad := range map[string]*networkingv1.Ingress{
+		"ends in a number":           f.Ingress("shop/bad", f.Prefix("a.b.1", "/", "web")),
+		"keep each part":             f.Ingress("shop/bad", f.Prefix(strings.Repeat("a", 64)+".com", "/", "web")),
+		"a name with no dot":         f.Ingress("shop/bad", f.Prefix("dotless", "/", "web"), f.TLS("tls")),
+		"longer than the 1024":       f.Ingress("shop/bad", f.Pattern("bad.example.com", "/*"+strings.Repeat(".", 600), "web")),
+		"name a TLS Secret":          f.Ingress("shop/bad", rule, f.TLS("", "bad.example.com")),
+		"use an AuthorizationPolicy": f.Ingress("shop/bad", rule, f.Native("source-ranges", "192.0.2.0/24")),
+		"it must be internal":        f.Ingress("shop/bad", rule, f.Native("scheme", "internal")),
+		"a DestinationRule":          f.Ingress("shop/bad", rule, f.Native("backend-protocol", "HTTPS")),
+		"cannot admit clients":       f.Ingress("shop/bad", rule, f.Native("group", "pinned")),
+		"shop/good has this route":   f.Ingress("shop/bad", dedicated, f.Prefix("good.example.com", "/", "web")),
+	} {
+		result := offline(bad, f.Ingress("shop/good", f.Born(1), f.Prefix("good.example.com", "/", "web")),
+			f.Group("edge/pinned", v1alpha1.BalancerGroupSpec{Settings: v1alpha1.PinnedSettings{SourceRanges: []string{"192.0.2.0/24"}}}))
+		if found := result.Findings; len(found) != 1 || found[0].Object.Name != "bad" || found[0].Severity != model.Error || !strings.Contains(found[0].Message, want) {
+			t.Errorf("want one error that says %q, got %v", want, found)
+		}
+		if got := f.Brief(result.Balancers[0].Config.Route(f.Request("http://good.example.com/"))); got != "shop/web:80" {
+			t.Errorf("%s: its neighbour answers %s", want, got)
+		}
+	}
+}
+
+func TestAThousandHostsFitAtDefaultFlags(t *testing.T) {
+	var objects []runtime.Object
+	for i := range 1000 {
+		name := fmt.Sprintf("%s-%d", strings.Repeat("n", 58), i)
+		objects = append(objects, f.Ingress("shop/"+name, f.Prefix(name+".example.com", "/", "web"), f.TLS(name)))
+	}
+	result, served := offline(objects...), 0
+	for _, balancer := range result.Balancers {
+		served += len(balancer.Members)
+	}
+	if served != 1000 || len(result.Balancers) < 2 || len(result.Findings) > 0 {
+		t.Errorf("%d are served, on %d balancers, with %d findings", served, len(result.Balancers), len(result.Findings))
+	}
+}
+
+func TestBadFlagsAreNamed(t *testing.T) {
+	err := istio.Mesh{Service: "gateway", Selector: []string{"istio"}, ClusterDomain: "a b", MigrateTLS: true}.Validate()
+	for _, flag := range []string{"gateway-service", "gateway-selector", "cluster-domain", "migrate-tls"} {
+		if !strings.Contains(fmt.Sprint(err), "--istio-"+flag) {
+			t.Errorf("%v does not name --istio-%s", err, flag)
+		}
+	}
+}

@@ -1,0 +1,206 @@
+package istiod
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	networking "istio.io/api/networking/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// configuration is what istiod would push to the gateway.
+type configuration struct {
+	// plain has one route table for all the servers of a port.
+	plain map[int32]routeTable
+	// chains has a filter chain for each TLS server, by each of its names.
+	chains   map[serverName]*chain
+	clusters map[string][]netip.AddrPort // by host:port
+}
+
+type serverName struct {
+	port int32
+	name string
+}
+
+type chain struct {
+	// certificate is nil while its Secret is missing or unusable.
+	certificate *tls.Certificate
+	table       routeTable
+}
+
+// routeTable holds virtual hosts by domain.
+type routeTable map[string]*virtualHost
+
+type virtualHost struct {
+	routes        []envoyRoute
+	httpsRedirect bool
+}
+
+// envoyRoute is one of a route's matches.
+type envoyRoute struct {
+	match  *networking.HTTPMatchRequest
+	action *networking.HTTPRoute
+}
+
+func (r envoyRoute) catchesAll() bool {
+	uri := r.match.GetUri()
+	return r.match.GetAuthority() == nil && (uri == nil || uri.GetPrefix() == "/" || uri.GetRegex() == ".*")
+}
+
+// oldestFirst goes by whole seconds, which is all that the API server keeps.
+func oldestFirst(list unstructured.UnstructuredList) []unstructured.Unstructured {
+	return slices.SortedFunc(slices.Values(list.Items), func(a, b unstructured.Unstructured) int {
+		return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), strings.Compare(a.GetName(), b.GetName()))
+	})
+}
+
+func (s *snapshot) merge(reject func(error)) *configuration {
+	config := &configuration{plain: map[int32]routeTable{}, chains: map[serverName]*chain{}, clusters: s.clusters()}
+	bound, certificates, taken := s.bindings(reject), s.certificates(), map[serverName]bool{}
+	for _, object := range oldestFirst(s.gateways) {
+		gateway, err := parseGateway(&object)
+		if err != nil {
+			reject(err)
+			continue
+		}
+		if !labels.SelectorFromSet(gateway.GetSelector()).Matches(labels.Set(podLabels)) {
+			continue
+		}
+		for _, server := range gateway.GetServers() {
+			port, services := int32(server.GetPort().GetNumber()), bound[object.GetNamespace()+"/"+object.GetName()]
+			if server.GetPort().GetProtocol() == "HTTP" {
+				if config.plain[port] == nil {
+					config.plain[port] = routeTable{}
+				}
+				config.plain[port].add(server, services)
+				continue
+			}
+			// Hosts are compared as they are written, and one that is taken costs the server all its others.
+			if slices.ContainsFunc(server.GetHosts(), func(host string) bool { return taken[serverName{port, host}] }) {
+				continue
+			}
+			own := &chain{certificates[server.GetTls().GetCredentialName()], routeTable{}}
+			own.table.add(server, services)
+			for _, host := range server.GetHosts() {
+				name := serverName{port, withoutNamespace(host)}
+				if config.chains[name] != nil {
+					reject(fmt.Errorf("two filter chains take %s, so Envoy would refuse the listener", name.name))
+				}
+				taken[serverName{port, host}], config.chains[name] = true, own
+			}
+		}
+	}
+	return config
+}
+
+// bindings lists each Gateway's VirtualServices, oldest first.
+func (s *snapshot) bindings(reject func(error)) map[string][]*networking.VirtualService {
+	bound := map[string][]*networking.VirtualService{}
+	for _, object := range oldestFirst(s.virtualServices) {
+		service, err := parseVirtualService(&object)
+		if err != nil {
+			reject(err)
+			continue
+		}
+		for i, host := range service.GetHosts() {
+			if host != "*" && !strings.Contains(host, ".") {
+				service.Hosts[i] = host + "." + object.GetNamespace() + ".svc.cluster.local"
+			}
+		}
+		for _, name := range service.GetGateways() {
+			if !strings.Contains(name, "/") {
+				name = object.GetNamespace() + "/" + name
+			}
+			bound[name] = append(bound[name], service)
+		}
+	}
+	return bound
+}
+
+// add gives a VirtualService's routes to the narrower of each pair of hosts that it and the server have in common.
+func (t routeTable) add(server *networking.Server, services []*networking.VirtualService) {
+	at := func(domain string) *virtualHost {
+		t[domain] = cmp.Or(t[domain], &virtualHost{})
+		return t[domain]
+	}
+	for _, service := range services {
+		routes := routesOn(server.GetPort().GetNumber(), service)
+		for _, listed := range server.GetHosts() {
+			for _, host := range service.GetHosts() {
+				if listed := withoutNamespace(listed); within(listed, host) {
+					host = listed
+				} else if !within(host, listed) {
+					continue
+				}
+				if len(routes) > 0 {
+					at(host).routes = append(at(host).routes, routes...)
+					at(host).httpsRedirect = at(host).httpsRedirect || server.GetTls().GetHttpsRedirect()
+				}
+			}
+		}
+	}
+	for _, listed := range server.GetHosts() {
+		if server.GetTls().GetHttpsRedirect() {
+			at(withoutNamespace(listed)).httpsRedirect = true
+		}
+	}
+}
+
+// routesOn ends at the first route that takes everything.
+func routesOn(port uint32, service *networking.VirtualService) (routes []envoyRoute) {
+	for _, action := range service.GetHttp() {
+		matches := action.GetMatch()
+		if len(matches) == 0 {
+			matches = []*networking.HTTPMatchRequest{nil}
+		}
+		for _, match := range matches {
+			if match.GetPort() != 0 && match.GetPort() != port {
+				continue
+			}
+			route := envoyRoute{match, action}
+			if routes = append(routes, route); route.catchesAll() {
+				return routes
+			}
+		}
+	}
+	return routes
+}
+
+func (s *snapshot) certificates() map[string]*tls.Certificate {
+	certificates := map[string]*tls.Certificate{}
+	for _, secret := range s.secrets.Items {
+		if pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey]); err == nil {
+			certificates[secret.Name] = &pair
+		}
+	}
+	return certificates
+}
+
+func (s *snapshot) clusters() map[string][]netip.AddrPort {
+	type namedPort struct{ namespace, service, name string }
+	targets := map[namedPort][]netip.AddrPort{}
+	for _, slice := range s.slices.Items {
+		for _, port := range slice.Ports {
+			key := namedPort{slice.Namespace, slice.Labels[discoveryv1.LabelServiceName], *cmp.Or(port.Name, new(""))}
+			for _, endpoint := range slice.Endpoints {
+				if address, err := netip.ParseAddr(endpoint.Addresses[0]); err == nil && port.Port != nil && *cmp.Or(endpoint.Conditions.Ready, new(true)) {
+					targets[key] = append(targets[key], netip.AddrPortFrom(address, uint16(*port.Port)))
+				}
+			}
+		}
+	}
+	clusters := map[string][]netip.AddrPort{}
+	for _, service := range s.services.Items {
+		for _, port := range service.Spec.Ports {
+			clusters[fmt.Sprintf("%s.%s.svc.cluster.local:%d", service.Name, service.Namespace, port.Port)] = targets[namedPort{service.Namespace, service.Name, port.Name}]
+		}
+	}
+	return clusters
+}

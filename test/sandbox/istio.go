@@ -1,0 +1,31 @@
+package sandbox
+
+import (
+	"context"
+	"time"
+
+	"github.com/loadline-io/loadline/providers/istio"
+	"github.com/loadline-io/loadline/test/istiod"
+)
+
+// openIstio gives a sandbox that shares its cluster a gateway in the controller's own namespace.
+func openIstio(ctx context.Context, reporter Reporter, s *Sandbox) (provider, error) {
+	namespace := "istio-system"
+	if len(s.options.Namespaces) > 0 {
+		namespace = s.options.Namespace
+	}
+	if err := istiod.InstallCRDs(s.kube); err != nil {
+		return provider{}, err
+	}
+	gateway, err := istiod.Start(ctx, s.kube, istiod.Options{
+		Namespace: namespace, Network: s.network, Reject: func(err error) { reporter.Errorf("Istio would refuse %v", err) },
+	})
+	if err != nil {
+		return provider{}, err
+	}
+	reporter.Cleanup(gateway.Close)
+	driver, err := istio.New(istio.Options{
+		Install: s.plan().Install, Client: s.kube.Client, Mesh: istio.Mesh{Service: namespace + "/" + istiod.ServiceName}, Propagation: time.Second,
+	})
+	return provider{driver: driver, podAddresses: podRange(), run: func(ctx context.Context) error { return gateway.Watch(ctx, s.kube) }}, err
+}
