@@ -88,7 +88,7 @@ func (c *checker) checkPath(path model.Path, field string) {
 }
 
 func (c *checker) checkAction(route model.Route) {
-	plain := true
+	var plain bool
 	switch action := route.Action; {
 	case action.Forward != nil:
 		plain = len(action.Forward.To) == 1 && action.Forward.To[0].AWSTargetGroup == ""

@@ -26,9 +26,9 @@ import (
 	f "github.com/loadline-io/loadline/test/fixture"
 )
 
-func (w *world) run(driver providers.Driver, mode model.Mode, namespaces ...string) (stop func()) {
+func (w *world) run(driver providers.Driver, namespaces ...string) (stop func()) {
 	return w.kube.RunController(w, driver, controllers.Options{Namespace: w.options.Namespace, DrainPeriod: time.Millisecond, Plan: plan.Options{
-		Install: w.options.Install, Provider: model.Cilium, IngressClass: "loadline", DefaultMode: mode, Namespaces: namespaces,
+		Install: w.options.Install, Provider: model.Cilium, IngressClass: "loadline", DefaultMode: model.Shared, Namespaces: namespaces,
 	}})
 }
 
@@ -116,7 +116,7 @@ func TestAModeSwitchBuildsTheNewSideFirst(t *testing.T) {
 				t.Errorf("its address %s answers %s", address, got)
 			}
 		}
-	}}, model.Shared, "switch")
+	}}, "switch")
 	defer stop()
 	address := w.kube.AwaitAddress(t, "switch/web")
 	if name := w.kube.Balancers(t, w.options.Namespace)[0].Name; name[:len(model.DefaultGroup)] != model.DefaultGroup {
@@ -141,7 +141,7 @@ func TestSecretsAreRotatedAndCleanedUp(t *testing.T) {
 	w.deploy("tls/raw", "10.0.0.2", own)
 	raw := f.Ingress("tls/raw", passthrough, f.Prefix("raw.example.com", "/", "raw"))
 	w.kube.Apply(t, secret, raw, f.Ingress("tls/web", f.Prefix("a.example.com", "/", "web"), f.TLS("tls", "a.example.com")))
-	w.run(w.driver(), model.Shared, "tls")
+	w.run(w.driver(), "tls")
 	address := w.kube.AwaitAddress(t, "tls/web")
 	w.awaitCertificate(address, "https://a.example.com/", secret)
 	w.await(address, "https://raw.example.com/", "tls/raw")
@@ -176,7 +176,7 @@ func TestABrokenMemberKeepsItsRoutesAcrossARestartWithNoRecords(t *testing.T) {
 	w.deploy("lost/one", "10.0.0.1", nil)
 	w.deploy("lost/two", "10.0.0.2", nil)
 	w.kube.Apply(t, f.Ingress("lost/broken", f.Prefix("a.example.com", "/api", "one"), f.Default("one")), f.Ingress("lost/sound", f.Prefix("b.example.com", "/", "two")))
-	stop := w.run(w.driver(), model.Shared, "lost")
+	stop := w.run(w.driver(), "lost")
 	address := w.kube.AwaitAddress(t, "lost/broken")
 	w.kube.AwaitAddress(t, "lost/sound")
 	stop()
@@ -184,7 +184,7 @@ func TestABrokenMemberKeepsItsRoutesAcrossARestartWithNoRecords(t *testing.T) {
 	must(t, w.kube.Client.DeleteAllOf(t.Context(), &corev1.ConfigMap{}, client.InNamespace(w.options.Namespace)))
 	w.kube.Edit(t, "lost/broken", f.NoRules(), f.Pattern("a.example.com", "/(", "two"))
 	w.kube.Edit(t, "lost/sound", f.Prefix("a.example.com", "/", "two"), f.Prefix("c.example.com", "/c", "two"))
-	w.run(w.driver(), model.Shared, "lost")
+	w.run(w.driver(), "lost")
 	w.await(address, "http://c.example.com/c", "lost/two")
 	w.kube.AwaitEvent(t, "lost/broken", "RE2")
 	for url, want := range map[string]string{"http://a.example.com/api": "lost/one", "http://a.example.com/": "lost/two", "http://c.example.com/": "lost/one"} {

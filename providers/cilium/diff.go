@@ -45,7 +45,9 @@ func (r renderer) Diff(liveConfig, wantConfig providers.Config) (steps []provide
 			continue
 		}
 		step := kubeset.Create(want.id, object)
-		if exists {
+		if exists && object.Kind == serviceKind && mustBeMadeAnew(live, want) {
+			steps = append(steps, kubeset.Delete(want.id, existing))
+		} else if exists {
 			step = kubeset.Update(want.id, object)
 		}
 		step.About.For = askers(object, live, want)
@@ -64,6 +66,11 @@ func (r renderer) Diff(liveConfig, wantConfig providers.Config) (steps []provide
 	}
 	unwanted := slices.DeleteFunc(slices.Collect(maps.Values(held)), func(o kubeset.Object) bool { return !want.source.MayChange(o.Owner) })
 	return append(steps, deletions(want.id, unwanted, true)...)
+}
+
+// mustBeMadeAnew lets a mistyped class be mended. A Service cannot change its class, and one with no address has none to lose.
+func mustBeMadeAnew(live, want *config) bool {
+	return live.settings().Cilium.LoadBalancerClass != want.settings().Cilium.LoadBalancerClass && len(addressesOf(live.object(serviceKind))) == 0
 }
 
 // withFrozen writes the shared objects again, with the parts of those who are neither served nor released.

@@ -2,9 +2,11 @@ package cilium_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -84,6 +86,19 @@ func TestAnOversizedObjectIsBlamedOnItsLastChange(t *testing.T) {
 	if findings := planned(all...).Findings; len(findings) != 1 || findings[0].Reason != model.QuotaExceeded {
 		t.Errorf("a plan says %v", findings)
 	}
+}
+
+func TestAServiceThatNobodyServesCanChangeItsClass(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "class")
+	driver := w.driver()
+	withClass := func(class string) runner.Outcome {
+		return w.converge(driver, objects{site("a/web", f.Default("one"), note("loadbalancer-class", class))})
+	}
+	if outcome := withClass("example.com/mistyped"); outcome.Serving || !strings.Contains(fmt.Sprint(outcome.Err), "has no address yet") {
+		t.Fatalf("the outcome is %+v", outcome)
+	}
+	must(t, withClass(ciliumagent.Class).Err)
 }
 
 func TestRecordedCRDAcceptsTheObjects(t *testing.T) {

@@ -32,6 +32,9 @@ var Kind = schema.GroupVersionKind{Group: "cilium.io", Version: "v2", Kind: "Cil
 // Plural names the resource of Kind.
 const Plural = "ciliumenvoyconfigs"
 
+// Class is the one load balancer class that gets an address, besides none.
+const Class = "io.cilium/l2-announcer"
+
 const pollInterval = 500 * time.Millisecond
 
 // Options say what an Agent reads.
@@ -194,7 +197,7 @@ func (a *Agent) expose(ctx context.Context, services []corev1.Service) (err erro
 	before := a.frontends
 	a.frontends = map[types.UID]*dataplane.Frontend{}
 	for _, service := range services {
-		if service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		if class := service.Spec.LoadBalancerClass; service.Spec.Type != corev1.ServiceTypeLoadBalancer || class != nil && *class != Class {
 			continue
 		}
 		frontend := before[service.UID]
