@@ -35,7 +35,12 @@ func (c *change) moveServers() {
 	}
 	names = sorted(names)
 	elsewhere := func(name, host string) string {
-		return strings.Join(slices.DeleteFunc(sorted(holders[host]), func(holder string) bool { return holder == name }), " ")
+		others := strings.Join(slices.DeleteFunc(sorted(holders[host]), func(holder string) bool { return holder == name }), " ")
+		// Hosts that move in opposite directions arrive at different times.
+		if _, stays := slices.BinarySearch(wanted[name], host); stays && others != "" {
+			return "from " + others
+		}
+		return others
 	}
 	moving := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return slices.Equal(live[name], wanted[name]) && !slices.ContainsFunc(live[name], func(host string) bool { return elsewhere(name, host) != "" })
@@ -49,7 +54,9 @@ func (c *change) moveServers() {
 		c.putServers(name, slices.Concat(live[name], wanted[name]), elsewhere)
 	}
 	for _, name := range moving {
-		c.putServers(name, wanted[name], elsewhere)
+		// A host that is left to a wildcard waits until that has finished moving.
+		staying := slices.DeleteFunc(slices.Clone(live[name]), func(host string) bool { return elsewhere(name, host) != "" })
+		c.putServers(name, slices.Concat(staying, wanted[name]), elsewhere)
 	}
 	for _, name := range names {
 		c.putServers(name, wanted[name], func(string, string) string { return "" })
