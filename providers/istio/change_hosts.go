@@ -139,7 +139,7 @@ func (c *change) putHost(key string, bound []string, routes table, offers []offe
 		Body:        kubeset.Encode(body[virtualServiceSpec]{virtualServiceSpec{Hosts: []string{key}, Gateways: bound, HTTP: routes.written()}}),
 	}
 	if len(offers) > 0 {
-		text, _ := json.Marshal(offers) // they are plain data
+		text, _ := json.Marshal(offers) //nolint:gosec // plain data, in which a Secret is only named
 		object.Annotations[certificatesAnnotation] = string(text)
 	}
 	c.put(object, blame)

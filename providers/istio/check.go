@@ -80,11 +80,12 @@ func (r *renderer) checkSettings(c *checker, settings model.Settings, fields map
 
 func (c *checker) checkRoute(route model.Route, peer model.Provider) {
 	for _, host := range route.Hosts {
-		if host.Type != model.ExactHost && host.Type != model.WildcardHost {
+		switch {
+		case host.Type != model.ExactHost && host.Type != model.WildcardHost:
 			c.refuse(model.Inexpressible, route.Field, "Istio cannot match the host pattern %q; use a name, or a wildcard such as *.example.com", host.Value)
-		} else if hostKey(host.Value) != anyHost {
+		case hostKey(host.Value) != anyHost:
 			c.checkHost(host.Value, route.Field)
-		} else if slices.ContainsFunc(route.Ports, func(port model.Port) bool { return port.Protocol == model.HTTPS }) {
+		case slices.ContainsFunc(route.Ports, func(port model.Port) bool { return port.Protocol == model.HTTPS }):
 			c.refuse(model.Inexpressible, route.Field, "Istio has no TLS for %q, a name with no dot; use a full name", host.Value)
 		}
 	}

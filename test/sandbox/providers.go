@@ -38,7 +38,7 @@ func podRange() (addresses []netip.Addr) {
 	return addresses
 }
 
-func openLocal(_ context.Context, reporter Reporter, s *Sandbox) (provider, error) {
+func openLocal(_ context.Context, reporter Reporter, s *Sandbox) (provider, error) { //nolint:unparam // the table sets its type
 	driver := local.New(local.Options{Network: s.network})
 	reporter.Cleanup(driver.Close)
 	return provider{driver: driver, podAddresses: podRange()}, nil
