@@ -20,7 +20,7 @@ import (
 const (
 	byGroup   = "group"   // Ingresses, by the groups that they name
 	byClass   = "class"   // Ingresses, by the class that they name; "" for none
-	byService = "service" // EndpointSlices
+	byService = "service" // EndpointSlices, and Ingresses by the Services that their specs name
 )
 
 func cacheOptions(home string, sight access.Sight) cache.Options {
@@ -84,4 +84,22 @@ func indexByClass(object client.Object) []string {
 
 func indexByService(object client.Object) []string {
 	return []string{object.GetLabels()[discoveryv1.LabelServiceName]}
+}
+
+func indexByBackend(object client.Object) (services []string) {
+	note := func(backend *networkingv1.IngressBackend) {
+		if backend != nil && backend.Service != nil {
+			services = append(services, backend.Service.Name)
+		}
+	}
+	spec := object.(*networkingv1.Ingress).Spec
+	note(spec.DefaultBackend)
+	for _, rule := range spec.Rules {
+		if rule.HTTP != nil {
+			for _, path := range rule.HTTP.Paths {
+				note(&path.Backend)
+			}
+		}
+	}
+	return services
 }

@@ -28,6 +28,12 @@ func (c *endpointChanges) note(id model.ID, service serviceKey) {
 	}
 }
 
+func (c *endpointChanges) await(id model.ID) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.services[id]) > 0
+}
+
 // take returns the Services that have changed, and a context that ends when another does.
 func (c *endpointChanges) take(ctx context.Context, id model.ID) (changed map[serviceKey]bool, _ context.Context, done func()) {
 	c.mu.Lock()

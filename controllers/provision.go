@@ -223,7 +223,7 @@ func (b *provision) tearDown(ctx context.Context) error {
 }
 
 func (b *provision) forget(ctx context.Context) error {
-	b.targets.follow(b.record.ID, nil)
+	b.targets.forget(b.record.ID)
 	withdrawBalancerMetrics(b.planned.Name)
 	b.scanned.Delete(b.record.ID)
 	if len(b.claimants) > 0 {

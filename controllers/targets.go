@@ -102,29 +102,33 @@ func (t *targets) follow(id model.ID, backends []model.Backend) {
 		services[i] = serviceOf(backends[i])
 	}
 	t.services.set(id, services)
-	if len(backends) == 0 {
-		t.backends.Delete(id)
-		t.reported.Delete(id)
-		return
-	}
 	t.backends.Store(id, backends)
 	t.refresh(id)
 }
 
+func (t *targets) forget(id model.ID) {
+	t.services.set(id, nil)
+	t.backends.Delete(id)
+	t.reported.Delete(id)
+}
+
 // refresh also mends what a pass wrote from a view that had gone stale meanwhile.
 func (t *targets) refresh(id model.ID) {
-	<-t.started
-	addLast(t.queue, id)
+	if <-t.started; t.changes.await(id) {
+		t.queue.Add(id)
+	} else {
+		addLast(t.queue, id)
+	}
 }
 
 // Reconcile sends a balancer's present targets to the driver.
 func (t *targets) Reconcile(ctx context.Context, id model.ID) (reconcile.Result, error) {
-	changed, untilNextChange, done := t.changes.take(ctx, id)
-	defer done()
 	followed, found := t.backends.Load(id)
 	if !found {
 		return reconcile.Result{}, nil
 	}
+	changed, untilNextChange, done := t.changes.take(ctx, id)
+	defer done()
 	objects := t.cluster.view(ctx)
 	backends := slices.Clone(followed.([]model.Backend))
 	for i := range backends {

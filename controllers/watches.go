@@ -96,12 +96,14 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
 	err = errors.Join(
 		index(&networkingv1.Ingress{}, byGroup, indexByGroup),
 		index(&networkingv1.Ingress{}, byClass, indexByClass),
+		index(&networkingv1.Ingress{}, byService, indexByBackend),
 		index(&discoveryv1.EndpointSlice{}, byService, indexByService),
 		groups.Watch(source.TypedFunc[model.Group](c.start)),
 		watch(&networkingv1.Ingress{}, c.noteEdits(c.groupsOfIngress)),
 		watch(&networkingv1.IngressClass{}, c.allGroups),
 		watch(&v1alpha1.BalancerGroup{}, c.allGroups),
 		watch(&corev1.Service{}, c.usersOf("Service")),
+		watch(&discoveryv1.EndpointSlice{}, c.groupsAwaitedBy),
 		watch(&corev1.Namespace{}, c.usersOf("Namespace")),
 		groups.Watch(source.TypedKind(mgr.GetCache(), &v1alpha1.Balancer{}, handler.TypedFuncs[*v1alpha1.Balancer, model.Group]{DeleteFunc: c.onRecordDeleted})),
 	)

@@ -1,0 +1,29 @@
+package controllers
+
+import (
+	"context"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// groupsAwaitedBy finds the groups whose endpoints have changed before their first pass, as after a restart.
+// Their targets are not followed until then, so that pass must not wait its turn.
+func (c *controller) groupsAwaitedBy(ctx context.Context, slice client.Object) (groups []model.Group) {
+	service := serviceKey{slice.GetNamespace(), slice.GetLabels()[discoveryv1.LabelServiceName]}
+	if providers.UrgencyOf(ctx) == providers.Resync {
+		return nil
+	}
+	for _, ingress := range c.cluster.view(ctx).Ingresses(client.InNamespace(service.namespace), client.MatchingFields{byService: service.name}) {
+		for _, id := range c.store.balancersOf(refOf(ingress)) {
+			if _, known := c.targets.backends.Load(id); !known {
+				c.targets.changes.note(id, service)
+				groups = append(groups, id.Group)
+			}
+		}
+	}
+	return groups
+}
