@@ -29,6 +29,8 @@ func (d *draft) readServiceAnnotations() {
 		case !isForService(key):
 		case d.shared:
 			d.warn(model.IgnoredSetting, model.AnnotationField(key), onlyDedicated)
+		case strings.Contains(strings.ToLower(key), "secret"):
+			d.refuse(model.Inexpressible, model.AnnotationField(key), "the balancer's Service is in the controller's namespace, so this would name a Secret of that namespace; remove it")
 		case settings.ServiceAnnotations == nil:
 			settings.ServiceAnnotations = map[string]string{key: value}
 		default:

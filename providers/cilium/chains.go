@@ -135,7 +135,7 @@ func (s secureRoutes) serverNames(certificate model.Certificate, ownHosts []stri
 	return named, covered
 }
 
-// allHTTP2 decides whether clients are offered HTTP/2, which a backend of no stated version would then be sent too.
+// allHTTP2 decides whether clients are offered HTTP/2, which gRPC needs.
 func (s secureRoutes) allHTTP2(names []string, backends []model.Backend) bool {
 	for _, name := range names {
 		for _, domain := range widening(name) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/internal/envoy"
 )
 
 const (
@@ -78,7 +79,9 @@ func (c *checker) checkPath(path model.Path, field string) {
 			c.refuse(model.InvalidSpec, field, "Envoy takes no ? or # in a Prefix path; remove it, or write it as %%3F or %%23")
 		}
 	case model.WholeRegexPath:
-		if size := programSize(path.Value); size > c.options.RegexProgramSize {
+		if found := goOnlySyntax(path.Value); found != "" {
+			c.refuse(model.InvalidSpec, field, "not every Envoy takes %s in an expression; use a class such as [a-z], and a plain group", found)
+		} else if size := programSize(path.Value); size > c.options.RegexProgramSize {
 			c.refuse(model.InvalidSpec, field, "the expression may compile to %d RE2 instructions, and Envoy rejects more than %d; simplify it, or split it into several paths",
 				size, c.options.RegexProgramSize)
 		}
@@ -110,12 +113,8 @@ func (c *checker) checkCertificates() {
 		c.refuse(model.CertificateNotFound, "spec.tls", "Cilium takes certificates only from Secrets; set secretName")
 	}
 	for _, certificate := range c.member.Certificates {
-		switch {
-		case certificate.Secret != nil:
-			if why := unusableKey(*certificate.Secret); why != "" {
-				c.refuse(model.InvalidCertificate, certificate.Field+".secretName", "Envoy cannot use Secret %s: %s; use RSA of 2048 bits or more, or ECDSA on P-256", certificate.Secret.Name, why)
-			}
-		case !certificate.Optional:
+		c.findings = append(c.findings, envoy.CheckKey(c.member.Ref, certificate)...)
+		if certificate.Secret == nil && !certificate.Optional {
 			c.refuse(model.CertificateNotFound, certificate.Field, "Cilium takes certificates only from Secrets; name one in spec.tls for %s", strings.Join(certificate.Hosts, ", "))
 		}
 	}

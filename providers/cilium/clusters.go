@@ -36,7 +36,7 @@ func speaksHTTP2(backend model.Backend) bool {
 	return backend.Version == model.HTTP2 || backend.Version == model.GRPC
 }
 
-func clusterOf(backend model.Backend, passthrough bool) cluster {
+func clusterOf(backend model.Backend, passthrough, secure bool) cluster {
 	c := cluster{
 		Type: clusterType, Name: clusterName(backend.Key), Discovery: "EDS", EDS: eds{backend.Key.String()},
 		ConnectTimeout: "5s", OutlierDetection: outlierDetection{SplitErrors: true},
@@ -46,15 +46,31 @@ func clusterOf(backend model.Backend, passthrough bool) cluster {
 	}
 	options := upstreamHTTP{Type: extensionTypes + "upstreams.http.v3.HttpProtocolOptions", HTTPOptions: httpOptions{IdleTimeout: "60s"}}
 	var common commonTLS
-	if speaksHTTP2(backend) {
-		options.Explicit, common.ALPN = &withHTTP2{}, []string{"h2"}
-	} else {
-		options.AsClient = &withHTTP2{} // as under Cilium, where plain gRPC needs no annotation
+	switch {
+	case speaksHTTP2(backend):
+		options.Explicit, common.ALPN = &versions{HTTP2: &struct{}{}}, []string{"h2"}
+	case secure:
+		// A browser may reuse an HTTP/2 connection that it opened to another host of the same certificate.
+		options.Explicit = &versions{HTTP1: &struct{}{}}
+	default:
+		options.AsClient = &versions{HTTP2: &struct{}{}} // as under Cilium, where plain gRPC needs no annotation
 	}
 	if c.ProtocolOptions.HTTP = options; backend.Protocol == model.HTTPS {
 		c.TransportSocket = tlsSocket("UpstreamTlsContext", common)
 	}
 	return c
+}
+
+func secureBackends(balancer model.Balancer) map[model.BackendKey]bool {
+	secure := map[model.BackendKey]bool{}
+	for _, listener := range balancer.Listeners {
+		for _, route := range listener.AllRoutes() {
+			if listener.Port == securePort && route.Action.Forward != nil {
+				secure[route.Action.Forward.To[0].Backend] = true
+			}
+		}
+	}
+	return secure
 }
 
 // backendServices tells the agent whose endpoints the clusters need.

@@ -203,12 +203,13 @@ type protocolOptions struct {
 type upstreamHTTP struct {
 	Type        string      `json:"@type"`
 	HTTPOptions httpOptions `json:"commonHttpProtocolOptions"`
-	AsClient    *withHTTP2  `json:"useDownstreamProtocolConfig,omitempty"`
-	Explicit    *withHTTP2  `json:"explicitHttpConfig,omitempty"`
+	AsClient    *versions   `json:"useDownstreamProtocolConfig,omitempty"`
+	Explicit    *versions   `json:"explicitHttpConfig,omitempty"`
 }
 
-type withHTTP2 struct {
-	HTTP2 struct{} `json:"http2ProtocolOptions"`
+type versions struct {
+	HTTP1 *struct{} `json:"httpProtocolOptions,omitempty"`
+	HTTP2 *struct{} `json:"http2ProtocolOptions,omitempty"`
 }
 
 func duration(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s" }

@@ -1,39 +1,22 @@
 package cilium
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rsa"
-	"crypto/tls"
-	"fmt"
 	"math"
+	"regexp"
 	"regexp/syntax"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/loadline-io/loadline/model"
 )
 
-// unusableKey says why Envoy would reject a certificate that is otherwise sound.
-func unusableKey(secret model.TLSSecret) string {
-	if len(secret.Chain) == 0 {
-		return "" // only a cluster could tell
-	}
-	pair, err := tls.X509KeyPair(secret.Chain, secret.Key.Reveal())
-	if err != nil {
-		return "it holds no matching certificate and key"
-	}
-	switch key := pair.Leaf.PublicKey.(type) {
-	case *rsa.PublicKey:
-		if bits := key.N.BitLen(); bits < 2048 {
-			return fmt.Sprintf("its RSA key has %d bits", bits)
+var escapesAndNames = regexp.MustCompile(`\\.|\(\?<`)
+
+// goOnlySyntax returns the first thing that Go takes and an Envoy's RE2 may not: Go knows
+// more names of Unicode classes, and older RE2s have no (?<name>.
+func goOnlySyntax(expression string) string {
+	for _, found := range escapesAndNames.FindAllString(expression, -1) {
+		if found == `\p` || found == `\P` || found == "(?<" {
+			return found
 		}
-	case *ecdsa.PublicKey:
-		if key.Curve == elliptic.P224() {
-			return "its key is on P-224"
-		}
-	default:
-		return "its key is " + pair.Leaf.PublicKeyAlgorithm.String()
 	}
 	return ""
 }

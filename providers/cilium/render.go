@@ -38,8 +38,9 @@ func (r renderer) Render(balancer model.Balancer, _ providers.Facts) (providers.
 		p.chains, p.tables[insecureTable] = []filterChain{plainChain(balancer.Settings)}, nil
 	}
 	p.chains = withoutRepeats(p.chains)
+	secure := secureBackends(balancer)
 	for _, backend := range balancer.Backends {
-		p.clusters = append(p.clusters, clusterOf(backend, passthroughs[backend.Key.Owner]))
+		p.clusters = append(p.clusters, clusterOf(backend, passthroughs[backend.Key.Owner], secure[backend.Key]))
 	}
 
 	objects := r.front(balancer, p)

@@ -1,10 +1,6 @@
 package cilium_test
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,7 +53,7 @@ func TestScenarios(t *testing.T) {
 				"https://c.example.org/x": "c/one:80", "http://c.example.org/": "301 https://c.example.org/", "https://d.example.org/": "refused",
 				"http://other.net/": "a/two:80", "http://a.example.com:8080/": "refused",
 			},
-			holds: []string{`"timeout":"1.5s"`, `"streamIdleTimeout":"90s"`, `"loadBalancerSourceRanges":["192.0.2.0/24"]`, "UpstreamTlsContext", "explicitHttpConfig"},
+			holds: []string{`"timeout":"1.5s"`, `"streamIdleTimeout":"90s"`, `"loadBalancerSourceRanges":["192.0.2.0/24"]`, "UpstreamTlsContext", `"explicitHttpConfig":{"http2`},
 		},
 		"hosts fall through": {
 			objects: objects{site("a/web", f.Prefix("a.example.com", "/a", "one"), f.Prefix("*.example.com", "/w", "two"), f.Exact("", "/h", "one"), f.Prefix(long, "/", "one"), f.Default("two"))},
@@ -115,9 +111,12 @@ func TestScenarios(t *testing.T) {
 		"a malformed expression": {objects: broken(f.Pattern("a.example.com", "/(x", "one")), findings: []string{"a/web error: missing closing )"}, answers: onlyBystander},
 		"a look-ahead":           {objects: broken(f.Pattern("a.example.com", "/(?!x).*", "one")), findings: []string{"a/web error: RE2"}, answers: onlyBystander},
 		"a large expression":     {objects: broken(f.Pattern("a.example.com", "/.{20}", "one")), findings: []string{"a/web error: more than 100"}, answers: onlyBystander},
+		"a Unicode class":        {objects: broken(f.Pattern("a.example.com", `/\p{Letter}`, "one")), findings: []string{`a/web error: takes \p in`}, answers: onlyBystander},
+		"a named group":          {objects: broken(f.Pattern("a.example.com", `/(?<n>x)`, "one")), findings: []string{`a/web error: takes (?< in`}, answers: onlyBystander},
+		"a backend behind TLS":   {objects: objects{site("a/web", f.Prefix("a.example.com", "/", "one"), f.TLS("tls"))}, holds: []string{`"explicitHttpConfig":{"httpProtocolOptions":{}}`}},
 		"a query in a prefix":    {objects: broken(f.Prefix("a.example.com", "/a?b", "one")), findings: []string{"a/web error: no ? or #"}, answers: onlyBystander},
 		"an unusable Secret":     {objects: append(broken(f.TLS("tls")), junk), findings: []string{"a/web error: unusable"}, answers: onlyBystander},
-		"a key that Envoy lacks": {objects: append(broken(f.TLS("tls")), edwardsSecret(t)), findings: []string{"a/web error: Ed25519"}, answers: onlyBystander},
+		"a key that Envoy lacks": {objects: append(broken(f.TLS("tls")), f.EdwardsSecret(t, "a/tls")), findings: []string{"a/web error: Ed25519"}, answers: onlyBystander},
 		"no Secret":              {objects: broken(f.TLS("", "a.example.com")), findings: []string{"a/web error: only from Secrets"}, answers: onlyBystander},
 		"a bad switch":           {objects: broken(note("tls-passthrough", "yes")), findings: []string{`a/web error: use "enabled"`}, answers: onlyBystander},
 		"an internal scheme":     {objects: broken(f.Native("scheme", "internal")), findings: []string{"a/web error: cannot make it internal"}, answers: onlyBystander},
@@ -143,19 +142,6 @@ func TestScenarios(t *testing.T) {
 			}
 		})
 	}
-}
-
-func edwardsSecret(t *testing.T) *corev1.Secret {
-	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
-	chain, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, public, private)
-	must(t, err)
-	key, err := x509.MarshalPKCS8PrivateKey(private)
-	must(t, err)
-	secret := f.Secret(t, "a/tls", "a.example.com")
-	secret.Data[corev1.TLSCertKey] = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: chain})
-	secret.Data[corev1.TLSPrivateKeyKey] = pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
-	return secret
 }
 
 func TestNamesLast(t *testing.T) {
@@ -218,5 +204,12 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		if err := options.Validate(); err == nil || !strings.Contains(err.Error(), "--cilium-"+flag) {
 			t.Errorf("%s: %v", flag, err)
 		}
+	}
+}
+
+func TestAServiceAnnotationCannotNameTheControllersSecrets(t *testing.T) {
+	result := planned(site("a/web", f.Default("one"), f.Annotate("service.beta.kubernetes.io/oci-load-balancer-tls-secret", "theirs")))
+	if len(result.Balancers) > 0 || !model.AnyRefuses(result.Findings) {
+		t.Errorf("%d balancers, and %v", len(result.Balancers), result.Findings)
 	}
 }

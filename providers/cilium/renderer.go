@@ -111,7 +111,7 @@ func (r renderer) cost(member model.Member) []model.Claim {
 		}
 	}
 	for _, backend := range member.Backends {
-		bytes += sizeOf(clusterOf(backend, passes)) + sizeOf(backendServices([]cluster{{Name: clusterName(backend.Key)}}))
+		bytes += sizeOf(clusterOf(backend, passes, false)) + sizeOf(backendServices([]cluster{{Name: clusterName(backend.Key)}}))
 	}
 	for _, certificate := range member.Certificates {
 		secret := r.options.SecretsNamespace + "/" + strings.Repeat("x", validation.DNS1123LabelMaxLength)

@@ -54,6 +54,9 @@ func (a *adminObjects) read(ctx context.Context) (surroundings, error) {
 	if a.mesh.GlobalGateway != "" {
 		if _, servers, err := a.getGlobal(ctx); err == nil {
 			around.global = readGlobal(servers)
+			if err := a.noteGuests(ctx, around.global); err != nil {
+				return surroundings{}, err
+			}
 		} else if !apierrors.IsNotFound(err) {
 			return surroundings{}, err
 		}

@@ -80,6 +80,10 @@ func (c *change) wantedServers() map[string][]string {
 		}
 		name, above := host.offers[0].Copy, ""
 		for _, wildcard := range wider(key) {
+			// Until the global Gateway lets go of a wildcard, our server for it is dormant.
+			if c.global.serverFor(wildcard) != nil {
+				break
+			}
 			if above = holder(wildcard); above != "" {
 				break
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/internal/envoy"
 )
 
 // Istio's own limits.
@@ -133,6 +134,7 @@ func (c *checker) checkPath(path model.Path, field string, peer model.Provider) 
 }
 
 func (c *checker) checkCertificate(certificate model.Certificate) {
+	c.findings = append(c.findings, envoy.CheckKey(c.member, certificate)...)
 	if certificate.Secret == nil && !certificate.Optional {
 		c.refuse(model.CertificateNotFound, certificate.Field, "Istio has no store of certificates to look in; name a TLS Secret in spec.tls[].secretName")
 	}
@@ -204,6 +206,9 @@ func (r *renderer) checkOffer(c *checker, key string, own offer, after *site) {
 	if held := after.global.serverFor(key); held != nil {
 		if why := r.staysBecause(held, after); why != "" {
 			c.warn(model.IgnoredSetting, "spec.tls", "%s keeps the certificate of server %s in the global Gateway %s, which stays there because %s", key, held.Port.Name, r.GlobalGateway, why)
+			if after.global.namesBelow(key) {
+				c.warn(model.Inexpressible, "spec.tls", "the global Gateway %s also names hosts below %s, and Istio may try these routes before theirs; move its server out", r.GlobalGateway, key)
+			}
 		}
 	}
 	offers := after.hosts[key].offers

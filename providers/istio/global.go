@@ -26,6 +26,8 @@ type globalServer struct {
 	text string
 	// ordinary means that one of our servers would do all that it does.
 	ordinary bool
+	// guest says who else may lose HTTPS without the server.
+	guest string
 }
 
 func readGlobal(servers []json.RawMessage) *globalGateway {
@@ -101,6 +103,8 @@ func (r *renderer) staysBecause(held *globalServer, s *site) string {
 	switch {
 	case !held.ordinary:
 		return "it has settings that a move would lose, or hosts with a namespace; remove them, or the server"
+	case held.guest != "":
+		return held.guest
 	case !r.MigrateTLS:
 		return "--istio-migrate-tls is not set; ask an admin to set it"
 	}

@@ -85,3 +85,26 @@ func migrateTheLastServer(w *world) {
 	}
 	w.awaitCertificate("shop.example.com", secret)
 }
+
+func TestMigrationOfAWildcardSparesOthersAndTheHostsBelowIt(t *testing.T) {
+	w := newWorld(t, shared, "wildcards")
+	global := w.admins(istiod.GatewayKind, "global", fmt.Sprintf(`{servers: [{hosts: ["*"], port: {name: http, number: 80, protocol: HTTP}}, %s, %s, %s]}`,
+		tlsServer("used", `"*.used.example.com"`, ""), tlsServer("wild", `"*.example.com"`, ""), tlsServer("shop", "shop.example.com", "")))
+	w.admins(istiod.VirtualServiceKind, "theirs", fmt.Sprintf(`{hosts: [theirs.used.example.com], gateways: [global],
+		http: [{route: [{destination: {host: api.%s.svc.cluster.local, port: {number: 80}}}]}]}`, w.a))
+	secret := f.Secret(t, w.a+"/tls", "*.example.com")
+	w.Apply(t, f.Secret(t, w.name+"/old", "*.example.com"), secret, f.Ingress(w.a+"/shop", f.TLS("tls"),
+		f.Prefix("shop.example.com", "/", "web"), f.Prefix("*.example.com", "/wild", "api"), f.Prefix("*.used.example.com", "/mine", "web")))
+
+	options := istio.Options{Mesh: istio.Mesh{GlobalGateway: w.name + "/global"}}
+	stop := w.run(options)
+	w.AwaitAddress(t, w.a+"/shop")
+	w.AwaitEvent(t, w.a+"/shop", "also names hosts below *.example.com")
+	w.keep(map[string]string{"https://shop.example.com/": "a/web", "https://other.example.com/wild": "a/api", "https://theirs.used.example.com/": "a/api"})
+	stop()
+	options.MigrateTLS, options.Propagation = true, 300*time.Millisecond
+	w.run(options)
+	w.AwaitEvent(t, w.a+"/shop", "server used", "/theirs relies on it")
+	cluster.Await(t, "the number of the global Gateway's servers", 2, func() int { return len(w.servers(global)) })
+	w.awaitCertificate("shop.example.com", secret)
+}

@@ -55,12 +55,13 @@ func TestBadInputIsAnErrorOnThatIngressAlone(t *testing.T) {
 		"longer than the 1024":       f.Ingress("shop/bad", f.Pattern("bad.example.com", "/*"+strings.Repeat(".", 600), "web")),
 		"name a TLS Secret":          f.Ingress("shop/bad", rule, f.TLS("", "bad.example.com")),
 		"use an AuthorizationPolicy": f.Ingress("shop/bad", rule, f.Native("source-ranges", "192.0.2.0/24")),
+		"its key is Ed25519":         f.Ingress("shop/bad", rule, f.TLS("edwards", "bad.example.com")),
 		"it must be internal":        f.Ingress("shop/bad", rule, f.Native("scheme", "internal")),
 		"a DestinationRule":          f.Ingress("shop/bad", rule, f.Native("backend-protocol", "HTTPS")),
 		"cannot admit clients":       f.Ingress("shop/bad", rule, f.Native("group", "pinned")),
 		"shop/good has this route":   f.Ingress("shop/bad", dedicated, f.Prefix("good.example.com", "/", "web")),
 	} {
-		result := offline(bad, f.Ingress("shop/good", f.Born(1), f.Prefix("good.example.com", "/", "web")),
+		result := offline(bad, f.EdwardsSecret(t, "shop/edwards"), f.Ingress("shop/good", f.Born(1), f.Prefix("good.example.com", "/", "web")),
 			f.Group("edge/pinned", v1alpha1.BalancerGroupSpec{Settings: v1alpha1.PinnedSettings{SourceRanges: []string{"192.0.2.0/24"}}}))
 		if found := result.Findings; len(found) != 1 || found[0].Object.Name != "bad" || found[0].Severity != model.Error || !strings.Contains(found[0].Message, want) {
 			t.Errorf("want one error that says %q, got %v", want, found)

@@ -22,5 +22,8 @@
   {{- with .Values.istio.globalGateway }}
     {{- include "loadline.grant" (dict "root" $ "name" (print $name ":global") "namespace" (dir .) "rules" (include "loadline.globalGatewayRules" $)) }}
   {{- end }}
+  {{- if and .Values.istio.migrateTLS (ne .Values.rbac.scope "namespaces") }}
+    {{- include "loadline.grant" (dict "root" . "name" (print $name ":migration") "rules" "- {apiGroups: [networking.istio.io], resources: [virtualservices], verbs: [list]}") }}
+  {{- end }}
 {{- end }}
 {{- end }}
