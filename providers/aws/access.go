@@ -1,16 +1,12 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
@@ -27,8 +23,8 @@ type access struct {
 
 	// mu is held during calls. It guards the rest, and the making of the back group.
 	mu sync.Mutex
-	// grants are the rules that admit the group grantee, by the security group that has them.
-	grants  map[string][]grant
+	// grants are the VPC's rules, as read while the back group was grantee. They are nil until then.
+	grants  map[way][]grant
 	grantee string
 }
 
@@ -36,33 +32,6 @@ func (a *access) backID() string { return valueOf(a.back.Load()) }
 
 // setBackID may be told something stale by a listing. The next call that uses it then fails, and mends that.
 func (a *access) setBackID(id string) { a.back.Store(&id) }
-
-type portRange struct{ from, to int32 }
-
-func (r portRange) with(other portRange) portRange {
-	return portRange{from: min(r.from, other.from), to: max(r.to, other.to)}
-}
-
-type grant struct {
-	ports portRange
-	ours  bool
-}
-
-// need is the ports on which each security group must admit the back one.
-type need map[string]portRange
-
-func (n need) add(group string, ports portRange) {
-	if held, some := n[group]; some {
-		ports = ports.with(held)
-	}
-	n[group] = ports
-}
-
-func (n need) addAll(other need) {
-	for group, ports := range other {
-		n.add(group, ports)
-	}
-}
 
 // admitTargets works out what these groups need, and grants it.
 func (d *Driver) admitTargets(ctx context.Context, state *balancerState, groups []groupBackend) error {
@@ -83,7 +52,7 @@ func (d *Driver) admitTargets(ctx context.Context, state *balancerState, groups 
 		m.guards, m.need = guards[i], nil
 		if locateErr == nil {
 			var err error
-			if m.need, err = d.needOf(ctx, g.backend, m.guards, located); err != nil {
+			if m.need, err = d.needOf(ctx, g, m.guards, located); err != nil {
 				errs = append(errs, blamed(g, err))
 			}
 		}
@@ -106,8 +75,8 @@ func keptGuards(m membership, backend model.Backend) map[model.Target]string {
 }
 
 // needOf completes the guards.
-func (d *Driver) needOf(ctx context.Context, backend model.Backend, guards map[model.Target]string, located map[site][]string) (need, error) {
-	n := need{}
+func (d *Driver) needOf(ctx context.Context, g groupBackend, guards map[model.Target]string, located map[site][]string) (need, error) {
+	n, backend := need{}, g.backend
 	for _, t := range backend.Targets {
 		guard, known := guards[t]
 		if !known {
@@ -117,9 +86,9 @@ func (d *Driver) needOf(ctx context.Context, backend model.Backend, guards map[m
 			}
 			guards[t] = guard
 		}
-		for _, port := range []int32{t.Port, backend.Probe.Port} {
-			if guard != "" && port != 0 {
-				n.add(guard, portRange{from: port, to: port})
+		for _, a := range g.admissions {
+			if port := cmp.Or(a.port, t.Port); guard != "" && port != 0 {
+				n.add(way{guard: guard, source: a.source, protocol: a.protocol}, portRange{from: port, to: port})
 			}
 		}
 	}
@@ -132,44 +101,44 @@ func (d *Driver) ensureBack(ctx context.Context) (string, error) {
 	if id := d.access.backID(); id != "" {
 		return id, nil
 	}
-	id, existed, err := d.createSecurityGroup(onBehalfOf(ctx, providers.Endpoints), d.backName,
+	id, _, err := d.createSecurityGroup(onBehalfOf(ctx, providers.Endpoints), d.backName,
 		"Marks traffic from Loadline balancers, for targets to admit", d.installTags(nil))
 	if err != nil {
 		return "", err
 	}
 	d.access.setBackID(id)
-	if !existed {
-		d.access.grants, d.access.grantee = map[string][]grant{}, id
-	}
 	return id, nil
 }
 
 // widenAccess grants what is needed, and takes nothing away.
 func (d *Driver) widenAccess(ctx context.Context, needed need) error {
-	if len(needed) == 0 {
+	ways := sortedWays(needed)
+	if len(ways) == 0 {
 		return nil
 	}
-	back, err := d.ensureBack(ctx)
-	if err != nil {
-		return classify(err)
+	if slices.ContainsFunc(ways, func(w way) bool { return w.source == ownBack }) {
+		if _, err := d.ensureBack(ctx); err != nil {
+			return classify(err)
+		}
 	}
 	d.access.mu.Lock()
 	defer d.access.mu.Unlock()
-	if err := d.loadGrants(ctx, back); err != nil {
+	if err := d.loadGrants(ctx); err != nil {
 		return classify(err)
 	}
 	var errs []error
-	for _, group := range slices.Sorted(maps.Keys(needed)) {
-		ports, held := needed[group], d.access.grants[group]
-		if slices.ContainsFunc(held, func(g grant) bool { return g.ports.with(ports) == g.ports }) {
+	for _, w := range ways {
+		held := d.access.grants[w]
+		wider := need{w: filter(needed[w], func(ports portRange) bool { return !covered(ports, held) })}
+		if len(wider[w]) == 0 {
 			continue
 		}
 		for _, g := range held {
 			if g.ours {
-				ports = ports.with(g.ports)
+				wider.add(w, g.ports)
 			}
 		}
-		errs = append(errs, classify(d.setGrant(ctx, group, ports)))
+		errs = append(errs, classify(d.setGrants(ctx, w, wider[w])))
 	}
 	return errors.Join(errs...)
 }
@@ -178,16 +147,16 @@ func (d *Driver) widenAccess(ctx context.Context, needed need) error {
 func (d *Driver) narrowAccess(ctx context.Context) error {
 	d.access.mu.Lock()
 	defer d.access.mu.Unlock()
-	back, needed := d.access.backID(), need{}
-	if back == "" || slices.ContainsFunc(d.states(), func(s *balancerState) bool { return !s.addNeeds(needed) }) {
+	needed := need{}
+	if slices.ContainsFunc(d.states(), func(s *balancerState) bool { return !s.addNeeds(needed) }) {
 		return nil
 	}
-	if err := d.loadGrants(ctx, back); err != nil {
+	if err := d.loadGrants(ctx); err != nil {
 		return err
 	}
-	for _, group := range slices.Sorted(maps.Keys(d.access.grants)) {
-		if slices.ContainsFunc(d.access.grants[group], func(g grant) bool { return g.ours && g.ports != needed[group] }) {
-			if err := d.setGrant(ctx, group, needed[group]); err != nil {
+	for _, w := range sortedWays(d.access.grants) {
+		if slices.ContainsFunc(d.access.grants[w], func(g grant) bool { return g.ours && !slices.Contains(needed[w], g.ports) }) {
+			if err := d.setGrants(ctx, w, needed[w]); err != nil {
 				return err
 			}
 		}
@@ -195,83 +164,11 @@ func (d *Driver) narrowAccess(ctx context.Context) error {
 	return nil
 }
 
-func (d *Driver) loadGrants(ctx context.Context, back string) error {
-	a := &d.access
-	if !a.doubted.Swap(false) && a.grantee == back {
-		return nil
-	}
-	a.grants, a.grantee = map[string][]grant{}, ""
-	grants, err := d.readGrants(onBehalfOf(ctx, providers.Endpoints), back)
-	if err == nil {
-		a.grants, a.grantee = grants, back
-	}
-	return err
-}
-
-func (d *Driver) readGrants(ctx context.Context, back string) (map[string][]grant, error) {
-	groups, err := d.readSecurityGroups(ctx, where("ip-permission.group-id", back))
-	if err != nil {
-		return nil, fmt.Errorf("read the rules that admit %s: %w", back, err)
-	}
-	grants := map[string][]grant{}
-	for _, group := range groups {
-		id := securityGroupID(group)
-		for _, permission := range group.IpPermissions {
-			for _, pair := range permission.UserIdGroupPairs {
-				if valueOf(pair.GroupId) == back {
-					grants[id] = append(grants[id], parseGrant(permission, pair))
-				}
-			}
-		}
-	}
-	return grants, nil
-}
-
-func parseGrant(permission ec2types.IpPermission, pair ec2types.UserIdGroupPair) grant {
-	if valueOf(permission.IpProtocol) != "tcp" {
-		return grant{}
-	}
-	return grant{
-		ports: portRange{from: valueOf(permission.FromPort), to: valueOf(permission.ToPort)},
-		ours:  valueOf(pair.Description) == ruleDescription,
-	}
-}
-
-// setGrant makes this range our only one in a security group, authorizing before it revokes. The zero range leaves none.
-func (d *Driver) setGrant(ctx context.Context, group string, ports portRange) (err error) {
-	a, ctx := &d.access, onBehalfOf(ctx, providers.Endpoints)
-	defer func() {
-		if err != nil {
-			a.doubted.Store(true)
-			err = fmt.Errorf("set the rule for the balancers in security group %s: %w", group, err)
-		}
-	}()
-	permission := func(g grant) ec2types.IpPermission {
-		return ec2types.IpPermission{
-			IpProtocol: new("tcp"), FromPort: &g.ports.from, ToPort: &g.ports.to,
-			UserIdGroupPairs: []ec2types.UserIdGroupPair{{GroupId: new(a.grantee), Description: new(ruleDescription)}},
-		}
-	}
-	if wanted := (grant{ports: ports, ours: true}); ports != (portRange{}) && !slices.ContainsFunc(a.grants[group], func(g grant) bool { return g.ports == ports }) {
-		input := &ec2.AuthorizeSecurityGroupIngressInput{GroupId: &group, IpPermissions: []ec2types.IpPermission{permission(wanted)}}
-		if _, err := d.ec2.AuthorizeSecurityGroupIngress(ctx, input); err != nil {
-			return err
-		}
-		a.grants[group] = append(a.grants[group], wanted)
-	}
-	if extra := filter(a.grants[group], func(g grant) bool { return g.ours && g.ports != ports }); len(extra) > 0 {
-		input := &ec2.RevokeSecurityGroupIngressInput{GroupId: &group, IpPermissions: convert(extra, permission)}
-		if _, err := d.ec2.RevokeSecurityGroupIngress(ctx, input); ignoring(err, "InvalidGroup.NotFound") != nil {
-			return err
-		}
-		a.grants[group] = without(a.grants[group], extra)
-	}
-	return nil
-}
-
 func (d *Driver) backInUse(except model.ID) bool {
-	return slices.ContainsFunc(d.states(), func(s *balancerState) bool { return s.id != except && s.cached().usesBack() })
+	return slices.ContainsFunc(d.states(), func(s *balancerState) bool { return s.id != except && s.cached().usesOwnBack() })
 }
+
+func (c *config) usesOwnBack() bool { return c.usesBack() && c.balancer.tags[backTag] == ownBack }
 
 func (releaseBack) send(ctx context.Context, w write) error {
 	w.balancer.dropNeeds()
@@ -288,12 +185,15 @@ func (releaseBack) send(ctx context.Context, w write) error {
 		return err
 	}
 	for _, c := range configs {
-		if c.usesBack() {
+		if c.usesOwnBack() {
 			w.state(c.id).raise(outdated)
 			return &providers.Pending{Why: "load balancer " + c.balancer.name + " still has the back security group", After: lingerDelay}
 		}
 	}
-	return w.deleteBack(ctx)
+	if err := w.deleteBack(ctx); err != nil {
+		return err
+	}
+	return w.narrowAccess(ctx)
 }
 
 func (d *Driver) deleteBack(ctx context.Context) error {
@@ -304,16 +204,16 @@ func (d *Driver) deleteBack(ctx context.Context) error {
 		return nil
 	}
 	d.access.doubted.Store(true)
-	if err := d.loadGrants(ctx, back); err != nil {
+	if err := d.loadGrants(ctx); err != nil {
 		return err
 	}
 	var referrers []string
-	for _, group := range slices.Sorted(maps.Keys(d.access.grants)) {
-		if err := d.setGrant(ctx, group, portRange{}); err != nil {
+	for _, w := range filter(sortedWays(d.access.grants), func(w way) bool { return w.source == ownBack }) {
+		if err := d.setGrants(ctx, w, nil); err != nil {
 			return err
 		}
-		if len(d.access.grants[group]) > 0 && group != back {
-			referrers = append(referrers, group)
+		if len(d.access.grants[w]) > 0 && w.guard != back {
+			referrers = append(referrers, w.guard)
 		}
 	}
 	if len(referrers) > 0 {
@@ -323,5 +223,6 @@ func (d *Driver) deleteBack(ctx context.Context) error {
 		return err
 	}
 	d.access.setBackID("")
+	d.access.grantee = ""
 	return nil
 }

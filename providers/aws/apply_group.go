@@ -85,7 +85,7 @@ func (x tagGroup) send(ctx context.Context, w write) error {
 }
 
 func (x fillGroup) send(ctx context.Context, w write) error {
-	return w.syncTargets(ctx, w.balancer, []groupBackend{{group: w.live.group(x.group), backend: x.backend}}, x.admit)
+	return w.syncTargets(ctx, w.balancer, []groupBackend{{group: w.live.group(x.group), backend: x.backend, admissions: x.admissions}})
 }
 
 func (x deleteGroup) send(ctx context.Context, w write) error {
@@ -97,7 +97,7 @@ func (x deleteGroup) send(ctx context.Context, w write) error {
 	if hasCode(err, "ResourceInUse") {
 		return &providers.Pending{Why: w.describeGroupUsers(ctx, g), After: lingerDelay}
 	}
-	if err = ignoring(err, "TargetGroupNotFound"); err != nil || !w.live.usesBack() {
+	if err = ignoring(err, "TargetGroupNotFound"); err != nil || !w.live.admitsTargets() {
 		return err
 	}
 	w.balancer.store(w.next)

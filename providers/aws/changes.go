@@ -201,11 +201,11 @@ func (x tagGroup) record(c *config) bool {
 	return edit(c.group(x.group), func(g *targetGroup) { g.tags = g.tags.edited(x.edit) })
 }
 
-// fillGroup registers a group's targets and, if admit is set, lets the balancer reach them.
+// fillGroup registers a group's targets, and lets the balancer reach them.
 type fillGroup struct {
-	group   string
-	backend model.Backend
-	admit   bool
+	group      string
+	backend    model.Backend
+	admissions []admission
 }
 
 func (x fillGroup) record(c *config) bool { return c.group(x.group) != nil }

@@ -307,7 +307,7 @@ func (d *differ) groupSettings(want targetGroup) {
 func (d *differ) fill(want targetGroup) {
 	if want.source != nil && !want.source.Unresolved {
 		d.add(providers.Update, targetsKind, want.name, want.origin(model.BackendItself),
-			fillGroup{group: want.name, backend: *want.source, admit: d.want.usesBack()})
+			fillGroup{group: want.name, backend: *want.source, admissions: d.want.admissions(*want.source)})
 	}
 }
 

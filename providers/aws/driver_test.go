@@ -65,7 +65,7 @@ func TestCallBudgets(t *testing.T) {
 	for i := range n {
 		members = append(members, app(fmt.Sprint("app", i), a.pod(0)))
 	}
-	costs("a cold create", a.serve(members...), 11+batches, 3*n+6)
+	costs("a cold create", a.serve(members...), 12+batches, 3*n+6)
 	members = slices.Insert(members, 0, app("able", a.pod(1)))
 	costs("a new member", a.serve(members...), 1, 3)
 	members[5].Routes[0].Paths[0] = prefixPath("/v2")

@@ -3,7 +3,6 @@ package aws
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 
@@ -30,20 +29,20 @@ func (d *Driver) scanTargets(ctx context.Context, state *balancerState) error {
 
 // scanAccess checks that the targets still admit the balancer.
 func (d *Driver) scanAccess(ctx context.Context, state *balancerState) error {
-	back := d.access.backID()
-	if back == "" || !state.cached().usesBack() {
+	needed := need{}
+	if state.addNeeds(needed); len(needed) == 0 {
 		return nil
 	}
-	grants, err := d.readGrants(ctx, back)
+	groups, err := d.readSecurityGroups(ctx, where("group-id", distinct(convert(sortedWays(needed), func(w way) string { return w.guard }))...))
 	if err != nil {
-		return err
+		return fmt.Errorf("read the targets' security groups: %w", err)
 	}
-	d.access.mu.Lock()
-	maps.DeleteFunc(d.access.grants, func(_ string, held []grant) bool { return len(held) == 0 })
-	if !maps.EqualFunc(grants, d.access.grants, sameItems) {
-		d.access.doubted.Store(true)
+	grants := d.grantsIn(groups, d.access.backID())
+	for w, ranges := range needed {
+		if slices.ContainsFunc(ranges, func(ports portRange) bool { return !covered(ports, grants[w]) }) {
+			d.access.doubted.Store(true)
+		}
 	}
-	d.access.mu.Unlock()
 	return d.scanGuards(ctx, state)
 }
 

@@ -154,14 +154,13 @@ func (s *balancerState) knownTargets(c *config) map[string][]netip.AddrPort {
 func (s *balancerState) addNeeds(total need) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	known := true
 	for _, g := range s.config.groups {
 		m := s.memberships[g.arn]
-		if m.need == nil && s.config.usesBack() {
-			return false
-		}
+		known = known && (m.need != nil || !s.config.admitsTargets())
 		total.addAll(m.need)
 	}
-	return true
+	return known
 }
 
 func (s *balancerState) dropNeeds() {

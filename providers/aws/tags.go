@@ -26,6 +26,8 @@ const (
 	userKeysTag   = tagPrefix + "tags"
 	webACLTag     = tagPrefix + "web-acl"
 	shieldTag     = tagPrefix + "shield"
+	// backTag names the back security group of a load balancer that came with one.
+	backTag = tagPrefix + "back"
 	// policyTag is what AWS Load Balancer Controller's IAM policy demands in a create call, and forbids later.
 	policyTag = "elbv2.k8s.aws/cluster"
 

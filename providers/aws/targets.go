@@ -20,6 +20,8 @@ const targetsPerCall = 200
 type groupBackend struct {
 	group   *targetGroup
 	backend model.Backend
+	// admissions are none where the targets' security groups are not ours to open.
+	admissions []admission
 }
 
 // SetTargets implements providers.Driver. It needs only the list of target groups, and so
@@ -33,22 +35,22 @@ func (d *Driver) SetTargets(ctx context.Context, id model.ID, backends []model.B
 	var groups []groupBackend
 	for _, backend := range backends {
 		if g := live.group(naming.AWSTargetGroup(d.install, id, backend)); g != nil && !g.unconfirmed && !backend.Unresolved {
-			groups = append(groups, groupBackend{group: g, backend: backend})
+			groups = append(groups, groupBackend{group: g, backend: backend, admissions: live.admissions(backend)})
 		}
 	}
-	err := d.syncTargets(ctx, state, groups, live.usesBack())
-	if len(groups) > 0 && live.usesBack() {
+	err := d.syncTargets(ctx, state, groups)
+	if len(groups) > 0 && live.admitsTargets() {
 		err = errors.Join(err, classify(d.narrowAccess(ctx)))
 	}
 	return err
 }
 
 // syncTargets registers targets even if it could not open the way to them, which most often is open already.
-func (d *Driver) syncTargets(ctx context.Context, state *balancerState, groups []groupBackend, admit bool) error {
+func (d *Driver) syncTargets(ctx context.Context, state *balancerState, groups []groupBackend) error {
 	var errs []error
 	state.targeting.Lock()
 	state.dropSuspects()
-	if admit {
+	if slices.ContainsFunc(groups, func(g groupBackend) bool { return len(g.admissions) > 0 }) {
 		errs = append(errs, d.admitTargets(ctx, state, groups))
 	}
 	state.targeting.Unlock()

@@ -1,0 +1,153 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/loadline-io/loadline/providers"
+)
+
+// way is one kind of traffic into one security group.
+type way struct{ guard, source, protocol string }
+
+func (w way) fromRange() bool { return strings.Contains(w.source, "/") }
+
+func sortedWays[T any](byWay map[way]T) []way {
+	return slices.SortedFunc(maps.Keys(byWay), func(a, b way) int {
+		return cmp.Or(strings.Compare(a.guard, b.guard), strings.Compare(a.source, b.source), strings.Compare(a.protocol, b.protocol))
+	})
+}
+
+type portRange struct{ from, to int32 }
+
+func (r portRange) with(other portRange) portRange {
+	return portRange{from: min(r.from, other.from), to: max(r.to, other.to)}
+}
+
+// grant is one rule of a security group.
+type grant struct {
+	ports portRange
+	ours  bool
+}
+
+func covered(ports portRange, grants []grant) bool {
+	return slices.ContainsFunc(grants, func(g grant) bool { return g.ports.with(ports) == g.ports })
+}
+
+// need is the ports that must be open.
+type need map[way][]portRange
+
+// add spends one rule on all ports from a security group. An address range may be the internet, and so gets only its own.
+func (n need) add(w way, ports portRange) {
+	switch held := n[w]; {
+	case len(held) > 0 && !w.fromRange():
+		n[w] = []portRange{held[0].with(ports)}
+	case !slices.Contains(held, ports):
+		n[w] = append(slices.Clip(held), ports)
+	}
+}
+
+func (n need) addAll(other need) {
+	for w, ranges := range other {
+		for _, ports := range ranges {
+			n.add(w, ports)
+		}
+	}
+}
+
+// markOf is the description of our rules from a source. Only the back group says by itself whose they are.
+func (d *Driver) markOf(source string) string {
+	if source == ownBack {
+		return ruleDescription
+	}
+	return ruleDescription + " " + d.install.Cluster + "/" + d.install.Name
+}
+
+// loadGrants is called with the access lock held.
+func (d *Driver) loadGrants(ctx context.Context) error {
+	a, back := &d.access, d.access.backID()
+	if !a.doubted.Swap(false) && a.grants != nil && a.grantee == back {
+		return nil
+	}
+	a.grants, a.grantee = nil, back
+	groups, err := d.readSecurityGroups(onBehalfOf(ctx, providers.Endpoints))
+	if err != nil {
+		return fmt.Errorf("read the rules that admit the balancers: %w", err)
+	}
+	a.grants = d.grantsIn(groups, back)
+	return nil
+}
+
+func (d *Driver) grantsIn(groups []ec2types.SecurityGroup, back string) map[way][]grant {
+	grants := map[way][]grant{}
+	for _, group := range groups {
+		for _, permission := range group.IpPermissions {
+			add := func(source, description *string) {
+				w := way{guard: securityGroupID(group), source: valueOf(source), protocol: valueOf(permission.IpProtocol)}
+				if w.source == "" {
+					return
+				} else if w.source == back {
+					w.source = ownBack
+				}
+				ports := portRange{from: valueOf(permission.FromPort), to: valueOf(permission.ToPort)}
+				grants[w] = append(grants[w], grant{ports: ports, ours: valueOf(description) == d.markOf(w.source)})
+			}
+			for _, pair := range permission.UserIdGroupPairs {
+				add(pair.GroupId, pair.Description)
+			}
+			for _, r := range permission.IpRanges {
+				add(r.CidrIp, r.Description)
+			}
+			for _, r := range permission.Ipv6Ranges {
+				add(r.CidrIpv6, r.Description)
+			}
+		}
+	}
+	return grants
+}
+
+// setGrants makes these ranges our only ones, authorizing before it revokes.
+func (d *Driver) setGrants(ctx context.Context, w way, wanted []portRange) (err error) {
+	a, ctx := &d.access, onBehalfOf(ctx, providers.Endpoints)
+	defer func() {
+		if err != nil {
+			a.doubted.Store(true)
+			err = fmt.Errorf("set the rule for the balancers in security group %s: %w", w.guard, err)
+		}
+	}()
+	permission := func(g grant) ec2types.IpPermission {
+		p := ec2types.IpPermission{IpProtocol: &w.protocol, FromPort: &g.ports.from, ToPort: &g.ports.to}
+		switch mark := d.markOf(w.source); {
+		case !w.fromRange():
+			p.UserIdGroupPairs = []ec2types.UserIdGroupPair{{GroupId: new(cmp.Or(w.source, a.grantee)), Description: &mark}}
+		case strings.Contains(w.source, ":"):
+			p.Ipv6Ranges = []ec2types.Ipv6Range{{CidrIpv6: &w.source, Description: &mark}}
+		default:
+			p.IpRanges = []ec2types.IpRange{{CidrIp: &w.source, Description: &mark}}
+		}
+		return p
+	}
+	held := convert(a.grants[w], func(g grant) portRange { return g.ports })
+	if fresh := convert(without(wanted, held), func(ports portRange) grant { return grant{ports: ports, ours: true} }); len(fresh) > 0 {
+		input := &ec2.AuthorizeSecurityGroupIngressInput{GroupId: &w.guard, IpPermissions: convert(fresh, permission)}
+		if _, err := d.ec2.AuthorizeSecurityGroupIngress(ctx, input); err != nil {
+			return err
+		}
+		a.grants[w] = append(a.grants[w], fresh...)
+	}
+	if extra := filter(a.grants[w], func(g grant) bool { return g.ours && !slices.Contains(wanted, g.ports) }); len(extra) > 0 {
+		input := &ec2.RevokeSecurityGroupIngressInput{GroupId: &w.guard, IpPermissions: convert(extra, permission)}
+		if _, err := d.ec2.RevokeSecurityGroupIngress(ctx, input); ignoring(err, "InvalidGroup.NotFound") != nil {
+			return err
+		}
+		a.grants[w] = without(a.grants[w], extra)
+	}
+	return nil
+}
