@@ -31,6 +31,8 @@ type Capabilities struct {
 	DefaultTLSPolicy string
 	// Given is the balancer that an admin made, if there is one. DNS points at it, so its group spills only when told to.
 	Given ID
+	// Adopted means that another controller made the balancer. It keeps the listed route order, and spills only when told to.
+	Adopted bool
 	// OfferedCertificates is set where a listener picks among all its members' certificates by their own names.
 	OfferedCertificates func(Member) []OfferedCertificate
 	// Quotas apply to each balancer.

@@ -68,6 +68,10 @@ type Adoption struct {
 	Removed, Kept []string
 	// Consent is the flag, with its value, that lets the controller make exactly these changes.
 	Consent string
+	// Steps lists all else that would change, for a driver that takes resources over as they are.
+	Steps []string
+	// Agreed means that the driver has the consent.
+	Agreed bool
 }
 
 // ChangedURL is a request, standing for all like it, with its answers in a few words.
@@ -111,6 +115,8 @@ type Resource struct {
 type Status struct {
 	// Exists means that at least one of its resources does.
 	Exists bool
+	// Inherited means that it is still the replaced controller's, and that nothing changes until an Adoption is agreed.
+	Inherited bool
 	// Addresses is empty until the balancer takes traffic.
 	Addresses []Address
 	// Owners are the members that have resources on it, sorted.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -87,8 +88,12 @@ func (d *Driver) needOf(ctx context.Context, g groupBackend, guards map[model.Ta
 			guards[t] = guard
 		}
 		for _, a := range g.admissions {
-			if port := cmp.Or(a.port, t.Port); guard != "" && port != 0 {
-				n.add(way{guard: guard, source: a.source, protocol: a.protocol}, portRange{from: port, to: port})
+			ports := portRange{from: cmp.Or(a.port, t.Port), to: cmp.Or(a.port, t.Port)}
+			if a.port == providers.EveryPort {
+				ports = portRange{to: math.MaxUint16}
+			}
+			if guard != "" && ports.to != 0 {
+				n.add(way{guard: guard, source: a.source, protocol: a.protocol}, ports)
 			}
 		}
 	}
@@ -148,7 +153,7 @@ func (d *Driver) narrowAccess(ctx context.Context) error {
 	d.access.mu.Lock()
 	defer d.access.mu.Unlock()
 	needed := need{}
-	if slices.ContainsFunc(d.states(), func(s *balancerState) bool { return !s.addNeeds(needed) }) {
+	if !d.inventory.seeded.Load() || !d.bound.addNeeds(needed) || slices.ContainsFunc(d.states(), func(s *balancerState) bool { return !s.addNeeds(needed) }) {
 		return nil
 	}
 	if err := d.loadGrants(ctx); err != nil {

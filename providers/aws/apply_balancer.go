@@ -73,8 +73,8 @@ func (w write) attaching(ctx context.Context, groups securityGroups, call func(i
 	}
 	groups.unknown = nil
 	w.next.balancer.securityGroups = groups
-	var backID string
-	if groups.back {
+	backID := valueOf(w.live.balancer).tags[backTag]
+	if groups.back && backID == ownBack {
 		var err error
 		if backID, err = w.ensureBack(ctx); err != nil {
 			return err

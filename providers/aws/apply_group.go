@@ -85,7 +85,7 @@ func (x tagGroup) send(ctx context.Context, w write) error {
 }
 
 func (x fillGroup) send(ctx context.Context, w write) error {
-	return w.syncTargets(ctx, w.balancer, []groupBackend{{group: w.live.group(x.group), backend: x.backend, admissions: x.admissions}})
+	return w.syncTargets(ctx, w.balancer, []groupBackend{{group: w.live.group(x.group), backend: x.backend, admissions: x.admissions, client: w.elb}})
 }
 
 func (x deleteGroup) send(ctx context.Context, w write) error {

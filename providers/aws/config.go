@@ -245,7 +245,10 @@ func (c *config) attached() map[string]bool {
 
 // Status implements providers.Config.
 func (c *config) Status() providers.Status {
-	status := providers.Status{Exists: c.exists(), Settings: c.exposure(), CertificateExpiries: c.expiries}
+	status := providers.Status{Exists: c.exists(), CertificateExpiries: c.expiries, Inherited: c.inherited()}
+	if !status.Inherited {
+		status.Settings = c.exposure()
+	}
 	if b := c.balancer; b != nil && b.dnsName != "" && !b.provisioning {
 		status.Addresses = []providers.Address{{Hostname: b.dnsName}}
 	}

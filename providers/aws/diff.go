@@ -25,20 +25,28 @@ type differ struct {
 }
 
 // Diff implements providers.Renderer.
-func (renderer) Diff(live, want providers.Config) []providers.Step {
-	d := differ{now: configOf(live).clone(), want: configOf(want).clone(), reordered: map[int32]bool{}, overlaps: overlaps{}}
+func (r renderer) Diff(live, want providers.Config) []providers.Step {
+	if configOf(live).inherited() {
+		return r.diffInherited(configOf(live), configOf(want))
+	}
+	return difference(configOf(live), configOf(want)).steps
+}
+
+func difference(live, want *config) *differ {
+	d := &differ{now: live.clone(), want: want.clone(), reordered: map[int32]bool{}, overlaps: overlaps{}}
 	if d.want.balancer == nil {
 		d.deleteEverything()
-		return d.steps
+		return d
 	}
 	d.now.id, d.now.backName, d.intent = d.want.id, d.want.backName, d.want.intent
 	if d.intent == nil {
 		d.intent = &intent{mayChange: func(model.Ref) bool { return true }, limits: defaultLimits()}
 	}
+	d.keepInheritance()
 	d.keepFrozen()
 	d.refuseReplacement()
 	if len(d.steps) > 0 {
-		return d.steps
+		return d
 	}
 
 	usedBack := d.now.usesBack()
@@ -59,7 +67,7 @@ func (renderer) Diff(live, want providers.Config) []providers.Step {
 	d.removeCertificates()
 	d.closeFront(func(opening) bool { return true })
 	d.deleteUnused(usedBack)
-	return d.steps
+	return d
 }
 
 func (d *differ) add(verb providers.Verb, kind, name string, origins []model.Origin, c change) {

@@ -32,6 +32,8 @@ type Options struct {
 	// Region may be empty if AWS_REGION or the shared configuration names one.
 	Region string
 	VPCID  string
+	// TakeOver holds the consents that `loadline adopt` prints, and "*" for every balancer on which nothing would change.
+	TakeOver []string
 	// Endpoint replaces that of every service. If it is empty, the SDK honours AWS_ENDPOINT_URL.
 	Endpoint string
 	// CallsPerSecond scales every pace. Zero means 10, which is all that AWS allows an account.
@@ -46,6 +48,7 @@ type Options struct {
 type Driver struct {
 	renderer
 	region, vpc, backName string
+	settings              sdk.Config
 
 	elb    *elb.Client
 	ec2    *ec2.Client
@@ -57,6 +60,7 @@ type Driver struct {
 	inventory inventory
 	instances instances
 	access    access
+	bound     bindings
 
 	mu        sync.Mutex
 	balancers map[model.ID]*balancerState
@@ -84,9 +88,12 @@ func New(ctx context.Context, options Options) (*Driver, error) {
 	calls := newCaller(cmp.Or(options.CallsPerSecond, accountCallsPerSecond), options.OnCall)
 	settings.APIOptions = append(slices.Clip(settings.APIOptions), calls.attach)
 
+	r := newRenderer(options.Install, options.Defaults)
+	r.takeOver = options.TakeOver
 	return &Driver{
-		renderer:  newRenderer(options.Install, options.Defaults),
+		renderer:  r,
 		region:    settings.Region,
+		settings:  settings,
 		vpc:       options.VPCID,
 		backName:  naming.AWSBackSecurityGroup(options.Install),
 		elb:       elb.NewFromConfig(settings),

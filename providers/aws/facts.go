@@ -15,6 +15,8 @@ import (
 type facts struct {
 	offline bool
 	limits  limits
+	// adopted is the live balancer, if AWS Load Balancer Controller made it.
+	adopted *config
 	subnets []subnet
 	// issued maps each name on a usable ACM certificate to the best one that has it.
 	issued       lookup[map[string]string]

@@ -29,7 +29,23 @@ type inventory struct {
 	// seeding is held during the first listing, without which no balancer can go on.
 	seeding sync.Mutex
 	// owners is keyed by ARN, and holds the zero ID for what is not ours. It is replaced, never changed.
-	owners atomic.Pointer[map[string]model.ID]
+	owners atomic.Pointer[map[string]holder]
+}
+
+// holder is the balancer that a resource belongs to, or would after a take-over.
+type holder struct {
+	id  model.ID
+	lbc bool
+}
+
+func (d *Driver) holderOf(t tags) holder {
+	if id, ours := t.balancer(d.install); ours {
+		return holder{id: id}
+	} else if t.stillLBCs(d.install.Cluster) {
+		id, _ = t.stack()
+		return holder{id: id, lbc: true}
+	}
+	return holder{}
 }
 
 // List implements providers.Driver.
@@ -98,7 +114,7 @@ func (d *Driver) listAgain(ctx context.Context, focus model.ID) (map[model.ID]*c
 	if err != nil {
 		return nil, fmt.Errorf("list target groups: %w", err)
 	}
-	securityGroups, err := d.readSecurityGroups(ctx, where("tag:"+clusterTag, d.install.Cluster))
+	securityGroups, err := d.readSecurityGroups(ctx, where("tag:"+policyTag, d.install.Cluster))
 	if err != nil {
 		return nil, fmt.Errorf("list security groups: %w", err)
 	}
@@ -112,28 +128,25 @@ func (d *Driver) listAgain(ctx context.Context, focus model.ID) (map[model.ID]*c
 }
 
 // identify brings the owners up to date, and returns them with the tags that it read for that.
-func (d *Driver) identify(ctx context.Context, focus model.ID, arns []string) (map[string]model.ID, map[string]tags, error) {
+func (d *Driver) identify(ctx context.Context, focus model.ID, arns []string) (map[string]holder, map[string]tags, error) {
 	if d.inventory.doubted.Swap(false) {
 		d.inventory.owners.Store(nil)
 	}
 	remembered := valueOf(d.inventory.owners.Load())
 	needsTags := func(arn string) bool {
 		owner, known := remembered[arn]
-		return !known || owner == focus && focus != model.ID{}
+		return !known || owner.id == focus && focus != model.ID{}
 	}
 	tagged, err := d.readSurvivorsTags(ctx, filter(arns, needsTags))
 	if err != nil {
 		return nil, nil, err
 	}
-	owners := make(map[string]model.ID, len(arns))
+	owners := make(map[string]holder, len(arns))
 	for _, arn := range arns {
 		if !needsTags(arn) {
 			owners[arn] = remembered[arn]
 		} else if t, read := tagged[arn]; read {
-			owners[arn] = model.ID{}
-			if id, ours := t.balancer(d.install); ours {
-				owners[arn] = id
-			}
+			owners[arn] = d.holderOf(t)
 		}
 	}
 	d.inventory.owners.Store(&owners)
@@ -141,7 +154,7 @@ func (d *Driver) identify(ctx context.Context, focus model.ID, arns []string) (m
 }
 
 func (d *Driver) assemble(balancers []elbtypes.LoadBalancer, groups []elbtypes.TargetGroup, securityGroups []ec2types.SecurityGroup,
-	owners map[string]model.ID, tagged map[string]tags,
+	owners map[string]holder, tagged map[string]tags,
 ) map[model.ID]*config {
 	configs := map[model.ID]*config{}
 	of := func(id model.ID) *config {
@@ -150,10 +163,21 @@ func (d *Driver) assemble(balancers []elbtypes.LoadBalancer, groups []elbtypes.T
 		}
 		return configs[id]
 	}
+	// A balancer that has a load balancer of ours inherits nothing.
+	built := map[holder]bool{}
+	for _, b := range balancers {
+		built[owners[valueOf(b.LoadBalancerArn)]] = true
+	}
+	idOf := func(h holder) model.ID {
+		if h.lbc && (!built[h] || built[holder{id: h.id}] || !d.inherits(h.id)) {
+			return model.ID{}
+		}
+		return h.id
+	}
 	var backID string
 	for _, group := range securityGroups {
 		t := parseEC2Tags(group.Tags)
-		if id, ours := t.balancer(d.install); ours {
+		if id := idOf(d.holderOf(t)); id != (model.ID{}) {
 			of(id).front = parseFrontGroup(group)
 		} else if t.ownedBy(d.install) && valueOf(group.GroupName) == d.backName {
 			backID = securityGroupID(group)
@@ -162,13 +186,18 @@ func (d *Driver) assemble(balancers []elbtypes.LoadBalancer, groups []elbtypes.T
 	d.access.setBackID(backID)
 	for _, b := range balancers {
 		arn := valueOf(b.LoadBalancerArn)
-		c := of(owners[arn])
-		c.balancer = parseLoadBalancer(b, tagged[arn], valueOf(c.front).id, backID)
+		c, t := of(idOf(owners[arn])), tagged[arn]
+		if owners[arn].lbc {
+			t = merged(t, tags{backTag: lbcBack(b.SecurityGroups, valueOf(c.front).id, securityGroups)})
+		}
+		c.balancer = parseLoadBalancer(b, t, valueOf(c.front).id, backID)
 	}
 	for _, g := range groups {
 		arn := valueOf(g.TargetGroupArn)
-		c := of(owners[arn])
-		c.groups = append(c.groups, parseTargetGroup(g, tagged[arn]))
+		// One that leads to an ALB is that of an NLB in front of it, which stays as it is.
+		if c := of(idOf(owners[arn])); g.TargetType != elbtypes.TargetTypeEnumAlb {
+			c.groups = append(c.groups, parseTargetGroup(g, tagged[arn]))
+		}
 	}
 	delete(configs, model.ID{}) // all that is not ours
 	for _, c := range configs {
@@ -203,7 +232,7 @@ func (d *Driver) readTags(ctx context.Context, arns []string) (map[string]tags, 
 			return nil, fmt.Errorf("read tags: %w", err)
 		}
 		for _, description := range output.TagDescriptions {
-			tagged[valueOf(description.ResourceArn)] = entries(description.Tags, func(t elbtypes.Tag) (key, value *string) { return t.Key, t.Value })
+			tagged[valueOf(description.ResourceArn)] = parseELBTags(description.Tags)
 		}
 	}
 	return tagged, nil

@@ -90,7 +90,7 @@ func (d *Driver) readBalancerAttributes(ctx context.Context, arn string) (map[st
 func (d *Driver) readGroupAttributes(ctx context.Context, c *config, level doubt) error {
 	attached := c.attached()
 	for i, g := range c.groups {
-		if g.tags[attributesTag] == "" || attached[g.name] && level < forgotten {
+		if !c.inherited() && (g.tags[attributesTag] == "" || attached[g.name] && level < forgotten) {
 			continue
 		}
 		output, err := d.elb.DescribeTargetGroupAttributes(ctx, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: &g.arn})
@@ -169,19 +169,19 @@ func (d *Driver) readListenerCertificates(ctx context.Context, listenerARN strin
 	return distinct(ids), err
 }
 
-// readProtections asks WAF and Shield only about a load balancer that is marked for them. If they fail,
+// readProtections asks WAF and Shield only about a load balancer that is marked for them, or not yet ours. If they fail,
 // the last known state stands. Where that is unknown, a step that depends on it reads again.
 func (d *Driver) readProtections(ctx context.Context, b *loadBalancer, last loadBalancer) {
 	if last.arn != b.arn {
 		last = loadBalancer{}
 	}
 	var err error
-	if b.tags[webACLTag] != "" {
+	if b.tags[webACLTag] != "" || b.tags[installTag] == "" {
 		if b.webACL, err = d.readAssociation(ctx, b.arn); err != nil {
 			b.webACL = last.webACL
 		}
 	}
-	if b.tags[shieldTag] != "" {
+	if b.tags[shieldTag] != "" || b.tags[installTag] == "" {
 		if b.shield, _, err = d.readProtection(ctx, b.arn); err != nil {
 			b.shield = last.shield
 		}
@@ -206,7 +206,7 @@ func (d *Driver) readProtection(ctx context.Context, arn string) (state shieldSt
 		return shieldUnknown, "", err
 	case err != nil || output.Protection == nil:
 		return shieldOff, "", nil //nolint:nilerr // the error says that there is no protection
-	case valueOf(output.Protection.Name) != protectionName:
+	case !slices.Contains(append(slices.Clip(lbcProtectionNames), protectionName), valueOf(output.Protection.Name)):
 		return shieldForeign, "", nil
 	}
 	return shieldOn, valueOf(output.Protection.Id), nil

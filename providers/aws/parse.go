@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,10 @@ func entries[T any](list []T, pair func(T) (key, value *string)) map[string]stri
 	return all
 }
 
+func parseELBTags(list []elbtypes.Tag) tags {
+	return entries(list, func(t elbtypes.Tag) (key, value *string) { return t.Key, t.Value })
+}
+
 func parseEC2Tags(list []ec2types.Tag) tags {
 	return entries(list, func(t ec2types.Tag) (key, value *string) { return t.Key, t.Value })
 }
@@ -34,6 +39,7 @@ func number(text string) int32 {
 }
 
 func parseLoadBalancer(b elbtypes.LoadBalancer, t tags, frontID, backID string) *loadBalancer {
+	backID = cmp.Or(t[backTag], backID)
 	return &loadBalancer{
 		name:         valueOf(b.LoadBalancerName),
 		arn:          valueOf(b.LoadBalancerArn),
@@ -65,7 +71,7 @@ func parseFrontGroup(group ec2types.SecurityGroup) *frontGroup {
 		}
 		add := func(source, description *string) {
 			list := &front.foreign
-			if valueOf(description) == ruleDescription {
+			if valueOf(description) == ruleDescription || valueOf(description) == "" && front.tags.madeByLBC() {
 				list = &front.openings
 			}
 			for _, prefix := range parsePrefixes([]*string{source}) {
@@ -88,7 +94,7 @@ func parseTargetGroup(g elbtypes.TargetGroup, t tags) targetGroup {
 		codes = valueOf(g.Matcher).GrpcCode
 	}
 	return targetGroup{
-		name:       valueOf(g.TargetGroupName),
+		name:       t.groupName(valueOf(g.TargetGroupName)),
 		arn:        valueOf(g.TargetGroupArn),
 		backend:    t.backend(),
 		targetType: model.TargetType(g.TargetType),

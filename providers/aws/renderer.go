@@ -31,6 +31,7 @@ type Defaults struct {
 type renderer struct {
 	install  model.Install
 	defaults Defaults
+	takeOver []string
 }
 
 // NewRenderer returns the pure half of the driver.
@@ -65,7 +66,7 @@ func defaultLimits() limits {
 // Capabilities implements providers.Renderer.
 func (r renderer) Capabilities(known providers.Facts) model.Capabilities {
 	facts := factsOf(known)
-	return model.Capabilities{
+	return asAdopted(model.Capabilities{
 		PatternCharacters: wildcardCharacters,
 		CanonicalPath:     model.CanonicalGlobPath,
 		Defaults:          model.Settings{Scheme: r.defaults.Scheme, IPFamily: model.IPv4},
@@ -79,7 +80,7 @@ func (r renderer) Capabilities(known providers.Facts) model.Capabilities {
 		},
 		Cost:                facts.cost,
 		OfferedCertificates: facts.offered,
-	}
+	}, facts.adopted)
 }
 
 func (f *facts) cost(member model.Member) []model.Claim {

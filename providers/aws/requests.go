@@ -39,7 +39,7 @@ func (s securityGroups) list(front, back string) []string {
 	if s.back {
 		all = append(all, back)
 	}
-	return all
+	return distinct(all)
 }
 
 func (g *targetGroup) createInput() *elb.CreateTargetGroupInput {

@@ -38,7 +38,7 @@ type lookups struct {
 }
 
 // Resolve implements providers.Driver.
-func (d *Driver) Resolve(ctx context.Context, _ model.ID, members []model.Member) (providers.Facts, error) {
+func (d *Driver) Resolve(ctx context.Context, id model.ID, members []model.Member) (providers.Facts, error) {
 	f := &facts{
 		certificates:     map[string]lookup[certificateStatus]{},
 		certificateNames: map[string][]string{},
@@ -46,7 +46,10 @@ func (d *Driver) Resolve(ctx context.Context, _ model.ID, members []model.Member
 		webACLs:          map[string]lookup[string]{},
 		targetGroups:     map[string]lookup[string]{},
 	}
-	var err error
+	err := d.resolveInheritance(ctx, f, id, members)
+	if err != nil {
+		return nil, err
+	}
 	if f.limits, err = d.lookups.limits.require(ctx, nil, d.readLimits); err != nil {
 		return nil, fmt.Errorf("read the account's quotas: %w", err)
 	}

@@ -16,7 +16,7 @@ func (d *Driver) scanTargets(ctx context.Context, state *balancerState) error {
 		if !before.known {
 			continue // the next SetTargets reads it anyway
 		}
-		held, err := d.readTargets(ctx, g.arn)
+		held, err := readTargets(ctx, d.elb, g.arn)
 		if err != nil && !isGone(err) {
 			return fmt.Errorf("read the targets of %s: %w", g.name, err)
 		}

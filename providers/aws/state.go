@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 
 	"github.com/loadline-io/loadline/model"
 )
@@ -23,6 +24,8 @@ type balancerState struct {
 	id model.ID
 	// busy is held while the config is being read or changed, and targeting while targets are.
 	busy, targeting sync.Mutex
+	// inherits makes AWS Load Balancer Controller's resources for this balancer part of its config. That is unread after a change.
+	inherits, unread atomic.Bool
 
 	// mu guards the rest, and is never held during a call.
 	mu     sync.Mutex

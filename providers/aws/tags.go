@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -26,6 +27,8 @@ const (
 	userKeysTag   = tagPrefix + "tags"
 	webACLTag     = tagPrefix + "web-acl"
 	shieldTag     = tagPrefix + "shield"
+	// nameTag holds the name that we would have given a target group that came with another.
+	nameTag = tagPrefix + "name"
 	// backTag names the back security group of a load balancer that came with one.
 	backTag = tagPrefix + "back"
 	// policyTag is what AWS Load Balancer Controller's IAM policy demands in a create call, and forbids later.
@@ -108,6 +111,8 @@ func (t tags) owner() model.Ref {
 	owner, _ := model.ParseRef(t.long(ownerTag)) // no owner gives the zero Ref
 	return owner
 }
+
+func (t tags) groupName(own string) string { return cmp.Or(t[nameTag], own) }
 
 func (t tags) setBackend(key model.BackendKey) {
 	t.setLong(backendTag, fmt.Sprintf("%s:%d", key.Service, key.Port))

@@ -22,6 +22,11 @@ type groupBackend struct {
 	backend model.Backend
 	// admissions are none where the targets' security groups are not ours to open.
 	admissions []admission
+	client     *elb.Client
+	// remote means that the group is in another VPC.
+	remote bool
+	// spared, if set, picks the targets that are someone else's.
+	spared func(target) bool
 }
 
 // SetTargets implements providers.Driver. It needs only the list of target groups, and so
@@ -35,7 +40,7 @@ func (d *Driver) SetTargets(ctx context.Context, id model.ID, backends []model.B
 	var groups []groupBackend
 	for _, backend := range backends {
 		if g := live.group(naming.AWSTargetGroup(d.install, id, backend)); g != nil && !g.unconfirmed && !backend.Unresolved {
-			groups = append(groups, groupBackend{group: g, backend: backend, admissions: live.admissions(backend)})
+			groups = append(groups, groupBackend{group: g, backend: backend, admissions: live.admissions(backend), client: d.elb})
 		}
 	}
 	err := d.syncTargets(ctx, state, groups)
@@ -118,42 +123,45 @@ func (d *Driver) syncGroup(ctx context.Context, g groupBackend, m membership) (w
 		return want, nil
 	}
 	if !m.known {
-		if have, err = d.readTargets(ctx, arn); err != nil {
+		if have, err = readTargets(ctx, g.client, arn); err != nil {
 			return nil, err
 		}
 	}
 	// A target that AWS refuses must not keep the dead ones in.
-	refused := d.register(ctx, arn, without(want, have))
+	refused := d.register(ctx, g, without(want, have))
 	if refused != nil && !isBadTarget(refused) && !isFull(refused) {
 		return nil, refused
 	}
 	gone := without(have, want)
+	if g.spared != nil {
+		gone = slices.DeleteFunc(gone, g.spared)
+	}
 	for batch := range slices.Chunk(gone, targetsPerCall) {
-		descriptions, err := d.describeTargets(ctx, batch)
+		descriptions, err := d.describeTargets(ctx, g, batch)
 		if err != nil {
 			return nil, err
 		}
-		if _, err := d.elb.DeregisterTargets(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &arn, Targets: descriptions}); err != nil {
+		if _, err := g.client.DeregisterTargets(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &arn, Targets: descriptions}); err != nil {
 			return nil, err
 		}
 	}
 	if isFull(refused) && len(gone) > 0 {
-		return want, d.register(ctx, arn, without(want, have))
+		return want, d.register(ctx, g, without(want, have))
 	}
 	idOf := func(t target) string { return t.id }
 	if refused == nil && len(without(convert(gone, idOf), convert(want, idOf))) < len(gone) {
 		// Emulators of the API key targets without their port, and so drop one whose port changed.
-		if have, err = d.readTargets(ctx, arn); err != nil {
+		if have, err = readTargets(ctx, g.client, arn); err != nil {
 			return nil, err
 		}
-		return want, d.register(ctx, arn, without(want, have))
+		return want, d.register(ctx, g, without(want, have))
 	}
 	return want, refused
 }
 
 // readTargets leaves out those that are draining, which must be registered again if they return.
-func (d *Driver) readTargets(ctx context.Context, arn string) ([]target, error) {
-	output, err := d.elb.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &arn})
+func readTargets(ctx context.Context, client *elb.Client, arn string) ([]target, error) {
+	output, err := client.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &arn})
 	if err != nil {
 		return nil, err
 	}
@@ -177,33 +185,33 @@ func isBadTarget(err error) bool { return hasCode(err, "InvalidTarget", "Validat
 func isFull(err error) bool { return hasCode(err, "TooManyTargets") }
 
 // register halves a batch that AWS refuses for one of its targets, or for its size, so that as many as can get in.
-func (d *Driver) register(ctx context.Context, arn string, targets []target) error {
+func (d *Driver) register(ctx context.Context, g groupBackend, targets []target) error {
 	if len(targets) == 0 {
 		return nil
 	}
 	split := targetsPerCall
 	if len(targets) <= targetsPerCall {
-		descriptions, err := d.describeTargets(ctx, targets)
+		descriptions, err := d.describeTargets(ctx, g, targets)
 		if err != nil {
 			return err
 		}
-		_, err = d.elb.RegisterTargets(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &arn, Targets: descriptions})
+		_, err = g.client.RegisterTargets(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &g.group.arn, Targets: descriptions})
 		if !isBadTarget(err) && !isFull(err) || len(targets) == 1 {
 			return err
 		}
 		split = len(targets) / 2
 	}
-	first := d.register(ctx, arn, targets[:split])
+	first := d.register(ctx, g, targets[:split])
 	if first != nil && !isBadTarget(first) {
 		return first
 	}
-	if second := d.register(ctx, arn, targets[split:]); second != nil {
+	if second := d.register(ctx, g, targets[split:]); second != nil {
 		return second
 	}
 	return first
 }
 
-func (d *Driver) describeTargets(ctx context.Context, targets []target) ([]elbtypes.TargetDescription, error) {
+func (d *Driver) describeTargets(ctx context.Context, g groupBackend, targets []target) ([]elbtypes.TargetDescription, error) {
 	addresses := convert(targets, func(t target) netip.Addr {
 		address, _ := netip.ParseAddr(t.id) // an instance has none
 		return address
@@ -215,7 +223,7 @@ func (d *Driver) describeTargets(ctx context.Context, targets []target) ([]elbty
 	descriptions := make([]elbtypes.TargetDescription, len(targets))
 	for i, t := range targets {
 		descriptions[i] = elbtypes.TargetDescription{Id: &t.id, Port: &t.port}
-		if addresses[i].IsValid() && !within(ranges, addresses[i]) {
+		if addresses[i].IsValid() && (g.remote || !within(ranges, addresses[i])) {
 			descriptions[i].AvailabilityZone = new("all")
 		}
 	}

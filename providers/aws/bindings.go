@@ -1,0 +1,178 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+var _ providers.Binder = (*Driver)(nil)
+
+// bindings is what is known of the target groups that others made. The zero value is ready.
+type bindings struct {
+	groups cache[providers.ExternalGroup]
+	// clients holds one for each role.
+	clients sync.Map
+
+	mu sync.Mutex
+	// states holds nil for a binding that is expected.
+	states map[model.Ref]*boundState
+}
+
+type boundState struct {
+	balancerState
+	arn   string
+	since time.Time
+}
+
+// ExpectBindings implements providers.Binder.
+func (d *Driver) ExpectBindings(refs []model.Ref) {
+	d.bound.mu.Lock()
+	defer d.bound.mu.Unlock()
+	d.bound.states = map[model.Ref]*boundState{}
+	for _, ref := range refs {
+		d.bound.states[ref] = nil
+	}
+}
+
+// state starts afresh now and then, which finds drift.
+func (b *bindings) state(ref model.Ref, arn string) (state *boundState, fresh bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if state = b.states[ref]; state != nil && state.arn == arn && time.Since(state.since) < longKeep {
+		return state, false
+	}
+	if b.states == nil {
+		b.states = map[model.Ref]*boundState{}
+	}
+	b.states[ref] = &boundState{balancerState: balancerState{memberships: map[string]membership{}}, arn: arn, since: time.Now()}
+	return b.states[ref], state != nil
+}
+
+// addNeeds adds what the bindings' targets must admit, and reports whether that is all known.
+func (b *bindings) addNeeds(total need) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, state := range b.states {
+		if state == nil || state.membership(state.arn).need == nil {
+			return false
+		}
+		total.addAll(state.membership(state.arn).need)
+	}
+	return true
+}
+
+func (d *Driver) clientFor(group providers.GroupReference) *elb.Client {
+	if group.Role == "" {
+		return d.elb
+	}
+	group.ARNOrName = ""
+	client, known := d.bound.clients.Load(group)
+	if !known {
+		role := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(d.settings), group.Role, func(o *stscreds.AssumeRoleOptions) {
+			if o.RoleSessionName = "loadline"; group.ExternalID != "" {
+				o.ExternalID = &group.ExternalID
+			}
+		})
+		client, _ = d.bound.clients.LoadOrStore(group, elb.NewFromConfig(d.settings, func(o *elb.Options) { o.Credentials = sdk.NewCredentialsCache(role) }))
+	}
+	return client.(*elb.Client)
+}
+
+// FindGroup implements providers.Binder.
+func (d *Driver) FindGroup(ctx context.Context, reference providers.GroupReference) (providers.ExternalGroup, error) {
+	group := d.bound.groups.get(ctx, fmt.Sprintf("%q", reference), nil, func(ctx context.Context, _ string) lookup[providers.ExternalGroup] {
+		return d.readBoundGroup(ctx, reference)
+	})
+	if group.err == nil && !group.found {
+		group.err = refusal(model.ResourceNotFound, nil, "the target group %s does not exist; create it, or name another", reference.ARNOrName)
+	}
+	// It may have been taken over since it was read.
+	group.value.Managed = group.value.Managed || group.value.MadeFor != "" && slices.ContainsFunc(d.states(), func(s *balancerState) bool {
+		return slices.ContainsFunc(s.cached().groups, func(g targetGroup) bool { return g.arn == group.value.ARNOrName && g.tags[installTag] != "" })
+	})
+	return group.value, group.err
+}
+
+func (d *Driver) readBoundGroup(ctx context.Context, reference providers.GroupReference) lookup[providers.ExternalGroup] {
+	client, input := d.clientFor(reference), &elb.DescribeTargetGroupsInput{Names: []string{reference.ARNOrName}}
+	if arn.IsARN(reference.ARNOrName) {
+		input = &elb.DescribeTargetGroupsInput{TargetGroupArns: input.Names}
+	}
+	output, err := client.DescribeTargetGroups(ctx, input)
+	if err != nil || len(output.TargetGroups) == 0 {
+		return missing[providers.ExternalGroup](err, "TargetGroupNotFound", "ValidationError")
+	}
+	g := output.TargetGroups[0]
+	reference.ARNOrName = valueOf(g.TargetGroupArn)
+	tagged, err := client.DescribeTags(ctx, &elb.DescribeTagsInput{ResourceArns: []string{reference.ARNOrName}})
+	// A role made for AWS Load Balancer Controller need not allow this.
+	if err != nil && (reference.Role == "" || !isDenied(err)) {
+		return lookup[providers.ExternalGroup]{err: err}
+	}
+	group := providers.ExternalGroup{
+		GroupReference: reference, TargetType: model.TargetType(g.TargetType),
+		IPv6: g.IpAddressType == elbtypes.TargetGroupIpAddressTypeEnumIpv6, Remote: valueOf(g.VpcId) != d.vpc,
+	}
+	for _, description := range valueOf(tagged).TagDescriptions {
+		t := parseELBTags(description.Tags)
+		if group.Managed = t[installTag] != ""; t.madeByLBC() && t[policyTag] == d.install.Cluster {
+			_, resource := t.stack()
+			group.MadeFor, _, _ = strings.Cut(resource, "/")
+		}
+	}
+	return found(group)
+}
+
+// Bind implements providers.Binder.
+func (d *Driver) Bind(ctx context.Context, binding providers.Binding) error {
+	g := groupBackend{
+		group: &targetGroup{arn: binding.Group.ARNOrName}, backend: binding.Backend,
+		client: d.clientFor(binding.Group.GroupReference), remote: binding.Group.Remote,
+		admissions: convert(binding.Admissions, func(a providers.Admission) admission {
+			return admission{source: a.Source, protocol: map[bool]string{false: "tcp", true: "udp"}[a.UDP], port: a.Port}
+		}),
+	}
+	if binding.Shared {
+		g.spared = func(t target) bool { return !slices.Contains(binding.Ours, t.String()) }
+	}
+	state, renewed := d.bound.state(binding.Backend.Key.Owner, g.group.arn)
+	if len(g.admissions) == 0 {
+		m := state.membership(state.arn)
+		m.need = need{}
+		state.setMembership(state.arn, m)
+	} else if renewed {
+		d.access.doubted.Store(true)
+	}
+	return errors.Join(d.syncTargets(ctx, &state.balancerState, []groupBackend{g}), classify(d.narrowAccess(ctx)))
+}
+
+// Release implements providers.Binder.
+func (d *Driver) Release(ctx context.Context, ref model.Ref) error {
+	d.bound.mu.Lock()
+	delete(d.bound.states, ref)
+	d.bound.mu.Unlock()
+	return classify(d.narrowAccess(ctx))
+}
+
+// BoundHealth implements providers.Binder.
+func (d *Driver) BoundHealth(ctx context.Context, group providers.ExternalGroup) ([]providers.TargetHealth, error) {
+	output, err := d.clientFor(group.GroupReference).DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &group.ARNOrName})
+	return convert(valueOf(output).TargetHealthDescriptions, parseHealth), classify(err)
+}
+
+func (t target) String() string { return fmt.Sprintf("%s:%d", t.id, t.port) }
