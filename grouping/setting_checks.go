@@ -73,7 +73,7 @@ func (s *settlement) checkSourceRangesApply() {
 
 func (c Candidate) restrictsSources() bool {
 	for _, port := range c.Settings.Ports {
-		if len(port.SourceRanges) > 0 && !spellsDefault(model.SourceRangesSetting, encode(port.SourceRanges)) {
+		if sources := port.Sources(); len(sources) > 0 && !spellsDefault(model.SourceRangesSetting, encode(sources)) {
 			return true
 		}
 	}
@@ -98,7 +98,7 @@ func (s *settlement) warnOfInheritedRanges() {
 	for _, candidate := range s.in.Candidates {
 		for number, port := range candidate.Settings.Ports {
 			ranges := s.decided[model.SettingKey{Name: model.SourceRangesSetting, Key: strconv.Itoa(int(number))}]
-			if ranges.Value != "" && len(port.SourceRanges) == 0 && ranges.From.Namespace != candidate.Ref.Namespace && ranges.From.Kind != model.GroupKind && !spellsDefault(ranges.Name, ranges.Value) {
+			if ranges.Value != "" && len(port.Sources()) == 0 && ranges.From.Namespace != candidate.Ref.Namespace && ranges.From.Kind != model.GroupKind && !spellsDefault(ranges.Name, ranges.Value) {
 				s.findings = append(s.findings, model.Warn(candidate.Ref, model.InheritedExposure, "metadata.annotations",
 					"it sets no source ranges, yet only %s can reach port %d, which the group shares; set those ranges to confirm, or use another group", show(ranges.Value), number))
 			}

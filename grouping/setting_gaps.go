@@ -45,7 +45,7 @@ func (s *settlement) reserveForWaiting(kind *settingKind, unset model.Setting) m
 			continue
 		}
 		unset.From = member.Ref
-		if ranges := encode(member.Settings.Ports[decode[int32](unset.Key)].SourceRanges); kind.name == model.SourceRangesSetting && ranges != "" {
+		if ranges := encode(member.Settings.Ports[decode[int32](unset.Key)].Sources()); kind.name == model.SourceRangesSetting && ranges != "" {
 			return model.Setting{SettingKey: unset.SettingKey, Value: ranges, From: member.Ref}
 		}
 		for _, candidate := range s.in.Candidates {

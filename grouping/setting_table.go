@@ -2,9 +2,9 @@ package grouping
 
 import (
 	"encoding/json"
-	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/loadline-io/loadline/model"
 )
@@ -43,8 +43,8 @@ var settingKinds = []settingKind{
 	// The protocol stands before the other settings of a port, which depend on who opened it.
 	perPort(settingKind{name: model.ProtocolSetting, exposure: true, free: true},
 		func(p *model.PortSettings) *model.Protocol { return &p.Protocol }),
-	perPort(settingKind{name: model.SourceRangesSetting, exposure: true, widens: widerRanges},
-		func(p *model.PortSettings) *[]netip.Prefix { return &p.SourceRanges }),
+	perPortBy(settingKind{name: model.SourceRangesSetting, exposure: true, widens: widerRanges},
+		model.PortSettings.Sources, (*model.PortSettings).SetSources),
 	perPort(settingKind{name: model.TLSPolicySetting, exposure: true},
 		func(p *model.PortSettings) *string { return &p.TLSPolicy }),
 	single(settingKind{name: model.SubnetsSetting, lasting: true},
@@ -63,6 +63,7 @@ var settingKinds = []settingKind{
 		func(s *model.Settings) *map[string]string { return &s.AWS.Tags }),
 	keyed(settingKind{name: model.AttributeSetting},
 		func(s *model.Settings) *map[string]string { return &s.AWS.Attributes }),
+	{name: model.ListenerAttributeSetting, read: readListenerAttributes, write: writeListenerAttribute},
 	single(settingKind{name: model.ServiceTypeSetting},
 		func(s *model.Settings) *model.ServiceType { return &s.Cilium.ServiceType }),
 	// The API server lets no Service change its class.
@@ -89,10 +90,14 @@ func single[T any](kind settingKind, field func(*model.Settings) *T) settingKind
 }
 
 func perPort[T any](kind settingKind, field func(*model.PortSettings) *T) settingKind {
+	return perPortBy(kind, func(p model.PortSettings) T { return *field(&p) }, func(p *model.PortSettings, value T) { *field(p) = value })
+}
+
+func perPortBy[T any](kind settingKind, get func(model.PortSettings) T, set func(*model.PortSettings, T)) settingKind {
 	kind.perPort = true
 	kind.read = func(s *model.Settings, emit func(key, value string)) {
 		for number, port := range s.Ports {
-			if value := encode(*field(&port)); value != "" {
+			if value := encode(get(port)); value != "" {
 				emit(strconv.Itoa(int(number)), value)
 			}
 		}
@@ -103,7 +108,7 @@ func perPort[T any](kind settingKind, field func(*model.PortSettings) *T) settin
 		}
 		number := decode[int32](key)
 		port := s.Ports[number]
-		*field(&port) = decode[T](value)
+		set(&port, decode[T](value))
 		s.Ports[number] = port
 	}
 	return kind
@@ -122,6 +127,27 @@ func keyed(kind settingKind, field func(*model.Settings) *map[string]string) set
 		(*field(s))[key], _ = strconv.Unquote(value)
 	}
 	return kind
+}
+
+func readListenerAttributes(s *model.Settings, emit func(key, value string)) {
+	for port, attributes := range s.AWS.ListenerAttributes {
+		for key, value := range attributes {
+			emit(model.ListenerAttributeKey(port, key).Key, strconv.Quote(value))
+		}
+	}
+}
+
+func writeListenerAttribute(s *model.Settings, key, value string) {
+	listener, attribute, _ := strings.Cut(key, "/")
+	protocol, number, _ := strings.Cut(listener, "-")
+	port := model.Port{Number: decode[int32](number), Protocol: model.Protocol(protocol)}
+	if s.AWS.ListenerAttributes == nil {
+		s.AWS.ListenerAttributes = map[model.Port]map[string]string{}
+	}
+	if s.AWS.ListenerAttributes[port] == nil {
+		s.AWS.ListenerAttributes[port] = map[string]string{}
+	}
+	s.AWS.ListenerAttributes[port][attribute], _ = strconv.Unquote(value)
 }
 
 // encode gives JSON, except that a zero value gives nothing and a plain string loses its quotes.
@@ -157,17 +183,17 @@ func moreGroups(from, to string) bool {
 }
 
 func widerRanges(from, to string) bool {
-	had := decode[[]netip.Prefix](from)
-	return from != "" && (to == "" || slices.ContainsFunc(decode[[]netip.Prefix](to), func(added netip.Prefix) bool {
-		return !slices.ContainsFunc(had, func(old netip.Prefix) bool { return old.Bits() <= added.Bits() && old.Contains(added.Addr()) })
-	}))
+	var had, has model.PortSettings
+	had.SetSources(decode[[]string](from))
+	has.SetSources(decode[[]string](to))
+	return from != "" && to == "" || has.AdmitsMoreThan(had)
 }
 
 // spellsDefault reports whether a value only writes out what leaving the setting unset means.
 func spellsDefault(name model.SettingName, value string) bool {
 	switch name {
 	case model.SourceRangesSetting:
-		return slices.Contains(decode[[]netip.Prefix](value), netip.MustParsePrefix("0.0.0.0/0"))
+		return slices.Contains(decode[[]string](value), "0.0.0.0/0")
 	case model.WebACLSetting:
 		return value == model.NoWebACL
 	case model.ShieldSetting, model.ManageBackendRulesSetting:

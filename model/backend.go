@@ -52,6 +52,8 @@ type Backend struct {
 	// TargetPort is set for a provider that reaches all targets on one port. Targets on any other are left out.
 	TargetPort int32
 	TargetType TargetType
+	// NodeLabels narrow instance targets to the nodes that have them all.
+	NodeLabels map[string]string
 	IPv6       bool
 	Protocol   Protocol
 	Version    HTTPVersion
@@ -78,6 +80,7 @@ const (
 	// BackendItself is where the owner first names the Service.
 	BackendItself             BackendSetting = "backend"
 	BackendTargetType         BackendSetting = "target-type"
+	BackendNodeLabels         BackendSetting = "node-labels"
 	BackendProtocol           BackendSetting = "protocol"
 	BackendVersion            BackendSetting = "version"
 	BackendRequestTimeout     BackendSetting = "request-timeout"

@@ -1,6 +1,10 @@
 package model
 
-import "net/netip"
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+)
 
 // Scheme says whether a balancer can be reached from the internet.
 type Scheme string
@@ -39,9 +43,48 @@ type Settings struct {
 // PortSettings apply to one port of a balancer.
 type PortSettings struct {
 	Protocol Protocol
-	// SourceRanges admit clients. None admits everyone.
+	// SourceRanges and PrefixLists, which are IDs at AWS, admit clients. With neither, everyone is admitted.
 	SourceRanges []netip.Prefix
+	PrefixLists  []string
 	TLSPolicy    string
+}
+
+// Sources lists the source ranges and then the prefix lists. Each adds to what
+// the other admits, so they are settled together, as SourceRangesSetting.
+func (p PortSettings) Sources() (sources []string) {
+	for _, source := range p.SourceRanges {
+		sources = append(sources, source.String())
+	}
+	return append(sources, p.PrefixLists...)
+}
+
+// SetSources takes what Sources gives.
+func (p *PortSettings) SetSources(sources []string) {
+	p.SourceRanges, p.PrefixLists = nil, nil
+	for _, source := range sources {
+		if prefix, err := netip.ParsePrefix(source); err == nil {
+			p.SourceRanges = append(p.SourceRanges, prefix)
+		} else {
+			p.PrefixLists = append(p.PrefixLists, source)
+		}
+	}
+}
+
+// AdmitsMoreThan reports whether a client may be admitted that the other settings keep out.
+func (p PortSettings) AdmitsMoreThan(other PortSettings) bool {
+	everyone := netip.PrefixFrom(netip.IPv4Unspecified(), 0)
+	if len(other.Sources()) == 0 {
+		return false
+	}
+	if len(p.Sources()) == 0 {
+		p.SourceRanges = []netip.Prefix{everyone}
+	}
+	newList := func(id string) bool {
+		return !slices.Contains(other.PrefixLists, id) && !slices.Contains(other.SourceRanges, everyone)
+	}
+	return slices.ContainsFunc(p.PrefixLists, newList) || slices.ContainsFunc(p.SourceRanges, func(added netip.Prefix) bool {
+		return !slices.ContainsFunc(other.SourceRanges, func(old netip.Prefix) bool { return old.Bits() <= added.Bits() && old.Contains(added.Addr()) })
+	})
 }
 
 // NoWebACL is the AWSSettings.WebACL that detaches the web ACL. An empty value leaves it as it is.
@@ -61,6 +104,8 @@ type AWSSettings struct {
 	Shield     *bool
 	Tags       map[string]string
 	Attributes map[string]string
+	// ListenerAttributes apply to a listener if the balancer has it.
+	ListenerAttributes map[Port]map[string]string
 }
 
 // SettingName names a field of Settings. Balancer objects store these names.
@@ -84,6 +129,7 @@ const (
 	ShieldSetting             SettingName = "aws-shield"
 	TagSetting                SettingName = "aws-tag"
 	AttributeSetting          SettingName = "aws-attribute"
+	ListenerAttributeSetting  SettingName = "aws-listener-attribute"
 	ServiceTypeSetting        SettingName = "cilium-service-type"
 	ServiceClassSetting       SettingName = "cilium-load-balancer-class"
 	TrafficPolicySetting      SettingName = "cilium-external-traffic-policy"
@@ -104,6 +150,11 @@ func (k SettingKey) String() string {
 		return string(k.Name)
 	}
 	return string(k.Name) + "[" + k.Key + "]"
+}
+
+// ListenerAttributeKey identifies one attribute of one listener.
+func ListenerAttributeKey(port Port, attribute string) SettingKey {
+	return SettingKey{Name: ListenerAttributeSetting, Key: fmt.Sprintf("%s-%d/%s", port.Protocol, port.Number, attribute)}
 }
 
 // Setting is one value in force on a balancer, with where it came from.

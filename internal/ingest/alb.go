@@ -20,7 +20,7 @@ const (
 
 var albDialect = dialect{
 	title: "AWS Load Balancer Controller", prefix: albPrefix, peer: model.AWS,
-	annotations: slices.Concat(albIngressAnnotations, albBackendAnnotations, albUnsupportedAnnotations),
+	annotations: slices.Concat(albIngressAnnotations, albBackendAnnotations, albNetworkAnnotations, albUnsupportedAnnotations),
 }
 
 var albIngressAnnotations = []annotation{

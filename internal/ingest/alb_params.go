@@ -1,6 +1,8 @@
 package ingest
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +29,7 @@ func (d *draft) readParams() {
 		{"loadBalancerName", params.LoadBalancerName, model.NameSetting, readBalancerName},
 		{"ipAddressType", params.IPAddressType, model.IPFamilySetting, readIPFamily},
 		{"inboundCIDRs", strings.Join(params.InboundCIDRs, ","), model.SourceRangesSetting, readInboundCIDRs},
+		{"prefixListsIDs", strings.Join(slices.Concat(params.PrefixListIDs, params.OldPrefixListIDs), ","), model.SourceRangesSetting, readPrefixLists},
 		{"sslPolicy", params.SSLPolicy, model.TLSPolicySetting, readTLSPolicy},
 		{"sslRedirectPort", params.SSLRedirectPort, model.RedirectSetting, readRedirectPort},
 		{"wafv2AclArn", params.WAFv2ACLARN, model.WebACLSetting, readWebACL},
@@ -56,6 +59,14 @@ func (d *draft) readParams() {
 	if len(params.LoadBalancerAttributes) > 0 {
 		d.setBy(model.AttributeSetting)
 		d.refuseParam("loadBalancerAttributes", d.addAttributes(pairs(params.LoadBalancerAttributes)))
+	}
+	for _, listener := range params.Listeners {
+		d.setBy(model.ListenerAttributeSetting)
+		name := fmt.Sprintf("%s-%d", listener.Protocol, listener.Port)
+		d.refuseParam("listeners", addListenerAttributes(aws, name, pairs(listener.Attributes), model.HTTP, model.HTTPS))
+	}
+	if len(params.PrefixListIDs)+len(params.OldPrefixListIDs) > 0 && d.provider != model.AWS {
+		d.refuseParam("prefixListsIDs", fmt.Errorf("prefix lists do not apply on %s; use another class", d.provider))
 	}
 	d.checkNamespace(params.NamespaceSelector)
 	d.reportUnsupportedParams(params)
@@ -107,9 +118,7 @@ func (d *draft) reportUnsupportedParams(params *peerapi.IngressClassParamsSpec) 
 		field          string
 		used, exposure bool
 	}{
-		{"prefixListsIDs", len(params.PrefixListIDs)+len(params.OldPrefixListIDs) > 0, true},
 		{"wafv2AclName", params.WAFv2ACLName != "", true},
-		{"listeners", len(params.Listeners) > 0, false},
 		{"minimumLoadBalancerCapacity", params.MinimumLoadBalancerCapacity != nil, false},
 		{"ipamConfiguration", params.IPAMConfiguration != nil, false},
 	} {

@@ -22,7 +22,6 @@ var albUnsupportedAnnotations = slices.Concat([]annotation{
 	{name: "auth-type", unsupported: noAuthentication, exposure: true, harmless: emptyOr("none"), backendSetting: onServices},
 	{name: "jwt-validation", unsupported: noAuthentication, exposure: true},
 	{name: "mutual-authentication", unsupported: "Loadline does not set up client certificates", exposure: true, harmless: allModesOff},
-	{name: "security-group-prefix-lists", unsupported: "use inbound-cidrs or security-groups", exposure: true, harmless: emptyOr("")},
 	{name: "wafv2-acl-name", unsupported: "name the web ACL with wafv2-acl-arn", exposure: true, harmless: emptyOr("none")},
 	{name: "waf-acl-id", unsupported: noWAFClassic, exposure: true, harmless: emptyOr("none")},
 	{name: "web-acl-id", unsupported: noWAFClassic, exposure: true, harmless: emptyOr("none")},
@@ -30,8 +29,6 @@ var albUnsupportedAnnotations = slices.Concat([]annotation{
 	{name: "use-regex-path-match", unsupported: "use regexValues in a conditions annotation", exposure: true, harmless: emptyOr("false")},
 	// Without its rewrite, a route may reach paths that it was meant to hide.
 	{name: "transforms.", unsupported: "Loadline does not rewrite URLs or hosts", exposure: true},
-	{name: "listener-attributes.", unsupported: "Loadline does not set listener attributes"},
-	{name: "target-node-labels", unsupported: "every ready node becomes a target", backendSetting: onServices},
 	{name: "multi-cluster-target-group", unsupported: "a target group holds only this cluster's targets", harmless: emptyOr("false"), backendSetting: onServices},
 	{name: "target-control-port.", unsupported: "Loadline does not set up the target optimizer", backendSetting: onServices},
 	{name: "minimum-load-balancer-capacity", unsupported: "Loadline does not reserve capacity"},

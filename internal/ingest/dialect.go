@@ -37,6 +37,8 @@ type annotation struct {
 	harmless    func(value string) bool
 	// anyProvider means that it applies whichever provider serves the Ingress.
 	anyProvider bool
+	// onlyPeer means that not even the local provider stands in for the peer's.
+	onlyPeer bool
 	// dedicated means that it has no effect on a shared balancer.
 	dedicated bool
 
@@ -154,7 +156,7 @@ func (d *draft) applicable(dialect *dialect, name string, at written) *annotatio
 	case a.harmless != nil && a.harmless(at.value):
 	case a.unsupported != "":
 		d.report(at, a.exposure, model.UnsupportedAnnotation, "not supported: "+a.unsupported+consequence(a.exposure))
-	case !d.speaks(dialect) && !a.anyProvider && at.key != albGroupKey && at.key != albOrderKey:
+	case a.onlyPeer && d.provider != dialect.peer, !d.speaks(dialect) && !a.anyProvider && at.key != albGroupKey && at.key != albOrderKey:
 		d.report(at, a.exposure, model.UnsupportedAnnotation, "it does not apply on "+string(d.provider)+"; remove it"+consequence(a.exposure))
 	case a.dedicated && d.shared:
 		d.report(at, false, model.IgnoredSetting, onlyDedicated)

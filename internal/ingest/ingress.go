@@ -57,11 +57,12 @@ type draft struct {
 
 	member   model.Member
 	findings []model.Finding
-	// field is where the setting being read was written.
-	field string
+	// field is where the setting being read was written, and key is that annotation's.
+	field, key string
 
 	listenPorts      []model.Port
 	sourceRanges     []netip.Prefix
+	prefixLists      []string
 	tlsPolicy        string
 	certificateIDs   []string
 	certificateField string
@@ -117,7 +118,7 @@ func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.M
 }
 
 func (d *draft) readAnnotation(a *annotation, at written) error {
-	d.field = at.field
+	d.field, d.key = at.field, at.key
 	if a.read != nil {
 		d.setBy(a.setting)
 		if err := a.read(d, at.value); err != nil {

@@ -98,16 +98,16 @@ func (d *draft) listen() {
 
 func (d *draft) setPortSettings() {
 	settings := &d.member.Settings
-	if len(d.sourceRanges) > 0 && len(settings.AWS.SecurityGroups) > 0 {
+	if len(d.sourceRanges)+len(d.prefixLists) > 0 && len(settings.AWS.SecurityGroups) > 0 {
 		field := d.member.SettingFields[model.SourceRangesSetting]
 		// AWS Load Balancer Controller serves such an Ingress, so its class and annotation only warn.
 		d.report(written{field: field}, d.class.Peer == "" || field == model.AnnotationField(sourceRangesKey), model.IgnoredSetting,
 			"source ranges do not apply to your own security groups; put the ranges in those groups, and remove this")
-		d.sourceRanges = nil
+		d.sourceRanges, d.prefixLists = nil, nil
 	}
 	settings.Ports = map[int32]model.PortSettings{}
 	for _, port := range d.member.Ports {
-		portSettings := model.PortSettings{Protocol: port.Protocol, SourceRanges: d.sourceRanges}
+		portSettings := model.PortSettings{Protocol: port.Protocol, SourceRanges: d.sourceRanges, PrefixLists: d.prefixLists}
 		if port.Protocol == model.HTTPS {
 			portSettings.TLSPolicy = d.tlsPolicy
 		}

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/loadline-io/loadline/model"
 )
@@ -29,7 +30,7 @@ func Targets(backend model.Backend, objects Objects) (targets []model.Target, un
 		if port.NodePort == 0 || len(nodes) == 0 && objects.Offline() {
 			return nil, objects.Offline()
 		}
-		targets = nodeTargets(nodes, port.NodePort, backend.IPv6)
+		targets = nodeTargets(nodes, port.NodePort, backend)
 	} else {
 		endpointSlices := objects.EndpointSlices(service.Namespace, service.Name)
 		if len(endpointSlices) == 0 {
@@ -90,13 +91,14 @@ func podTarget(endpoint discoveryv1.Endpoint, port int32, objects Objects) (targ
 	return target, node, err == nil
 }
 
-func nodeTargets(nodes []*corev1.Node, port int32, ipv6 bool) []model.Target {
+func nodeTargets(nodes []*corev1.Node, port int32, backend model.Backend) []model.Target {
 	var ready, silent []model.Target
+	chosen := labels.SelectorFromValidatedSet(backend.NodeLabels)
 	for _, node := range nodes {
-		if excluded(node) {
+		if excluded(node) || !chosen.Matches(labels.Set(node.Labels)) {
 			continue
 		}
-		target := model.Target{Address: nodeAddress(node, ipv6), Port: port, ProviderID: node.Spec.ProviderID}
+		target := model.Target{Address: nodeAddress(node, backend.IPv6), Port: port, ProviderID: node.Spec.ProviderID}
 		if status := readiness(node); status == corev1.ConditionTrue {
 			ready = append(ready, target)
 		} else if status == corev1.ConditionUnknown {

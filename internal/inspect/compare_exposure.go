@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"cmp"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -85,10 +84,10 @@ func widerSettings(before, after *plan.Balancer, ports []model.Port) (found []wi
 			continue
 		}
 		had, has := was.Ports[port.Number], now.Ports[port.Number]
-		if admitsMore(had.SourceRanges, has.SourceRanges) {
+		if has.AdmitsMoreThan(had) {
 			found = append(found, widening{
 				Kind: widerSourceRanges, Port: port.String(),
-				Before: join(had.SourceRanges, " ", netip.Prefix.String), After: join(has.SourceRanges, " ", netip.Prefix.String),
+				Before: strings.Join(had.Sources(), " "), After: strings.Join(has.Sources(), " "),
 			})
 		}
 		if had.TLSPolicy != "" && had.TLSPolicy != has.TLSPolicy {
@@ -96,15 +95,6 @@ func widerSettings(before, after *plan.Balancer, ports []model.Port) (found []wi
 		}
 	}
 	return found
-}
-
-func admitsMore(had, has []netip.Prefix) bool {
-	if len(has) == 0 {
-		has = []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0)}
-	}
-	return len(had) > 0 && slices.ContainsFunc(has, func(added netip.Prefix) bool {
-		return !slices.ContainsFunc(had, func(old netip.Prefix) bool { return old.Bits() <= added.Bits() && old.Contains(added.Addr()) })
-	})
 }
 
 // widerGatewayRoutes covers the protections that Azure sets for each Ingress.

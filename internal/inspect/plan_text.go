@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"net/netip"
 	"reflect"
 	"slices"
 	"strings"
@@ -89,7 +88,7 @@ func describeSettings(settings model.Settings) string {
 
 func describeListener(port model.Port, settings model.PortSettings) string {
 	p := phrases{port.String()}
-	p.add("only from ", join(settings.SourceRanges, " ", netip.Prefix.String))
+	p.add("only from ", strings.Join(settings.Sources(), " "))
 	p.add("TLS policy ", settings.TLSPolicy)
 	return p.String()
 }

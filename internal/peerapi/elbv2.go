@@ -31,14 +31,21 @@ type IngressClassParamsSpec struct {
 	Tags                   []KeyValue            `json:"tags,omitempty"`
 	LoadBalancerAttributes []KeyValue            `json:"loadBalancerAttributes,omitempty"`
 	WAFv2ACLARN            string                `json:"wafv2AclArn,omitempty"`
+	WAFv2ACLName           string                `json:"wafv2AclName,omitempty"`
+	PrefixListIDs          []string              `json:"prefixListsIDs,omitempty"`
+	OldPrefixListIDs       []string              `json:"PrefixListsIDs,omitempty"`
+	Listeners              []ListenerParams      `json:"listeners,omitempty"`
 
 	// These are read only so that using one gives a finding.
-	PrefixListIDs               []string               `json:"prefixListsIDs,omitempty"`
-	OldPrefixListIDs            []string               `json:"PrefixListsIDs,omitempty"`
-	WAFv2ACLName                string                 `json:"wafv2AclName,omitempty"`
-	Listeners                   []runtime.RawExtension `json:"listeners,omitempty"`
-	MinimumLoadBalancerCapacity *runtime.RawExtension  `json:"minimumLoadBalancerCapacity,omitempty"`
-	IPAMConfiguration           *runtime.RawExtension  `json:"ipamConfiguration,omitempty"`
+	MinimumLoadBalancerCapacity *runtime.RawExtension `json:"minimumLoadBalancerCapacity,omitempty"`
+	IPAMConfiguration           *runtime.RawExtension `json:"ipamConfiguration,omitempty"`
+}
+
+// ListenerParams sets the attributes of one listener.
+type ListenerParams struct {
+	Protocol   string     `json:"protocol,omitempty"`
+	Port       int32      `json:"port,omitempty"`
+	Attributes []KeyValue `json:"listenerAttributes,omitempty"`
 }
 
 // IngressGroup names a group.

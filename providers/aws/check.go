@@ -99,6 +99,9 @@ func (c *checker) settings() {
 	c.tags(c.field(model.TagSetting), settings.AWS.Tags)
 	c.attributes(c.field(model.AttributeSetting), settings.AWS.Attributes)
 	c.numericAttribute(c.field(model.AttributeSetting), settings.AWS.Attributes, idleTimeoutAttribute, 1, maxIdleSeconds)
+	for _, attributes := range settings.AWS.ListenerAttributes {
+		c.attributes(c.field(model.ListenerAttributeSetting), attributes)
+	}
 	for _, port := range c.member.Ports {
 		if port.Private {
 			c.refuse(model.Inexpressible, c.field(model.ProtocolSetting), "an ALB has no private address beside its public one; use the scheme internal")
@@ -177,6 +180,7 @@ func (c *checker) network() {
 		for _, source := range port.SourceRanges {
 			openings[source.Addr().Is6()]++
 		}
+		openings[false] += len(port.PrefixLists) // at the least: AWS counts each as its largest size
 	}
 	switch most := max(openings[false], openings[true]); {
 	case most > 0 && len(settings.SecurityGroups) > 0:

@@ -88,10 +88,11 @@ type frontGroup struct {
 	tags    tags
 }
 
-// opening admits one range of clients to one port.
+// opening admits one range of clients, or else one prefix list, to one port.
 type opening struct {
-	port   int32
-	source netip.Prefix
+	port       int32
+	source     netip.Prefix
+	prefixList string
 }
 
 type listener struct {
@@ -102,6 +103,8 @@ type listener struct {
 	// certificate is the default one. The SNI list in certificates may repeat it.
 	certificate  string
 	certificates []string
+	// attributes are read only if the tags say that some were set.
+	attributes map[string]string
 	// fallback answers what no rule matches, on behalf of owner.
 	fallback action
 	owner    model.Ref

@@ -23,6 +23,7 @@ func (d *differ) listeners() {
 			d.createListener(want)
 		}
 		d.tls(want)
+		d.listenerAttributes(want)
 		d.routes(want)
 		d.openFront(func(o opening) bool { return o.port == want.port })
 	}

@@ -82,13 +82,13 @@ func refusalReason(code string) (model.Reason, bool) {
 	switch code {
 	case "CertificateNotFound":
 		return model.CertificateNotFound, true
-	case "SubnetNotFound", "SSLPolicyNotFound", "WAFNonexistentItemException":
+	case "SubnetNotFound", "InvalidPrefixListID.NotFound", "InvalidPrefixListId.NotFound", "TrustStoreNotFound", "SSLPolicyNotFound", "WAFNonexistentItemException":
 		return model.ResourceNotFound, true
 	case "ValidationError", "ValidationException", "InvalidConfigurationRequest", "InvalidLoadBalancerAction",
 		"InvalidTarget", "InvalidScheme", "InvalidSubnet", "IncompatibleProtocols", "UnsupportedProtocol",
 		"AvailabilityZoneNotSupported", "OperationNotPermitted", "TargetGroupAssociationLimit", "DuplicateTagKeys",
 		"InvalidParameter", "InvalidParameterValue", "InvalidParameterCombination", "InvalidParameterException",
-		"InvalidPermission.Malformed", "InvalidVpcID.NotFound", "InvalidOperationException",
+		"InvalidPermission.Malformed", "InvalidPrefixListId.Malformed", "InvalidVpcID.NotFound", "InvalidOperationException",
 		"WAFInvalidParameterException", "WAFInvalidOperationException":
 		return model.ProviderRefused, true
 	}

@@ -21,7 +21,8 @@ func (c *config) exposure() model.Settings {
 		if l.foreign {
 			continue
 		}
-		port := model.PortSettings{Protocol: l.protocol, SourceRanges: c.sourceRanges(l.port)}
+		port := model.PortSettings{Protocol: l.protocol}
+		port.SourceRanges, port.PrefixLists = c.sources(l.port)
 		if l.protocol == model.HTTPS {
 			port.TLSPolicy = l.tlsPolicy
 		}
@@ -30,16 +31,20 @@ func (c *config) exposure() model.Settings {
 	return settings
 }
 
-// sourceRanges gives none for a port that admits everyone.
-func (c *config) sourceRanges(port int32) (ranges []netip.Prefix) {
+// sources gives none for a port that admits everyone.
+func (c *config) sources(port int32) (ranges []netip.Prefix, prefixLists []string) {
 	for _, o := range valueOf(c.front).openings {
-		if o.port == port {
+		switch {
+		case o.port != port:
+		case o.prefixList != "":
+			prefixLists = append(prefixLists, o.prefixList)
+		default:
 			ranges = append(ranges, o.source)
 		}
 	}
-	if !slices.ContainsFunc(ranges, func(source netip.Prefix) bool { return source.Bits() > 0 }) {
-		return nil
+	if len(prefixLists) == 0 && !slices.ContainsFunc(ranges, func(source netip.Prefix) bool { return source.Bits() > 0 }) {
+		return nil, nil
 	}
 	slices.SortFunc(ranges, netip.Prefix.Compare)
-	return ranges
+	return slices.Compact(ranges), sortedSet(prefixLists)
 }

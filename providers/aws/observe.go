@@ -140,6 +140,11 @@ func (d *Driver) readListeners(ctx context.Context, c *config) error {
 	for i := range listeners {
 		l := &listeners[i]
 		l.tags, l.owner, l.foreign = ownership(l.arn)
+		if l.tags[attributesTag] != "" {
+			if l.attributes, err = d.readListenerAttributes(ctx, l); err != nil {
+				return err
+			}
+		}
 		for j := range l.rules {
 			r := &l.rules[j]
 			r.tags, r.owner, r.foreign = ownership(r.arn)

@@ -70,13 +70,19 @@ func parseFrontGroup(group ec2types.SecurityGroup) *frontGroup {
 			continue
 		}
 		add := func(source, description *string) {
-			list := &front.foreign
+			list, o := &front.foreign, opening{port: port}
 			if valueOf(description) == ruleDescription || valueOf(description) == "" && front.tags.madeByLBC() {
 				list = &front.openings
 			}
-			for _, prefix := range parsePrefixes([]*string{source}) {
-				*list = append(*list, opening{port: port, source: prefix})
+			if prefixes := parsePrefixes([]*string{source}); len(prefixes) > 0 {
+				o.source = prefixes[0]
+			} else {
+				o.prefixList = valueOf(source)
 			}
+			*list = append(*list, o)
+		}
+		for _, list := range permission.PrefixListIds {
+			add(list.PrefixListId, list.Description)
 		}
 		for _, r := range permission.IpRanges {
 			add(r.CidrIp, r.Description)

@@ -129,9 +129,12 @@ func (x *rendering) securityGroups() {
 	}
 	var openings []opening
 	for _, l := range x.from.Listeners {
-		sources := x.from.Settings.Ports[l.Port.Number].SourceRanges
-		if len(sources) == 0 {
+		sources, lists := x.from.Settings.Ports[l.Port.Number].SourceRanges, x.from.Settings.Ports[l.Port.Number].PrefixLists
+		if len(sources)+len(lists) == 0 {
 			sources = everyone
+		}
+		for _, id := range lists {
+			openings = append(openings, opening{port: l.Port.Number, prefixList: id})
 		}
 		for _, source := range sources {
 			openings = append(openings, opening{port: l.Port.Number, source: source.Masked()})
@@ -158,6 +161,7 @@ func (x *rendering) listener(from model.Listener) listener {
 		l.fallback, l.owner, l.fallbackField = x.action(from.Default.Action), from.Default.Owner, from.Default.Field
 	}
 	l.tags = x.tagsFor(x.from.ID, l.owner, x.from.Settings.AWS.Tags)
+	x.listenerAttributes(&l)
 	if isHTTPS(from.Port) {
 		x.secure(&l, from)
 	}

@@ -173,9 +173,12 @@ func (c *config) actionsInput(a action) []elbtypes.Action {
 
 func (o opening) input() ec2types.IpPermission {
 	permission := ec2types.IpPermission{IpProtocol: new("tcp"), FromPort: &o.port, ToPort: &o.port}
-	if source := o.source.String(); o.source.Addr().Is6() {
+	switch source := o.source.String(); {
+	case o.prefixList != "":
+		permission.PrefixListIds = []ec2types.PrefixListId{{PrefixListId: &o.prefixList, Description: new(ruleDescription)}}
+	case o.source.Addr().Is6():
 		permission.Ipv6Ranges = []ec2types.Ipv6Range{{CidrIpv6: &source, Description: new(ruleDescription)}}
-	} else {
+	default:
 		permission.IpRanges = []ec2types.IpRange{{CidrIp: &source, Description: new(ruleDescription)}}
 	}
 	return permission

@@ -27,6 +27,11 @@ type targetGroupSpec struct {
 	Attributes []elbtypes.TargetGroupAttribute
 }
 
+type listenerSpec struct {
+	*elb.CreateListenerInput
+	Attributes []elbtypes.ListenerAttribute
+}
+
 type webACLSpec struct{ WebACLArn string }
 
 type protectionSpec struct{ Name string }
@@ -59,7 +64,7 @@ func (c *config) Resources() []providers.Resource {
 	for _, l := range filter(c.listeners, func(l listener) bool { return !l.foreign }) {
 		input := c.listenerInput(&l)
 		input.Certificates = certificatesInput(l.allCertificates()...)
-		add(listenerKind, l.name(), l.arn, l.owner, input)
+		add(listenerKind, l.name(), l.arn, l.owner, listenerSpec{input, listenerAttributesInput(l.attributes)})
 		for _, r := range filter(l.rules, func(r rule) bool { return !r.foreign }) {
 			add(ruleKind, l.ruleName(r.priority), r.arn, r.owner, c.ruleInput(&l, &r))
 		}

@@ -78,6 +78,7 @@ type Cloud struct {
 	vpcs           map[string]*vpc
 	subnets        map[string]*subnet
 	securityGroups map[string]*securityGroup
+	prefixLists    []*prefixList
 	interfaces     map[string]*netInterface
 	instances      map[string]*netInterface // the primary one
 	addresses      map[netip.Addr]*netInterface

@@ -22,6 +22,8 @@ type listener struct {
 	rules []*rule
 	// sni is the certificate list, which may or may not repeat the default.
 	sni []string
+	// attributes are nil until one is set.
+	attributes map[string]string
 }
 
 type listenerSettings struct {

@@ -34,6 +34,8 @@ var operations = tableOf(
 	answering((*Cloud).describeListeners),
 	answering((*Cloud).modifyListener),
 	answering((*Cloud).deleteListener),
+	answering((*Cloud).describeListenerAttributes),
+	answering((*Cloud).modifyListenerAttributes),
 	answering((*Cloud).addListenerCertificates),
 	answering((*Cloud).describeListenerCertificates),
 	answering((*Cloud).removeListenerCertificates),

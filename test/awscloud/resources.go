@@ -37,7 +37,7 @@ type Resource struct {
 
 	// DNSName and WebACL are a balancer's.
 	DNSName, WebACL string
-	// Attributes are a balancer's or a target group's.
+	// Attributes are a balancer's, a listener's or a target group's.
 	Attributes map[string]string
 	// Certificates are a listener's, the default first.
 	Certificates []string
@@ -92,7 +92,7 @@ func (c *Cloud) everything() (all Resources) {
 	for _, g := range c.securityGroups {
 		all = append(all, g.resource(SecurityGroup, g.name, ""))
 		for _, i := range g.ingress {
-			source := cmp.Or(value(c.securityGroups[i.peer]).name, i.source.String())
+			source := cmp.Or(value(c.securityGroups[i.peer]).name, value(i.list).id, i.source.String())
 			all = append(all, Resource{Kind: SecurityGroupRule, Name: fmt.Sprintf("%s:%d-%d<%s", g.name, i.from, i.to, source), Parent: g.id, Creator: i.creator})
 		}
 	}
@@ -110,6 +110,7 @@ func (b *balancer) resources() Resources {
 	all[0].DNSName, all[0].WebACL, all[0].Attributes = b.dnsName, b.webACL, maps.Clone(b.attributes)
 	for _, l := range b.listeners {
 		shown := l.resource(Listener, fmt.Sprintf("%s:%d", b.name, l.port), b.id)
+		shown.Attributes = l.allAttributes()
 		if l.certificate != "" {
 			shown.Certificates = append([]string{l.certificate}, l.sni...)
 		}

@@ -18,12 +18,37 @@ type securityGroup struct {
 	ingress          []ingress
 }
 
-// permission admits a range of addresses or a peer group. A security group holds each only once.
+// permission admits a range of addresses, a prefix list or a peer group. A security group holds each only once.
 type permission struct {
 	protocol string
 	from, to int32
 	source   netip.Prefix
 	peer     string
+	list     *prefixList
+}
+
+type prefixList struct {
+	id     string
+	size   int
+	blocks []netip.Prefix
+}
+
+// AddPrefixList makes a managed prefix list with room for size entries of one family, and returns its ID.
+func (c *Cloud) AddPrefixList(size int, block netip.Prefix, more ...netip.Prefix) string {
+	defer c.lock()()
+	list := &prefixList{id: "pl-0" + c.newID(), size: size, blocks: append(more, block)}
+	c.prefixLists = append(c.prefixLists, list)
+	return list.id
+}
+
+// expanded gives a permission for each entry of a prefix list.
+func (p permission) expanded() []permission {
+	if p.list == nil {
+		return []permission{p}
+	}
+	return each(p.list.blocks, func(block netip.Prefix) permission {
+		return permission{protocol: p.protocol, from: p.from, to: p.to, source: block}
+	})
 }
 
 type ingress struct {
@@ -48,7 +73,7 @@ func (c *Cloud) admits(nic *netInterface, port int32, accepts func(permission) b
 	return slices.ContainsFunc(nic.securityGroups, func(id string) bool {
 		g := c.securityGroups[id]
 		return g != nil && slices.ContainsFunc(g.ingress, func(i ingress) bool {
-			return (i.protocol == "-1" || i.protocol == "tcp" && i.from <= port && port <= i.to) && accepts(i.permission)
+			return (i.protocol == "-1" || i.protocol == "tcp" && i.from <= port && port <= i.to) && slices.ContainsFunc(i.expanded(), accepts)
 		})
 	})
 }
@@ -118,6 +143,8 @@ func (g *securityGroup) present() ec2types.SecurityGroup {
 			description = &i.description
 		}
 		switch p := &merged[places[ports]]; {
+		case i.list != nil:
+			p.PrefixListIds = append(p.PrefixListIds, ec2types.PrefixListId{PrefixListId: &i.list.id, Description: description})
 		case i.peer != "":
 			p.UserIdGroupPairs = append(p.UserIdGroupPairs, ec2types.UserIdGroupPair{GroupId: &i.peer, UserId: new(Account), Description: description})
 		case i.source.Addr().Is6():
@@ -153,8 +180,8 @@ func (c *Cloud) flatten(permissions []ec2types.IpPermission) (rules []ingress, e
 	for _, p := range permissions {
 		ports := permission{protocol: value(p.IpProtocol), from: value(p.FromPort), to: value(p.ToPort)}
 		switch {
-		case len(p.PrefixListIds) > 0 || !oneOf(ports.protocol, "tcp", "udp", "-1"):
-			return nil, notEmulated("prefix lists, and protocols other than TCP and UDP")
+		case !oneOf(ports.protocol, "tcp", "udp", "-1"):
+			return nil, notEmulated("protocols other than TCP and UDP")
 		case ports.from < 0 || ports.to > 65535 || ports.from > ports.to:
 			return nil, fail("InvalidParameterValue", "invalid port range %d-%d", ports.from, ports.to)
 		}
@@ -178,6 +205,14 @@ func (c *Cloud) flatten(permissions []ec2types.IpPermission) (rules []ingress, e
 		}
 		for _, r := range p.Ipv6Ranges {
 			addRange(r.CidrIpv6, r.Description, true)
+		}
+		for _, given := range p.PrefixListIds {
+			i := slices.IndexFunc(c.prefixLists, func(list *prefixList) bool { return list.id == value(given.PrefixListId) })
+			if i < 0 {
+				return nil, fail("InvalidPrefixListID.NotFound", "the prefix list ID '%s' does not exist", value(given.PrefixListId))
+			}
+			add(netip.Prefix{}, nil, given.Description)
+			rules[len(rules)-1].list = c.prefixLists[i]
 		}
 		for _, pair := range p.UserIdGroupPairs {
 			_, peerErr := c.securityGroup(value(pair.GroupId))
@@ -204,9 +239,15 @@ func (c *Cloud) authorizeIngress(in *ec2.AuthorizeSecurityGroupIngressInput) (*e
 		}
 		next = append(next, rule)
 	}
-	// A rule for a peer group counts in both families.
+	// A rule for a peer group counts in both families, and one for a prefix list as the most that the list can hold.
 	for _, otherFamily := range []func(netip.Addr) bool{netip.Addr.Is4, netip.Addr.Is6} {
-		if len(keep(next, func(i ingress) bool { return !otherFamily(i.source.Addr()) })) > c.quotas.SecurityGroupRules {
+		count := 0
+		for _, i := range next {
+			if !otherFamily(i.expanded()[0].source.Addr()) {
+				count += max(1, value(i.list).size)
+			}
+		}
+		if count > c.quotas.SecurityGroupRules {
 			return nil, fail("RulesPerSecurityGroupLimitExceeded", "the maximum number of rules per security group has been reached")
 		}
 	}

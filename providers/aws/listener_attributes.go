@@ -1,0 +1,64 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// listenerAttributes also marks the listener, so that only those that have attributes cost a read.
+func (x *rendering) listenerAttributes(l *listener) {
+	if asked := x.from.Settings.AWS.ListenerAttributes[model.Port{Number: l.port, Protocol: l.protocol}]; len(asked) > 0 {
+		l.attributes = attributesOf(asked)
+		l.tags[attributesTag] = attributesDigest(l.attributes)
+	}
+}
+
+func (d *differ) listenerAttributes(want listener) {
+	changed := changedValues(d.now.listener(want.port).attributes, want.attributes)
+	if len(changed) == 0 {
+		return
+	}
+	var origins []model.Origin
+	for _, key := range slices.Sorted(maps.Keys(changed)) {
+		origins = append(origins, d.origins[model.ListenerAttributeKey(model.Port{Number: want.port, Protocol: want.protocol}, key)]...)
+	}
+	d.add(providers.Update, listenerKind, want.name(), distinct(origins), setListenerAttributes{port: want.port, attributes: changed})
+}
+
+type setListenerAttributes struct {
+	port       int32
+	attributes map[string]string
+}
+
+func (x setListenerAttributes) record(c *config) bool {
+	return edit(c.listener(x.port), func(l *listener) { l.attributes = merged(l.attributes, x.attributes) })
+}
+
+func (x setListenerAttributes) send(ctx context.Context, w write) error {
+	_, err := w.elb.ModifyListenerAttributes(ctx, &elb.ModifyListenerAttributesInput{
+		ListenerArn: w.listenerARN(x.port), Attributes: listenerAttributesInput(x.attributes),
+	})
+	return err
+}
+
+func listenerAttributesInput(attributes map[string]string) []elbtypes.ListenerAttribute {
+	return pairs(attributes, func(key, value *string) elbtypes.ListenerAttribute {
+		return elbtypes.ListenerAttribute{Key: key, Value: value}
+	})
+}
+
+func (d *Driver) readListenerAttributes(ctx context.Context, l *listener) (map[string]string, error) {
+	output, err := d.elb.DescribeListenerAttributes(ctx, &elb.DescribeListenerAttributesInput{ListenerArn: &l.arn})
+	if err != nil {
+		return nil, fmt.Errorf("read the attributes of %s: %w", l.name(), err)
+	}
+	return entries(output.Attributes, func(a elbtypes.ListenerAttribute) (key, value *string) { return a.Key, a.Value }), nil
+}
