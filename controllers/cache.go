@@ -18,7 +18,7 @@ import (
 
 // The cache's indexes.
 const (
-	byGroup   = "group"   // Ingresses, by the groups that they name
+	byGroup   = "group"   // Ingresses and Services, by the groups that they name
 	byClass   = "class"   // Ingresses, by the class that they name; "" for none
 	byService = "service" // EndpointSlices, and Ingresses by the Services that their specs name
 )

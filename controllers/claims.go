@@ -11,20 +11,20 @@ import (
 )
 
 // classify is ingest.Classify, except that what serves is not moved by something its owner did not do.
-func (c *controller) classify(ingress *networkingv1.Ingress, objects *view) (ingest.Claim, bool) {
-	if !c.options.Plan.Watches(ingress.Namespace) {
+func (c *controller) classify(object client.Object, objects *view) (ingest.Claim, bool) {
+	if !c.options.Plan.Watches(object.GetNamespace()) {
 		return ingest.Claim{}, false
 	}
 	options := c.options.Plan.Claiming()
 	var held *ingest.Version
-	for _, id := range c.store.balancersOf(refOf(ingress)) {
-		if seat := c.store.seat(id, refOf(ingress)); seat.Held != nil && (seat.State == v1alpha1.Serving || seat.State == v1alpha1.Frozen) {
+	for _, id := range c.store.balancersOf(refOf(object)) {
+		if seat := c.store.seat(id, refOf(object)); seat.Held != nil && (seat.State == v1alpha1.Serving || seat.State == v1alpha1.Frozen) {
 			if held = seat.Held; !held.NamesPlacement() {
 				options.DefaultMode = id.Group.Mode() // a new default is for new Ingresses
 			}
 		}
 	}
-	claim, claimed := ingest.Classify(ingress, objects, options)
+	claim, claimed := ingest.Classify(object, objects, options)
 	// Without its IngressClass, the same name could mean other defaults and another group.
 	classDeleted := held != nil && held.Class.Defined && !claim.Class.Defined && held.Class.Name == claim.Class.Name
 	if classDeleted && !objects.MayRead(&networkingv1.IngressClass{}) {
@@ -33,37 +33,41 @@ func (c *controller) classify(ingress *networkingv1.Ingress, objects *view) (ing
 	return claim, claimed && !classDeleted
 }
 
-// findClaimants returns the Ingresses that ask to be in the group.
+// findClaimants returns the objects that ask to be in the group.
 func (p *pass) findClaimants() []plan.Claimant {
 	p.claimants = map[model.Ref]plan.Claimant{}
 	var claimants []plan.Claimant
-	for _, ingress := range p.possibleMembers() {
-		if _, seen := p.claimants[refOf(ingress)]; seen || ingress.DeletionTimestamp != nil {
+	for _, object := range p.possibleMembers() {
+		if _, seen := p.claimants[refOf(object)]; seen || object.GetDeletionTimestamp() != nil {
 			continue
 		}
-		if claim, claimed := p.classify(ingress, p.objects); claimed && claim.Group == p.group {
-			claimant := plan.Claimant{Ingress: ingress, Claim: claim}
+		if claim, claimed := p.classify(object, p.objects); claimed && claim.Group == p.group {
+			claimant := plan.Claimant{Object: object, Claim: claim}
 			p.claimants[claimant.Ref()], claimants = claimant, append(claimants, claimant)
 		}
 	}
 	return claimants
 }
 
-func (p *pass) possibleMembers() []*networkingv1.Ingress {
-	switch owner := p.group.Owner; {
+func (p *pass) possibleMembers() []client.Object {
+	switch owner, named := p.group.Owner, (client.MatchingFields{byGroup: p.group.Name}); {
+	case p.group.Services && p.group.Name == model.DefaultGroup:
+		return p.objects.Services()
+	case p.group.Services:
+		return p.objects.Services(named)
 	case p.group.Name == model.DefaultGroup:
 		return p.objects.Ingresses()
 	case p.group.Mode() == model.Shared:
-		return append(p.objects.Ingresses(client.MatchingFields{byGroup: p.group.Name}), p.groupedByClass()...)
+		return append(p.objects.Ingresses(named), p.groupedByClass()...)
 	case p.options.Plan.Watches(owner.Namespace):
-		if ingress := p.objects.Ingress(owner); ingress != nil {
-			return []*networkingv1.Ingress{ingress}
+		if object := p.objects.Member(owner); object != nil {
+			return []client.Object{object}
 		}
 	}
 	return nil
 }
 
-func (p *pass) groupedByClass() (ingresses []*networkingv1.Ingress) {
+func (p *pass) groupedByClass() (ingresses []client.Object) {
 	for _, class := range p.objects.IngressClasses() {
 		name, hasParams := ingest.ParamsName(class)
 		if !hasParams {

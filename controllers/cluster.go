@@ -20,7 +20,7 @@ import (
 	"github.com/loadline-io/loadline/model"
 )
 
-// cluster reads the objects that Ingresses refer to.
+// cluster reads members, and the objects that they refer to.
 type cluster struct {
 	cache, live client.Reader
 	sight       access.Sight
@@ -107,18 +107,42 @@ func pointers[T any](items []T) []*T {
 	return all
 }
 
+func asObjects[T any, P interface {
+	*T
+	client.Object
+}](items []T) []client.Object {
+	all := make([]client.Object, len(items))
+	for i := range items {
+		all[i] = P(&items[i])
+	}
+	return all
+}
+
 func (v *view) Offline() bool { return false }
 
 func (v *view) MayRead(kind runtime.Object) bool { return v.sight.Sees(kind) }
 
-func (v *view) Ingress(ref model.Ref) *networkingv1.Ingress {
-	return cached[networkingv1.Ingress](v, ref.Namespace, ref.Name)
+// Member returns the Ingress or the Service, or nil.
+func (v *view) Member(ref model.Ref) client.Object {
+	if object := stub(ref); v.get(v.cache, ref.Namespace, ref.Name, object) {
+		return object
+	}
+	return nil
 }
 
-func (v *view) Ingresses(options ...client.ListOption) []*networkingv1.Ingress {
+// Members returns all Ingresses and Services, claimed or not.
+func (v *view) Members() []client.Object { return append(v.Ingresses(), v.Services()...) }
+
+func (v *view) Services(options ...client.ListOption) []client.Object {
+	var list corev1.ServiceList
+	v.list(&list, options...)
+	return asObjects(list.Items)
+}
+
+func (v *view) Ingresses(options ...client.ListOption) []client.Object {
 	var list networkingv1.IngressList
 	v.list(&list, options...)
-	return pointers(list.Items)
+	return asObjects(list.Items)
 }
 
 func (v *view) IngressClasses() []*networkingv1.IngressClass {

@@ -119,7 +119,7 @@ func (c *controller) loadBalancers(ctx context.Context) error {
 	return c.openHostBook(ctx)
 }
 
-// Reconcile brings one group's balancers in step with its Ingresses.
+// Reconcile brings one group's balancers in step with its members.
 func (c *controller) Reconcile(ctx context.Context, group model.Group) (reconcile.Result, error) {
 	select {
 	case <-c.loaded:

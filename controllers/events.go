@@ -2,7 +2,6 @@ package controllers
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -35,12 +34,12 @@ func (e *events) finding(object runtime.Object, finding model.Finding) {
 	e.recorder.Event(object, corev1.EventTypeWarning, string(finding.Reason), truncate(finding.Text(), longestMessage))
 }
 
-func (e *events) synced(ingress *networkingv1.Ingress, balancer string) {
-	e.recorder.Event(ingress, corev1.EventTypeNormal, "Synced", "its routes are live on balancer "+balancer)
+func (e *events) synced(member runtime.Object, balancer string) {
+	e.recorder.Event(member, corev1.EventTypeNormal, "Synced", "its routes are live on balancer "+balancer)
 }
 
-func (e *events) addressChanged(ingress *networkingv1.Ingress, address string) {
-	e.recorder.Event(ingress, corev1.EventTypeNormal, "AddressChanged", "its address is now "+address+"; point DNS at that")
+func (e *events) addressChanged(member runtime.Object, address string) {
+	e.recorder.Event(member, corev1.EventTypeNormal, "AddressChanged", "its address is now "+address+"; point DNS at that")
 }
 
 func (e *events) driftCorrected(balancer *v1alpha1.Balancer, uid types.UID) {

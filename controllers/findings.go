@@ -57,8 +57,8 @@ func (p *pass) announce(finding model.Finding) {
 			p.events.finding(group, finding)
 		}
 	} else if p.options.Plan.Watches(finding.Object.Namespace) {
-		if ingress := p.objects.Ingress(finding.Object); ingress != nil {
-			p.events.finding(ingress, finding)
+		if member := p.objects.Member(finding.Object); member != nil {
+			p.events.finding(member, finding)
 		}
 	}
 }

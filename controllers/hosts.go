@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 
+	networkingv1 "k8s.io/api/networking/v1"
+
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/internal/tenancy"
 	"github.com/loadline-io/loadline/model"
@@ -91,9 +93,9 @@ func (c *controller) openHostBook(ctx context.Context) error {
 		if !claimed {
 			continue
 		}
-		claim := tenancy.Claim{Member: refOf(ingress), Created: ingress.CreationTimestamp.Time, Guarded: guards(class.Group, class.Class.Peer)}
+		claim := tenancy.Claim{Member: refOf(ingress), Created: ingress.GetCreationTimestamp().Time, Guarded: guards(class.Group, class.Class.Peer)}
 		asking[claim.Member] = claim
-		for _, rule := range ingress.Spec.Rules {
+		for _, rule := range ingress.(*networkingv1.Ingress).Spec.Rules {
 			if claim.Host = strings.ToLower(rule.Host); claim.Host != "" {
 				claims[class.Group] = append(claims[class.Group], claim)
 			}

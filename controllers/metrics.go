@@ -20,7 +20,7 @@ var (
 		Name: "loadline_steps_total", Help: "Changes that were tried on balancers.",
 	}, []string{"verb", "kind", "result"})
 	changeToLive = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
-		Name: "loadline_change_to_live_seconds", Help: "Time from seeing a version of an Ingress to serving it.",
+		Name: "loadline_change_to_live_seconds", Help: "Time from seeing a version of a member to serving it.",
 		Buckets: []float64{0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200},
 	})
 	drifts = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{

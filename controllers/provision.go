@@ -35,7 +35,7 @@ func (b *provision) run(ctx context.Context, paused bool) error {
 			// If a guest's version is refused here, its home may no longer hold the one to go back to.
 			seat.Object, seat.State, seat.Held = ref.String(), v1alpha1.Pending, served.Previous
 			if claimant, found := b.claimants[ref]; found {
-				seat.UID = string(claimant.Ingress.UID)
+				seat.UID = string(claimant.Object.GetUID())
 			}
 		}
 		// Its old hosts are its own until the change is live.
@@ -80,7 +80,7 @@ func (b *provision) addFinalizers(ctx context.Context) error {
 	var failures []error
 	for _, ref := range b.planned.Members {
 		if claimant, found := b.claimants[ref]; found {
-			failures = append(failures, b.addFinalizer(ctx, claimant.Ingress))
+			failures = append(failures, b.addFinalizer(ctx, claimant.Object))
 		}
 	}
 	return errors.Join(failures...)
@@ -170,9 +170,9 @@ func (b *provision) publish(ctx context.Context, addresses []providers.Address, 
 		if !found || !b.planned.Open || b.record.Seats[ref].State != v1alpha1.Serving || b.planned.Served[ref].Guest {
 			continue
 		}
-		failures = append(failures, b.setAddresses(ctx, claimant.Ingress, addressesFor(b.planned.Served[ref].Member, addresses)))
+		failures = append(failures, b.setAddresses(ctx, claimant.Object, addressesFor(b.planned.Served[ref], addresses)))
 		if slices.Contains(accepted, ref) {
-			b.events.synced(claimant.Ingress, b.planned.Name)
+			b.events.synced(claimant.Object, b.planned.Name)
 		}
 		for _, id := range b.store.balancersOf(ref) {
 			if seat := b.store.seat(id, ref); !sameFleet(id, b.record.ID) && (seat.State == v1alpha1.Serving || seat.State == v1alpha1.Draining && seat.DrainUntil == nil) {
@@ -259,7 +259,7 @@ func (b *provision) release(ctx context.Context, gone []model.Ref) error {
 	}
 	var failures []error
 	for _, ref := range gone {
-		if len(b.store.balancersOf(ref)) == 0 || b.claimants[ref].Ingress == nil {
+		if len(b.store.balancersOf(ref)) == 0 || b.claimants[ref].Object == nil {
 			delete(b.memory.refusals, ref)
 			delete(b.memory.edits, ref)
 		}

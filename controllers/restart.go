@@ -17,8 +17,12 @@ func (c *controller) groupsAwaitedBy(ctx context.Context, slice client.Object) (
 	if providers.UrgencyOf(ctx) == providers.Resync {
 		return nil
 	}
+	users := []model.Ref{model.ServiceRef(service.namespace, service.name)}
 	for _, ingress := range c.cluster.view(ctx).Ingresses(client.InNamespace(service.namespace), client.MatchingFields{byService: service.name}) {
-		for _, id := range c.store.balancersOf(refOf(ingress)) {
+		users = append(users, refOf(ingress))
+	}
+	for _, user := range users {
+		for _, id := range c.store.balancersOf(user) {
 			if _, known := c.targets.backends.Load(id); !known {
 				c.targets.changes.note(id, service)
 				groups = append(groups, id.Group)

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/grouping"
@@ -18,7 +18,7 @@ import (
 	"github.com/loadline-io/loadline/providers"
 )
 
-// seatedRecords returns the group's records, with each seat in the state that its Ingress now calls for.
+// seatedRecords returns the group's records, with each seat in the state that its object now calls for.
 func (p *pass) seatedRecords(ctx context.Context) ([]plan.Record, error) {
 	records := p.store.records(p.group)
 	for i := range records {
@@ -44,7 +44,7 @@ func (p *pass) seatedRecords(ctx context.Context) ([]plan.Record, error) {
 }
 
 // seatStrangers rebuilds a lost record from the balancer itself. Such a seat has
-// no UID, so the absence of its Ingress is not taken for a deletion.
+// no UID, so the absence of its object is not taken for a deletion.
 func (c *controller) seatStrangers(ctx context.Context, record *plan.Record) (providers.Status, error) {
 	config, err := c.driver.Observe(ctx, record.ID)
 	if err != nil {
@@ -69,15 +69,16 @@ func (c *controller) seatStrangers(ctx context.Context, record *plan.Record) (pr
 }
 
 // seatLeavers covers a record that was lost while its balancer was being deleted, and has no member's resources
-// left. An Ingress that is waiting for our finalizer, or that has moved and left a stored version, still shows the cause.
+// left. A member that is waiting for our finalizer, or that has moved and left a stored version, still shows the cause.
 func (c *controller) seatLeavers(ctx context.Context, entry *storeEntry) error {
 	objects := c.cluster.view(ctx)
-	for _, ingress := range objects.Ingresses() {
-		ref := refOf(ingress)
-		claim, claimed := c.classify(ingress, objects)
-		deleted := ingress.DeletionTimestamp != nil && c.finalizes(ingress) && claim.Group == entry.record.ID.Group
-		if claimed && (deleted || entry.stored[ref] != nil) {
-			entry.record.Seats[ref] = plan.Seat{Member: v1alpha1.Member{Object: ref.String(), UID: string(ingress.UID), State: v1alpha1.Removing}}
+	for _, member := range objects.Members() {
+		ref := refOf(member)
+		claim, claimed := c.classify(member, objects)
+		deleted := member.GetDeletionTimestamp() != nil && c.finalizes(member) && claim.Group == entry.record.ID.Group
+		retyped := !ingest.WantsBalancer(member) && c.finalizes(member) && (entry.record.ID.Group.Owner == ref || entry.stored[ref] != nil)
+		if retyped || claimed && (deleted || entry.stored[ref] != nil) {
+			entry.record.Seats[ref] = plan.Seat{Member: v1alpha1.Member{Object: ref.String(), UID: string(member.GetUID()), State: v1alpha1.Removing}}
 		}
 	}
 	return objects.err
@@ -87,8 +88,8 @@ func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) p
 	if claimant, stays := p.claimants[ref]; stays && active {
 		// A seat that was read back from the provider may be the new side of a move, which is not proven yet.
 		arriving := seat.UID == "" && seat.Held == nil &&
-			slices.ContainsFunc(p.store.publishedAt(claimant.Ingress), func(at model.ID) bool { return !sameFleet(at, id) })
-		seat.UID = string(claimant.Ingress.UID)
+			slices.ContainsFunc(p.store.publishedAt(claimant.Object), func(at model.ID) bool { return !sameFleet(at, id) })
+		seat.UID = string(claimant.Object.GetUID())
 		if seat.HasRoutes() && !arriving {
 			return withState(seat, v1alpha1.Serving)
 		}
@@ -103,17 +104,17 @@ func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) p
 	if !p.options.Plan.Watches(ref.Namespace) {
 		return p.freeze(ref, seat, "its namespace is no longer watched; watch it again, or confirm their removal with --deprovision-namespace="+ref.Namespace)
 	}
-	ingress := p.objects.Ingress(ref)
+	member := p.objects.Member(ref)
 	switch {
-	case ingress == nil && seat.UID == "":
+	case member == nil && seat.UID == "":
 		return p.freeze(ref, seat, "it does not exist, and nothing records its deletion; create it, and then delete it if it should go")
-	case ingress == nil && p.objects.get(p.live, ref.Namespace, ref.Name, &networkingv1.Ingress{}):
+	case member == nil && p.objects.get(p.live, ref.Namespace, ref.Name, stub(ref)):
 		return p.freeze(ref, seat, "the cache has yet to see it")
-	case ingress == nil || ingress.DeletionTimestamp != nil:
+	case member == nil || member.GetDeletionTimestamp() != nil || !ingest.WantsBalancer(member):
 		return withState(seat, v1alpha1.Removing)
 	}
 
-	claim, claimed := p.classify(ingress, p.objects)
+	claim, claimed := p.classify(member, p.objects)
 	switch {
 	case claimed && model.AnyRefuses(claim.Findings):
 		return p.freeze(ref, seat, "its class or group cannot be read; mend its errors")
@@ -121,20 +122,21 @@ func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) p
 		return seat // it changed after the claimants were listed, which has queued another pass
 	case claimed:
 		// A new side that is paused, or has crashed, may serve without having said so.
-		return p.drain(seat, slices.ContainsFunc(p.store.publishedAt(ingress), func(at model.ID) bool {
+		return p.drain(seat, slices.ContainsFunc(p.store.publishedAt(member), func(at model.ID) bool {
 			return !sameFleet(at, id) && at.Group == claim.Group && p.store.seat(at, ref).State == v1alpha1.Serving
 		}))
-	case p.handedOver(ingress, seat.Held):
+	case p.handedOver(member, seat.Held):
 		return p.drain(seat, true)
 	}
-	return p.freeze(ref, seat, "its class is not one that this controller claims, and no other has taken it over; restore the class, or delete the Ingress")
+	return p.freeze(ref, seat, "its class is not one that this controller claims, and no other has taken it over; restore the class, or delete the "+ref.Kind)
 }
 
-// handedOver reports whether an Ingress's owner changed its class, and another controller
+// handedOver reports whether a member's owner changed its class, and another controller
 // has given it an address. A class that nobody serves, such as a typo, takes nothing down.
-func (p *pass) handedOver(ingress *networkingv1.Ingress, held *ingest.Version) bool {
-	return held != nil && ingest.WrittenClass(ingress.Annotations, ingress.Spec) != ingest.WrittenClass(held.Annotations, held.Spec) &&
-		len(othersAddresses(ingress, p.addresses)) > 0
+func (p *pass) handedOver(member client.Object, held *ingest.Version) bool {
+	now := ingest.VersionOf(member, ingest.Class{})
+	return held != nil && now.WrittenClass() != held.WrittenClass() &&
+		len(othersAddresses(member, p.addresses)) > 0
 }
 
 func withState(seat plan.Seat, state v1alpha1.MemberState) plan.Seat {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -140,10 +139,10 @@ func (s *store) storedVersion(id model.ID, member model.Ref) *ingest.Version {
 	return s.get(id).stored[member]
 }
 
-// publishedAt finds, among an Ingress's seats, the balancers whose address it has.
-func (s *store) publishedAt(ingress *networkingv1.Ingress) []model.ID {
-	return slices.DeleteFunc(s.balancersOf(refOf(ingress)), func(id model.ID) bool {
-		return len(othersAddresses(ingress, s.addresses(id))) == len(ingress.Status.LoadBalancer.Ingress)
+// publishedAt finds, among a member's seats, the balancers whose address it has.
+func (s *store) publishedAt(member client.Object) []model.ID {
+	return slices.DeleteFunc(s.balancersOf(refOf(member)), func(id model.ID) bool {
+		return len(othersAddresses(member, s.addresses(id))) == len(published(member))
 	})
 }
 

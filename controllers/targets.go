@@ -168,8 +168,8 @@ func (t *targets) report(id model.ID, err error, objects *view) {
 	}
 	for _, refusal := range refusalsIn(err) {
 		for _, origin := range refusal.Blame {
-			if ingress := objects.Ingress(origin.Object); ingress != nil {
-				t.events.finding(ingress, providerFinding(origin.Object, origin.Field, refusal))
+			if member := objects.Member(origin.Object); member != nil {
+				t.events.finding(member, providerFinding(origin.Object, origin.Field, refusal))
 			}
 		}
 	}

@@ -95,11 +95,12 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
 	}
 	err = errors.Join(
 		index(&networkingv1.Ingress{}, byGroup, indexByGroup),
+		index(&corev1.Service{}, byGroup, indexByGroup),
 		index(&networkingv1.Ingress{}, byClass, indexByClass),
 		index(&networkingv1.Ingress{}, byService, indexByBackend),
 		index(&discoveryv1.EndpointSlice{}, byService, indexByService),
 		groups.Watch(source.TypedFunc[model.Group](c.start)),
-		watch(&networkingv1.Ingress{}, c.noteEdits(c.groupsOfIngress)),
+		watch(&networkingv1.Ingress{}, c.noteEdits(c.groupsOfMember)),
 		watch(&networkingv1.IngressClass{}, c.allGroups),
 		watch(&v1alpha1.BalancerGroup{}, c.allGroups),
 		watch(&corev1.Service{}, c.usersOf("Service")),
@@ -121,6 +122,9 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
 		err = errors.Join(err,
 			groups.Watch(onChange(mgr, sight, &corev1.Pod{}, batchDelay, c.usersOfPod, podChanged)),
 			groups.Watch(onChange(mgr, sight, &discoveryv1.EndpointSlice{}, batchDelay, c.usersOfSlice, slicePortsChanged)))
+	}
+	if c.options.Plan.Provider == model.AWS {
+		err = errors.Join(err, watch(&corev1.Service{}, c.noteEdits(c.groupsOfMember)))
 	}
 	if c.options.Plan.Provider == model.Azure {
 		return errors.Join(err,
@@ -168,23 +172,23 @@ func whenInstalled(ctx context.Context, mgr manager.Manager, kind client.Object,
 	}))
 }
 
-// groupsOfIngress gives the group that an Ingress asks for, and those that it has a seat in.
-func (c *controller) groupsOfIngress(ctx context.Context, object client.Object) []model.Group {
-	return c.groupsOf(object.(*networkingv1.Ingress), c.cluster.view(ctx))
+// groupsOfMember gives the group that an object asks for, and those that it has a seat in.
+func (c *controller) groupsOfMember(ctx context.Context, object client.Object) []model.Group {
+	return c.groupsOf(object, c.cluster.view(ctx))
 }
 
-func (c *controller) groupsOf(ingress *networkingv1.Ingress, objects *view) []model.Group {
-	ref := refOf(ingress)
+func (c *controller) groupsOf(member client.Object, objects *view) []model.Group {
+	ref := refOf(member)
 	var groups []model.Group
 	for _, id := range c.store.balancersOf(ref) {
 		groups = append(groups, id.Group)
 	}
-	claim, claimed := c.classify(ingress, objects)
+	claim, claimed := c.classify(member, objects)
 	if claimed {
 		groups = append(groups, claim.Group)
 	}
 	// Its own dedicated group frees it of our finalizer, if no other has a seat for it.
-	if c.finalizes(ingress) && (!claimed || ingress.DeletionTimestamp != nil) {
+	if c.finalizes(member) && (!claimed || member.GetDeletionTimestamp() != nil) {
 		groups = append(groups, model.Group{Owner: ref})
 	}
 	return groups
@@ -193,8 +197,8 @@ func (c *controller) groupsOf(ingress *networkingv1.Ingress, objects *view) []mo
 func (c *controller) allGroups(ctx context.Context, _ client.Object) []model.Group {
 	objects := c.cluster.view(ctx)
 	groups := append(c.store.groups(), c.cluster.users.allUsers()...)
-	for _, ingress := range objects.Ingresses() {
-		groups = append(groups, c.groupsOf(ingress, objects)...)
+	for _, member := range objects.Members() {
+		groups = append(groups, c.groupsOf(member, objects)...)
 	}
 	return groups
 }
@@ -209,8 +213,4 @@ func (c *controller) onRecordDeleted(_ context.Context, e event.TypedDeleteEvent
 	if group, ours := c.store.markLost(e.Object); ours {
 		queue.AddAfter(group, batchDelay)
 	}
-}
-
-func refOf(ingress *networkingv1.Ingress) model.Ref {
-	return model.IngressRef(ingress.Namespace, ingress.Name)
 }

@@ -33,8 +33,17 @@ type Ref struct {
 	Name      string
 }
 
-// GroupKind is the kind of an admin's rules for a group.
-const GroupKind = "BalancerGroup"
+const (
+	// GroupKind is the kind of an admin's rules for a group.
+	GroupKind = "BalancerGroup"
+	// ServiceKind is the kind of a member that asks for whole ports, and not for HTTP routes.
+	ServiceKind = "Service"
+)
+
+// ServiceRef returns the Ref of a Service.
+func ServiceRef(namespace, name string) Ref {
+	return Ref{Kind: ServiceKind, Namespace: namespace, Name: name}
+}
 
 // IngressRef returns the Ref of an Ingress.
 func IngressRef(namespace, name string) Ref {
@@ -86,11 +95,24 @@ const (
 // DefaultGroup is the group of shared members that name none.
 const DefaultGroup = "default"
 
-// Group is a set of members that share balancers. Exactly one field is set.
+// Group is a set of members that share balancers. It has a Name or an Owner.
 type Group struct {
 	Name  string // of a shared group
 	Owner Ref    // the only member of a dedicated group
+	// Services marks a shared group of Services, which has nothing in common with the Ingresses' group of that name.
+	Services bool
 }
+
+// servicesPrefix is no kind, so that no owner reads like a shared group of Services.
+const servicesPrefix = "Services/"
+
+// SharedGroup returns the group of a name that a member joins.
+func SharedGroup(name string, member Ref) Group {
+	return Group{Name: name, Services: member.Kind == ServiceKind}
+}
+
+// OfServices reports whether the group's members are Services, shared or not.
+func (g Group) OfServices() bool { return g.Services || g.Owner.Kind == ServiceKind }
 
 // Mode returns the group's mode.
 func (g Group) Mode() Mode {
@@ -100,14 +122,19 @@ func (g Group) Mode() Mode {
 	return Shared
 }
 
-// String gives a shared group's name, or the owner of a dedicated one.
-// Group names hold no slash, so the two never look alike.
-func (g Group) String() string { return cmp.Or(g.Name, g.Owner.String()) }
+// String gives a shared group's name, after "Services/" for one of Services, or the owner of
+// a dedicated one. Group names hold no slash, so the three never look alike.
+func (g Group) String() string {
+	if g.Services {
+		return servicesPrefix + g.Name
+	}
+	return cmp.Or(g.Name, g.Owner.String())
+}
 
 // ParseGroup reads what Group.String writes.
 func ParseGroup(text string) (Group, error) {
-	if text != "" && !strings.Contains(text, "/") {
-		return Group{Name: text}, nil
+	if name, services := strings.CutPrefix(text, servicesPrefix); name != "" && !strings.Contains(name, "/") {
+		return Group{Name: name, Services: services}, nil
 	}
 	owner, err := ParseRef(text)
 	return Group{Owner: owner}, err

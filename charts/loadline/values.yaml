@@ -56,6 +56,8 @@ defaultLoadBalancerScheme: ""
 defaultSSLPolicy: ""
 defaultTags: {}
 awsCallsPerSecond: null
+# Also serve the Services that AWS Load Balancer Controller would. Stop that controller first.
+claimLBCServices: false
 
 # For provider azure. Give gatewayId, subnetId or both.
 azure:

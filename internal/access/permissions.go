@@ -46,6 +46,9 @@ func Watched(provider model.Provider, capabilities model.Capabilities) []Permiss
 	if capabilities.ReadsPods {
 		needs = append(needs, watching("", "pods"))
 	}
+	if provider == model.AWS {
+		needs = append(needs, Permission{"", "services", []string{"get", "patch"}}, Permission{"", "services/status", []string{"patch"}})
+	}
 	if provider == model.Azure {
 		needs = append(needs, watching(peerapi.AGICTargets.Group, "azureingressprohibitedtargets"),
 			watching(peerapi.AGICRewrites.Group, "azureapplicationgatewayrewrites"))

@@ -84,7 +84,7 @@ func (d *draft) backendSettings(service *corev1.Service, field string) backendDr
 func findPort(service *corev1.Service, wanted networkingv1.ServiceBackendPort) (corev1.ServicePort, bool) {
 	i := slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool {
 		matches := wanted.Name != "" && port.Name == wanted.Name || wanted.Name == "" && port.Port == wanted.Number
-		return matches && cmp.Or(port.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP
+		return matches && protocolOf(port) == corev1.ProtocolTCP
 	})
 	if i < 0 {
 		return corev1.ServicePort{}, false
@@ -92,10 +92,14 @@ func findPort(service *corev1.Service, wanted networkingv1.ServiceBackendPort) (
 	return service.Spec.Ports[i], true
 }
 
+func protocolOf(port corev1.ServicePort) corev1.Protocol {
+	return cmp.Or(port.Protocol, corev1.ProtocolTCP)
+}
+
 func describePorts(service *corev1.Service) string {
 	var ports []string
 	for _, port := range service.Spec.Ports {
-		ports = append(ports, strings.TrimSpace(fmt.Sprintf("%s %d/%s", port.Name, port.Port, cmp.Or(port.Protocol, corev1.ProtocolTCP))))
+		ports = append(ports, strings.TrimSpace(fmt.Sprintf("%s %d/%s", port.Name, port.Port, protocolOf(port))))
 	}
 	return cmp.Or(strings.Join(ports, ", "), "it has none")
 }

@@ -43,6 +43,8 @@ type Options struct {
 	DefaultMode  model.Mode
 	// DefaultTargetType is empty to leave the choice to the class.
 	DefaultTargetType model.TargetType
+	// ClaimLBCServices claims, in a cluster too, the Services that AWS Load Balancer Controller would.
+	ClaimLBCServices bool
 }
 
 // Class is what an Ingress's class means. It is part of the stored Version.
@@ -94,8 +96,7 @@ func ClassName(ingress *networkingv1.Ingress, objects Objects) string {
 	return newest.Name
 }
 
-// Classify reports whether an Ingress is ours, and where it belongs.
-func Classify(ingress *networkingv1.Ingress, objects Objects, options Options) (Claim, bool) {
+func classifyIngress(ingress *networkingv1.Ingress, objects Objects, options Options) (Claim, bool) {
 	name := ClassName(ingress, objects)
 	classes := objects.IngressClasses()
 	var object *networkingv1.IngressClass

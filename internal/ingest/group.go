@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 
@@ -50,6 +51,11 @@ func (c *Claim) chooseGroup(ref model.Ref, annotations map[string]string, defaul
 	refuse := func(key string, err error) {
 		c.Findings = append(c.Findings, model.Refuse(ref, model.InvalidAnnotation, model.AnnotationField(key), "%v", err))
 	}
+	if ref.Kind == model.ServiceKind {
+		// The peers' keys are for Ingresses.
+		annotations = maps.Clone(annotations)
+		maps.DeleteFunc(annotations, func(key, _ string) bool { return key != groupKey && key != modeKey })
+	}
 	nameKey, name := c.writtenGroup(annotations)
 	modeAt, modeText := c.writtenMode(annotations)
 
@@ -72,7 +78,7 @@ func (c *Claim) chooseGroup(ref model.Ref, annotations map[string]string, defaul
 		}
 	}
 	if name != "" && mode == model.Dedicated {
-		refuse(modeAt, fmt.Errorf("an Ingress in group %q cannot be dedicated; remove the group or the mode", name))
+		refuse(modeAt, fmt.Errorf("a member of group %q cannot be dedicated; remove the group or the mode", name))
 	}
 
 	if mode == "" && (c.Class.Peer == model.Azure || c.Class.Peer == model.Istio || c.Provider == model.Istio) {
@@ -82,7 +88,7 @@ func (c *Claim) chooseGroup(ref model.Ref, annotations map[string]string, defaul
 		c.Group = model.Group{Owner: ref}
 		return
 	}
-	c.Group = model.Group{Name: cmp.Or(name, model.DefaultGroup)}
+	c.Group = model.SharedGroup(cmp.Or(name, model.DefaultGroup), ref)
 }
 
 // firstAnnotation prefers the native key. A peer's keys count under its own class and under ours.

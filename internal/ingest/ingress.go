@@ -2,35 +2,15 @@ package ingest
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/loadline-io/loadline/model"
 )
-
-// Version is all that an Ingress and its class ask for at one moment. The controller
-// stores the last one that it accepted as JSON, so this is a format that must stay readable.
-type Version struct {
-	Annotations map[string]string        `json:"annotations,omitempty"`
-	Spec        networkingv1.IngressSpec `json:"spec"`
-	Class       Class                    `json:"class"`
-}
-
-// VersionOf keeps only the annotations that Loadline reads.
-func VersionOf(ingress *networkingv1.Ingress, class Class) Version {
-	version := Version{Spec: ingress.Spec, Class: class, Annotations: maps.Clone(ingress.Annotations)}
-	maps.DeleteFunc(version.Annotations, func(key, _ string) bool { return !relevant(key) })
-	return version
-}
-
-// Equal reports whether two versions ask for the same. It holds across being stored and read back.
-func (v *Version) Equal(other *Version) bool { return equality.Semantic.DeepEqual(v, other) }
 
 // Reader turns Ingresses into members of one provider's balancers.
 type Reader struct {
@@ -89,6 +69,10 @@ func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.M
 		backends:     map[model.BackendKey]model.Backend{},
 		writtenPaths: map[string]string{},
 		used:         map[string]bool{},
+	}
+	if version.Service != nil {
+		d.refuse(model.InvalidClass, "spec.loadBalancerClass", "the driver makes no NLBs")
+		return d.member, d.findings
 	}
 	classTargets := model.IPTargets
 	if d.class.Peer == model.AWS {

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/ingest"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
 )
@@ -61,11 +62,11 @@ func recordAfter(balancer Balancer) Record {
 	return record
 }
 
-// unseatDeleted frees the seats of the Ingresses that are gone, and warns of those that keep theirs unclaimed.
+// unseatDeleted frees the seats of the members that are gone, and warns of those that keep theirs unclaimed.
 func (p *Plan) unseatDeleted(records map[providerGroup][]Record, files *files, claimants map[providerGroup][]Claimant, unread []model.Ref) {
 	exists, claimed := map[model.Ref]bool{}, map[model.Ref]bool{}
-	for _, ingress := range files.ingresses {
-		exists[model.IngressRef(ingress.Namespace, ingress.Name)] = ingress.DeletionTimestamp == nil
+	for _, object := range files.members {
+		exists[ingest.RefOf(object)] = object.GetDeletionTimestamp() == nil && ingest.WantsBalancer(object)
 	}
 	for _, ref := range unread {
 		exists[ref], claimed[ref] = true, true
@@ -82,8 +83,8 @@ func (p *Plan) unseatDeleted(records map[providerGroup][]Record, files *files, c
 					seat.State = v1alpha1.Removing
 					record.Seats[ref] = seat
 				} else if !claimed[ref] {
-					p.Findings = append(p.Findings, model.Warn(ref, model.Frozen, "spec.ingressClassName",
-						"its class is no longer one that Loadline serves, so its routes stay until another controller gives it an address; restore the class, or delete the Ingress"))
+					p.Findings = append(p.Findings, model.Warn(ref, model.Frozen, ingest.ClassField(ref),
+						"its class is no longer one that Loadline serves, so its routes stay until another controller gives it an address; restore the class, or delete the %s", ref.Kind))
 				}
 			}
 		}

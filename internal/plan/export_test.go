@@ -10,9 +10,12 @@ import (
 func PlanGroup(planner Planner, objects []runtime.Object, record Record) Result {
 	files := index(objects)
 	var claimants []Claimant
-	for _, ingress := range files.ingresses {
-		claim, _ := ingest.Classify(ingress, files, planner.Options.Claiming())
-		claimants = append(claimants, Claimant{Ingress: ingress, Claim: claim})
+	for _, ingress := range files.members {
+		claim, ours := ingest.Classify(ingress, files, planner.Options.Claiming())
+		if !ours {
+			continue
+		}
+		claimants = append(claimants, Claimant{Object: ingress, Claim: claim})
 	}
 	result, _ := planner.Read(record.ID.Group, claimants, []Record{record}, files).Build(nil, nil)
 	return result

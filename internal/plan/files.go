@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/ingest"
 	"github.com/loadline-io/loadline/internal/peerapi"
 )
 
@@ -18,7 +19,8 @@ type objectKey struct{ namespace, name string }
 
 // files is ingest.Objects over objects that were read from manifests.
 type files struct {
-	ingresses  []*networkingv1.Ingress
+	// members are the Ingresses and the Services, claimed or not.
+	members    []ingest.Object
 	balancers  []*v1alpha1.Balancer
 	groups     []*v1alpha1.BalancerGroup
 	classes    []*networkingv1.IngressClass
@@ -46,7 +48,7 @@ func index(objects []runtime.Object) *files {
 	for _, object := range objects {
 		switch o := object.(type) {
 		case *networkingv1.Ingress:
-			f.ingresses = append(f.ingresses, o)
+			f.members = append(f.members, o)
 		case *v1alpha1.Balancer:
 			f.balancers = append(f.balancers, o)
 		case *v1alpha1.BalancerGroup:
@@ -61,6 +63,7 @@ func index(objects []runtime.Object) *files {
 			f.nodes[o.Name] = o
 		case *corev1.Service:
 			f.services[objectKey{o.Namespace, o.Name}] = o
+			f.members = append(f.members, o)
 		case *corev1.Secret:
 			f.secrets[objectKey{o.Namespace, o.Name}] = o
 		case *peerapi.AzureApplicationGatewayRewrite:

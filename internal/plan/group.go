@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	networkingv1 "k8s.io/api/networking/v1"
-
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/grouping"
 	"github.com/loadline-io/loadline/internal/ingest"
@@ -24,16 +22,16 @@ type Planner struct {
 	Renderer providers.Renderer
 }
 
-// Claimant is an Ingress that asks to be in a group.
+// Claimant is an Ingress or a Service that asks to be in a group.
 type Claimant struct {
-	Ingress *networkingv1.Ingress
-	Claim   ingest.Claim
+	Object ingest.Object
+	Claim  ingest.Claim
 }
 
-// Ref identifies the Ingress.
-func (c Claimant) Ref() model.Ref { return model.IngressRef(c.Ingress.Namespace, c.Ingress.Name) }
+// Ref identifies the object.
+func (c Claimant) Ref() model.Ref { return ingest.RefOf(c.Object) }
 
-// reading is one version of an Ingress, read against the Services and Secrets of this moment.
+// reading is one version of a member, read against the Services and Secrets of this moment.
 type reading struct {
 	version  *ingest.Version
 	member   model.Member
@@ -44,7 +42,7 @@ type reading struct {
 	evicted bool
 }
 
-// Group is a group whose Ingresses have been read.
+// Group is a group whose members have been read.
 type Group struct {
 	Planner
 	group      model.Group
@@ -75,8 +73,8 @@ func (p Planner) Read(group model.Group, claimants []Claimant, records []Record,
 		current: make(map[model.Ref]*reading, len(claimants)), fleets: fleetsOf(records), active: Active(records),
 	}
 	for _, claimant := range claimants {
-		version := ingest.VersionOf(claimant.Ingress, claimant.Claim.Class)
-		member, findings := reader.Read(claimant.Ref(), claimant.Ingress.CreationTimestamp.Time, version)
+		version := ingest.VersionOf(claimant.Object, claimant.Claim.Class)
+		member, findings := reader.Read(claimant.Ref(), claimant.Object.GetCreationTimestamp().Time, version)
 		g.current[member.Ref] = &reading{version: &version, member: member, findings: append(findings, claimant.Claim.Findings...)}
 	}
 	if g.policy.Paused {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
@@ -21,11 +23,13 @@ type Plan struct {
 	// Balancers are sorted by name, and each has a Config.
 	Balancers []Balancer
 	Findings  []model.Finding
-	// Claimed counts the Ingresses that are ours.
+	// Claimed counts the Ingresses and Services that are ours.
 	Claimed int
 	// Classes lists the class of every Ingress seen, claimed or not. "" stands for none.
 	Classes []string
-	// Unserved holds what refused Ingresses ask for, as far as it could be read.
+	// ServiceClasses does the same for Services of type LoadBalancer.
+	ServiceClasses []string
+	// Unserved holds what refused members ask for, as far as it could be read.
 	Unserved []model.Member
 }
 
@@ -95,20 +99,27 @@ func readAll(claimants map[providerGroup][]Claimant, records map[providerGroup][
 
 func (p *Plan) claim(files *files, options Options, renderers map[model.Provider]providers.Renderer) map[providerGroup][]Claimant {
 	claimants := map[providerGroup][]Claimant{}
-	classes := map[string]bool{}
-	for _, ingress := range files.ingresses {
-		if !options.Watches(ingress.Namespace) || ingress.DeletionTimestamp != nil {
+	classes, serviceClasses := map[string]bool{}, map[string]bool{}
+	for _, object := range files.members {
+		if !options.Watches(object.GetNamespace()) || object.GetDeletionTimestamp() != nil {
 			continue
 		}
-		classes[ingest.ClassName(ingress, files)] = true
-		claim, ours := ingest.Classify(ingress, files, options.Claiming())
+		switch o := object.(type) {
+		case *networkingv1.Ingress:
+			classes[ingest.ClassName(o, files)] = true
+		case *corev1.Service:
+			if p.Findings = append(p.Findings, ingest.PassedOver(o)...); ingest.WantsBalancer(o) {
+				serviceClasses[ingest.ServiceClassName(o)] = true
+			}
+		}
+		claim, ours := ingest.Classify(object, files, options.Claiming())
 		if !ours {
 			continue
 		}
 		p.Claimed++
-		claimant := Claimant{Ingress: ingress, Claim: claim}
+		claimant := Claimant{Object: object, Claim: claim}
 		if renderers[claim.Provider] == nil {
-			p.Findings = append(p.Findings, model.Refuse(claimant.Ref(), model.InvalidClass, "spec.ingressClassName",
+			p.Findings = append(p.Findings, model.Refuse(claimant.Ref(), model.InvalidClass, ingest.ClassField(claimant.Ref()),
 				"class %q is for %s, and Loadline has no such driver; use another class", claim.Class.Name, claim.Provider))
 			continue
 		}
@@ -116,7 +127,7 @@ func (p *Plan) claim(files *files, options Options, renderers map[model.Provider
 		claimants[key] = append(claimants[key], claimant)
 	}
 	p.checkGroups(files.groups)
-	p.Classes = slices.Sorted(maps.Keys(classes))
+	p.Classes, p.ServiceClasses = slices.Sorted(maps.Keys(classes)), slices.Sorted(maps.Keys(serviceClasses))
 	return claimants
 }
 

@@ -21,7 +21,7 @@ type Options struct {
 	Install      model.Install
 	Provider     model.Provider
 	IngressClass string
-	// Namespaces limits which Ingresses are seen. None means all.
+	// Namespaces limits which Ingresses and Services are seen. None means all.
 	Namespaces []string
 	// Closed are those of them that the controller may not read yet.
 	Closed []string
@@ -33,6 +33,8 @@ type Options struct {
 	ConflictPolicy    grouping.ConflictPolicy
 	MaxBalancers      int
 	Tenancy           tenancy.Options
+	// ClaimLBCServices claims the Services that AWS Load Balancer Controller would. Offline they always are.
+	ClaimLBCServices bool
 }
 
 // DefaultMaxBalancers is how many balancers a group may spill onto.
@@ -86,7 +88,7 @@ func checkChoice[T ~string](flag string, value, first, second T) error {
 	return nil
 }
 
-// Watches reports whether a namespace's Ingresses are seen.
+// Watches reports whether a namespace's objects are seen.
 func (o Options) Watches(namespace string) bool {
 	listed := len(o.Namespaces) == 0 || slices.Contains(o.Namespaces, namespace)
 	return listed && !slices.Contains(o.Closed, namespace) && !o.Deprovisions(namespace)
@@ -97,7 +99,7 @@ func (o Options) Deprovisions(namespace string) bool {
 	return slices.Contains(o.Deprovision, namespace) || slices.Contains(o.Deprovision, everyNamespace)
 }
 
-// Claiming returns the options that decide which Ingresses are ours.
+// Claiming returns the options that decide which objects are ours.
 func (o Options) Claiming() ingest.Options {
-	return ingest.Options{Provider: o.Provider, IngressClass: o.IngressClass, DefaultMode: o.DefaultMode}
+	return ingest.Options{Provider: o.Provider, IngressClass: o.IngressClass, DefaultMode: o.DefaultMode, ClaimLBCServices: o.ClaimLBCServices}
 }

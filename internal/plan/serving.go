@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
@@ -70,11 +69,11 @@ func (p *Plan) addServing(g *Group) {
 	}
 }
 
-// dropServed goes by what an Ingress itself says, since the controller may see its class, and so its group, otherwise.
+// dropServed goes by what a member itself says, since the controller may see its class, and so its group, otherwise.
 func (p *Plan) dropServed(files *files) {
-	written := map[model.Ref]*networkingv1.Ingress{}
-	for _, ingress := range files.ingresses {
-		written[model.IngressRef(ingress.Namespace, ingress.Name)] = ingress
+	written := map[model.Ref]ingest.Object{}
+	for _, object := range files.members {
+		written[ingest.RefOf(object)] = object
 	}
 	current := map[model.Ref]bool{}
 	for _, balancer := range p.Balancers {

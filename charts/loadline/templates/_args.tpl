@@ -32,6 +32,7 @@
   "aws-default-scheme" $v.defaultLoadBalancerScheme
   "aws-default-tls-policy" $v.defaultSSLPolicy
   "aws-calls-per-second" $v.awsCallsPerSecond
+  "aws-claim-lbc-services" $v.claimLBCServices
 ) }}
 {{- include "loadline.pairs" (list "aws-default-tags" $v.defaultTags) }}
 {{- else if eq $v.provider "azure" }}

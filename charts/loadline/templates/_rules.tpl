@@ -8,6 +8,10 @@
 {{- if ne .Values.provider "aws" }}
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
 {{- end }}
+{{- if eq .Values.provider "aws" }}
+- {apiGroups: [""], resources: [services], verbs: [get, patch]}
+- {apiGroups: [""], resources: [services/status], verbs: [patch]}
+{{- end }}
 {{- if eq .Values.provider "azure" }}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 - {apiGroups: [appgw.ingress.k8s.io], resources: [azureingressprohibitedtargets], verbs: [list, watch]}

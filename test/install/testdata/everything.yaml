@@ -26,6 +26,7 @@ defaultLoadBalancerScheme: internet-facing
 defaultSSLPolicy: ELBSecurityPolicy-TLS13-1-2-2021-06
 defaultTags: {team: web shop, rule: a=b}
 awsCallsPerSecond: 2.5
+claimLBCServices: true
 azure:
   gatewayId: /subscriptions/s/resourceGroups/g/providers/Microsoft.Network/applicationGateways/edge
   subnetId: /subscriptions/s/resourceGroups/g/providers/Microsoft.Network/virtualNetworks/v/subnets/gateways
