@@ -105,7 +105,15 @@ type AWSSettings struct {
 	Tags       map[string]string
 	Attributes map[string]string
 	// ListenerAttributes apply to a listener if the balancer has it.
-	ListenerAttributes map[Port]map[string]string
+	ListenerAttributes ListenerAttributes
+}
+
+// ListenerAttributes holds the attributes of each listener.
+type ListenerAttributes map[Port]map[string]string
+
+// MarshalText lets a member be encoded as JSON, which takes no Port for a key.
+func (a ListenerAttributes) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%q", map[Port]map[string]string(a)), nil
 }
 
 // SettingName names a field of Settings. Balancer objects store these names.

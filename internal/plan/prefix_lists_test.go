@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
 	f "github.com/loadline-io/loadline/test/fixture"
 )
@@ -29,5 +30,15 @@ func TestListenerAttributesOfMembersAreMerged(t *testing.T) {
 	got := result.Balancers[0].Settings.AWS.ListenerAttributes[model.Port{Number: 80, Protocol: model.HTTP}]
 	if len(got) != 2 || got["a"] != "1" {
 		t.Errorf("attributes: %v", got)
+	}
+}
+
+func TestFingerprintsTellListenerAttributesApart(t *testing.T) {
+	with := func(value string) (member model.Member) {
+		member.Settings.AWS.ListenerAttributes = model.ListenerAttributes{{Number: 80}: {"a": value}}
+		return member
+	}
+	if plan.FingerprintOf(with("1")) == plan.FingerprintOf(with("2")) {
+		t.Error("two members have one fingerprint")
 	}
 }
