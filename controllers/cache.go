@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,13 +21,18 @@ import (
 const (
 	byGroup   = "group"   // Ingresses and Services, by the groups that they name
 	byClass   = "class"   // Ingresses, by the class that they name; "" for none
-	byService = "service" // EndpointSlices, and Ingresses by the Services that their specs name
+	byService = "service" // EndpointSlices, and Ingresses by the Services that they name
 )
 
-func cacheOptions(home string, sight access.Sight) cache.Options {
+func cacheOptions(home string, sight access.Sight, trimPod func(*corev1.Pod) *corev1.Pod) cache.Options {
 	atHome := func() cache.ByObject { return cache.ByObject{Namespaces: map[string]cache.Config{home: {}}} }
 	o := cache.Options{
-		DefaultTransform: trim,
+		DefaultTransform: func(object any) (any, error) {
+			if pod, is := object.(*corev1.Pod); is {
+				return trimPod(pod), nil
+			}
+			return trim(object), nil
+		},
 		// Nothing here changes a cached object.
 		DefaultUnsafeDisableDeepCopy: new(true),
 		ByObject: map[client.Object]cache.ByObject{
@@ -43,7 +49,7 @@ func cacheOptions(home string, sight access.Sight) cache.Options {
 }
 
 // trim drops what is never read, so that memory follows the routes and not the cluster.
-func trim(object any) (any, error) {
+func trim(object any) any {
 	switch o := object.(type) {
 	case *metav1.PartialObjectMetadata:
 		// A Secret's annotations can hold a copy of its data.
@@ -58,8 +64,6 @@ func trim(object any) (any, error) {
 			}
 		}
 		o.Status = status
-	case *corev1.Pod:
-		return ingest.TrimPod(o), nil
 	case *discoveryv1.EndpointSlice:
 		o.Annotations, o.OwnerReferences = nil, nil
 		maps.DeleteFunc(o.Labels, func(key, _ string) bool { return key != discoveryv1.LabelServiceName })
@@ -70,7 +74,7 @@ func trim(object any) (any, error) {
 		o.SetManagedFields(nil)
 		delete(o.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	}
-	return object, nil
+	return object
 }
 
 func indexByGroup(object client.Object) []string {
@@ -86,7 +90,14 @@ func indexByService(object client.Object) []string {
 	return []string{object.GetLabels()[discoveryv1.LabelServiceName]}
 }
 
+var actionServices = regexp.MustCompile(`(?i)"serviceName"\s*:\s*"([^"]+)"`)
+
 func indexByBackend(object client.Object) (services []string) {
+	for _, text := range object.GetAnnotations() {
+		for _, match := range actionServices.FindAllStringSubmatch(text, -1) {
+			services = append(services, match[1])
+		}
+	}
 	note := func(backend *networkingv1.IngressBackend) {
 		if backend != nil && backend.Service != nil {
 			services = append(services, backend.Service.Name)

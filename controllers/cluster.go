@@ -24,8 +24,9 @@ import (
 type cluster struct {
 	cache, live client.Reader
 	sight       access.Sight
+	gates       gateNames
 	// Each of these is set once the CRD of that kind is installed.
-	hasParams, hasRewrites, hasProhibited atomic.Bool
+	hasParams, hasRewrites, hasProhibited, hasBindings atomic.Bool
 	// users knows which groups read which objects.
 	users relation[model.Group, model.Ref]
 	// secrets holds only the Secrets that a group uses. The cache has just the names of the others.

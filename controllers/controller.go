@@ -35,6 +35,9 @@ type controller struct {
 	targets   *targets
 	events    *events
 	bursts    *bursts
+	// These are nil unless the controller stands in for AWS Load Balancer Controller.
+	lbc      *lbcWatch
+	bindings *bindings
 
 	queue workqueue.TypedRateLimitingInterface[model.Group]
 	// loaded is closed once the store knows every balancer. Until then nothing may be written.
@@ -51,12 +54,21 @@ type memory struct {
 	// reported holds the findings that have had their event.
 	reported map[model.Finding]bool
 	edits    map[model.Ref]edit
+	// sweptLBC means that no former member has AWS Load Balancer Controller's finalizer for the group.
+	sweptLBC bool
 }
 
 // start runs when this replica begins to lead.
 func (c *controller) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[model.Group]) error {
 	c.queue = queue
 	go func() {
+		if c.lbc != nil {
+			select {
+			case <-c.lbc.gone:
+			case <-ctx.Done():
+				return
+			}
+		}
 		var groups []model.Group
 		load := func() (err error) {
 			groups, err = c.load(ctx)
@@ -85,6 +97,9 @@ func (c *controller) load(ctx context.Context) ([]model.Group, error) {
 		c.options.Logger.Error(err, "the settings cannot be recorded, so get, describe, route and doctor may not find this install")
 	}
 	groups, err := c.published.load(ctx, c.live)
+	if err == nil && c.bindings != nil {
+		err = c.bindings.expect(ctx)
+	}
 	if err == nil {
 		err = c.loadBalancers(ctx)
 	}

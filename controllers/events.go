@@ -42,6 +42,10 @@ func (e *events) addressChanged(member runtime.Object, address string) {
 	e.recorder.Event(member, corev1.EventTypeNormal, "AddressChanged", "its address is now "+address+"; point DNS at that")
 }
 
+func (e *events) takenOver(member runtime.Object, balancer string) {
+	e.recorder.Event(member, corev1.EventTypeNormal, "TakenOver", "its load balancer is now Loadline's, as balancer "+balancer)
+}
+
 func (e *events) driftCorrected(balancer *v1alpha1.Balancer, uid types.UID) {
 	balancer.UID = uid
 	e.recorder.Event(balancer, corev1.EventTypeWarning, "DriftCorrected", "someone else changed or deleted its resources, and they are being restored")

@@ -22,6 +22,8 @@ import (
 	"github.com/loadline-io/loadline/providers"
 )
 
+const removeDirective = "$deleteFromPrimitiveList/finalizers"
+
 func refOf(member client.Object) model.Ref { return ingest.RefOf(member) }
 
 func (c *controller) finalizes(member client.Object) bool {
@@ -41,12 +43,12 @@ func (c *controller) addFinalizer(ctx context.Context, member client.Object) err
 	if c.finalizes(member) {
 		return nil
 	}
-	return c.patchFinalizers(ctx, member, "finalizers")
+	return c.patchFinalizers(ctx, member, "finalizers", c.finalizer)
 }
 
-// patchFinalizers touches only our own entry, so that it cannot conflict with another writer.
-func (c *controller) patchFinalizers(ctx context.Context, member client.Object, directive string) error {
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,%q:[%q]}}`, member.GetUID(), directive, c.finalizer)
+// patchFinalizers touches only one entry, so that it cannot conflict with another writer.
+func (c *controller) patchFinalizers(ctx context.Context, member client.Object, directive, finalizer string) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,%q:[%q]}}`, member.GetUID(), directive, finalizer)
 	if err := c.client.Patch(ctx, stub(refOf(member)), client.RawPatch(types.StrategicMergePatchType, patch)); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("updating the finalizers of %s: %w", refOf(member), err)
 	}
@@ -98,7 +100,7 @@ func (p *pass) releaseUnwatched(ctx context.Context, ref model.Ref) error {
 }
 
 func (c *controller) removeFinalizer(ctx context.Context, member client.Object) error {
-	return c.patchFinalizers(ctx, member, "$deleteFromPrimitiveList/finalizers")
+	return c.patchFinalizers(ctx, member, removeDirective, c.finalizer)
 }
 
 // published returns a copy of the addresses in a member's status. Both kinds spell them alike.

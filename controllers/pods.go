@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/loadline-io/loadline/model"
@@ -16,12 +15,8 @@ import (
 // For a provider that reads pods, these decide when a backend's probe or target port may have changed.
 
 func (c *controller) usersOfPod(ctx context.Context, pod client.Object) (groups []model.Group) {
-	var services corev1.ServiceList
-	c.cluster.view(ctx).list(&services, client.InNamespace(pod.GetNamespace()))
-	for i := range services.Items {
-		if selector := services.Items[i].Spec.Selector; len(selector) > 0 && labels.ValidatedSetSelector(selector).Matches(labels.Set(pod.GetLabels())) {
-			groups = append(groups, c.usersOf("Service")(ctx, &services.Items[i])...)
-		}
+	for _, name := range c.cluster.view(ctx).servicesOf(pod) {
+		groups = append(groups, c.cluster.users.usersOf(model.ServiceRef(pod.GetNamespace(), name))...)
 	}
 	return groups
 }

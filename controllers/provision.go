@@ -29,6 +29,18 @@ func (b *provision) run(ctx context.Context, paused bool) error {
 	case paused:
 		return b.hold(ctx, string(model.Paused))
 	}
+	if wait, err := b.takeOver(ctx); err != nil {
+		return err
+	} else if wait != "" {
+		return b.awaitTakeOver(ctx, wait)
+	}
+	if err := b.carryOut(ctx); err != nil || !b.planned.Adopted {
+		return err
+	}
+	return b.dropLBCFinalizers(ctx)
+}
+
+func (b *provision) carryOut(ctx context.Context) error {
 	for ref, served := range b.planned.Served {
 		seat, seated := b.record.Seats[ref]
 		if !seated {

@@ -17,17 +17,24 @@ func (c *controller) groupsAwaitedBy(ctx context.Context, slice client.Object) (
 	if providers.UrgencyOf(ctx) == providers.Resync {
 		return nil
 	}
+	for _, id := range c.unfollowed(c.cluster.view(ctx), service) {
+		c.targets.changes.note(id, service)
+		groups = append(groups, id.Group)
+	}
+	return groups
+}
+
+func (c *controller) unfollowed(objects *view, service serviceKey) (ids []model.ID) {
 	users := []model.Ref{model.ServiceRef(service.namespace, service.name)}
-	for _, ingress := range c.cluster.view(ctx).Ingresses(client.InNamespace(service.namespace), client.MatchingFields{byService: service.name}) {
+	for _, ingress := range objects.Ingresses(client.InNamespace(service.namespace), client.MatchingFields{byService: service.name}) {
 		users = append(users, refOf(ingress))
 	}
 	for _, user := range users {
 		for _, id := range c.store.balancersOf(user) {
 			if _, known := c.targets.backends.Load(id); !known {
-				c.targets.changes.note(id, service)
-				groups = append(groups, id.Group)
+				ids = append(ids, id)
 			}
 		}
 	}
-	return groups
+	return ids
 }

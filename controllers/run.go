@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -46,7 +48,13 @@ type Options struct {
 	ResyncPeriod time.Duration
 	// DryRun reports what would change, and writes neither to the provider nor to an Ingress.
 	DryRun bool
-	Logger logr.Logger
+	// WebhookAddress, if set, turns readiness gates on. WebhookName is that of the webhook's configuration and Secret.
+	WebhookAddress, WebhookName string
+	// TargetGroupBindings are served if this is set, or if anything else of AWS Load Balancer Controller's is claimed.
+	TargetGroupBindings bool
+	// LBCLease is the namespace/name of that controller's lease. While it is held, nothing is written.
+	LBCLease string
+	Logger   logr.Logger
 }
 
 func (o Options) shelf() records.Shelf {
@@ -66,12 +74,16 @@ func Run(ctx context.Context, restConfig *rest.Config, driver providers.Driver, 
 	if err != nil {
 		return fmt.Errorf("connecting to the cluster: %w", err)
 	}
+	gates, err := gatesOf(ctx, direct, options)
+	if err != nil {
+		return err
+	}
 	// A cache cannot take on a namespace, so everything starts again when a listed one opens.
 	for ctx.Err() == nil {
-		sight, err := access.Survey(ctx, direct, options.Plan.Namespaces, options.Plan.Provider, driver.Capabilities(nil))
+		sight, err := access.Survey(ctx, direct, options.Plan.Namespaces, options.Plan.Provider, driver.Capabilities(nil), gates.needs()...)
 		if err == nil {
 			logSight(options.Logger, sight)
-			err = runWithin(untilOneOpens(ctx, direct, sight.Closed), sight, restConfig, driver, options)
+			err = runWithin(untilOneOpens(ctx, direct, sight.Closed), &cluster{sight: sight, gates: gates}, restConfig, direct, driver, options)
 		}
 		if err != nil && ctx.Err() == nil {
 			return err
@@ -80,14 +92,18 @@ func Run(ctx context.Context, restConfig *rest.Config, driver providers.Driver, 
 	return nil
 }
 
-func runWithin(ctx context.Context, sight access.Sight, restConfig *rest.Config, driver providers.Driver, options Options) error {
-	for _, closed := range sight.Closed {
+func runWithin(ctx context.Context, objects *cluster, restConfig *rest.Config, direct client.Client, driver providers.Driver, options Options) error {
+	for _, closed := range objects.sight.Closed {
 		options.Plan.Closed = append(options.Plan.Closed, closed.Namespace)
 	}
-	mgr, err := newManager(restConfig, sight, options)
+	trimPod := func(pod *corev1.Pod) *corev1.Pod {
+		return objects.gates.trimPod(pod, driver.Capabilities(nil).ReadsPods)
+	}
+	mgr, err := newManager(restConfig, cacheOptions(options.Namespace, objects.sight, trimPod), options)
 	if err != nil {
 		return err
 	}
+	objects.cache, objects.live = mgr.GetClient(), mgr.GetAPIReader()
 	events, stopEvents, err := newEvents(mgr)
 	if err != nil {
 		return err
@@ -101,24 +117,29 @@ func runWithin(ctx context.Context, sight access.Sight, restConfig *rest.Config,
 		finalizer: naming.Finalizer(options.Plan.Install),
 		store:     newStore(mgr.GetClient(), mgr.GetAPIReader(), options),
 		published: &findingStore{client: mgr.GetClient(), shelf: options.shelf()},
-		cluster:   &cluster{cache: mgr.GetClient(), live: mgr.GetAPIReader(), sight: sight},
+		cluster:   objects,
 		bursts:    &bursts{pause: driver.Capabilities(nil).Settle, byGroup: map[model.Group]burst{}},
 		loaded:    make(chan struct{}),
 	}
 	if driver.Capabilities(nil).SharedProxy {
 		c.runner.Turn = &sync.Mutex{}
 	}
+	if objects.gates.lbc {
+		c.lbc = &lbcWatch{cluster: direct, lease: options.LBCLease, logger: options.Logger, gone: make(chan struct{})}
+		err = mgr.Add(c.lbc)
+	}
 	defer c.withdrawMetrics()
 	c.targets = newTargets(c.cluster, driver, events)
-	if err := errors.Join(c.watch(ctx, mgr), c.targets.watch(mgr), c.watchInspections(mgr), addProbes(mgr)); err != nil {
+	if err := errors.Join(err, c.watch(ctx, mgr), c.targets.watch(mgr), c.watchInspections(mgr),
+		c.watchBindings(ctx, mgr), c.watchGates(ctx, mgr), c.addWebhook(mgr, direct), addProbes(mgr)); err != nil {
 		return fmt.Errorf("setting up watches: %w", err)
 	}
 	return mgr.Start(ctx)
 }
 
-func newManager(restConfig *rest.Config, sight access.Sight, options Options) (manager.Manager, error) {
+func newManager(restConfig *rest.Config, caching cache.Options, options Options) (manager.Manager, error) {
 	mgr, err := manager.New(restConfig, manager.Options{
-		Scheme: kinds.Scheme(), Logger: options.Logger, Cache: cacheOptions(options.Namespace, sight),
+		Scheme: kinds.Scheme(), Logger: options.Logger, Cache: caching,
 		Client:                        client.Options{FieldOwner: "loadline"},
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.HealthAddress,

@@ -60,7 +60,7 @@ func notReady(reason, message string) metav1.Condition {
 // statusOf writes a record over the previous status. With no state, what the last pass learned stays.
 func statusOf(record plan.Record, state *balancerState, previous v1alpha1.BalancerStatus) v1alpha1.BalancerStatus {
 	status := *previous.DeepCopy()
-	status.Founder = record.InForce.Founder
+	status.Founder, status.Adopted = record.InForce.Founder, record.Adopted
 	status.Settings, status.Members, status.MemberCount = nil, nil, len(record.Seats)
 	for _, setting := range record.InForce.Settings {
 		status.Settings = append(status.Settings, v1alpha1.Setting{

@@ -53,7 +53,10 @@ func (t *targets) watch(mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(
+	if t.cluster.gates != (gateNames{}) {
+		err = queue.Watch(onChange(mgr, t.cluster.sight, &corev1.Pod{}, 0, t.usersOfPod, candidacyChanged))
+	}
+	return errors.Join(err,
 		queue.Watch(source.TypedFunc[model.ID](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[model.ID]) error {
 			t.queue = queue
 			close(t.started)
@@ -67,6 +70,14 @@ func (t *targets) watch(mgr manager.Manager) error {
 func (t *targets) usersOfSlice(ctx context.Context, slice client.Object) []model.ID {
 	service := serviceKey{slice.GetNamespace(), slice.GetLabels()[discoveryv1.LabelServiceName]}
 	return t.noteChange(ctx, t.services.usersOf(service), service)
+}
+
+func (t *targets) usersOfPod(ctx context.Context, pod client.Object) (ids []model.ID) {
+	for _, name := range t.cluster.servicesOfGated(ctx, pod) {
+		service := serviceKey{pod.GetNamespace(), name}
+		ids = append(ids, t.noteChange(ctx, t.services.usersOf(service), service)...)
+	}
+	return ids
 }
 
 func (t *targets) all(ctx context.Context, _ client.Object) []model.ID {
@@ -104,6 +115,12 @@ func (t *targets) follow(id model.ID, backends []model.Backend) {
 	t.services.set(id, services)
 	t.backends.Store(id, backends)
 	t.refresh(id)
+}
+
+func (t *targets) followed(id model.ID) []model.Backend {
+	stored, _ := t.backends.Load(id)
+	backends, _ := stored.([]model.Backend)
+	return backends
 }
 
 func (t *targets) forget(id model.ID) {

@@ -43,6 +43,11 @@ func Finalizer(install model.Install) string {
 	return "loadline.io/" + Install(install)
 }
 
+// ReadinessGate names the condition that an install sets on pods.
+func ReadinessGate(install model.Install) string {
+	return "target-health.loadline.io/" + Install(install)
+}
+
 // Lease names an install's leader-election lease.
 func Lease(install model.Install) string {
 	return "loadline-" + Install(install)

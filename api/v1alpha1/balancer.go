@@ -64,6 +64,9 @@ type BalancerStatus struct {
 	// Founder is the namespace that may change the settings that are at their defaults.
 	// +optional
 	Founder string `json:"founder,omitempty"`
+	// Adopted means that another controller made it. It keeps that one's route order, and spills only when told to.
+	// +optional
+	Adopted bool `json:"adopted,omitempty"`
 	// +optional
 	Quotas []Quota `json:"quotas,omitempty"`
 	// FullestQuota is the quota that is nearest its limit, such as "rules 42/100".

@@ -36,8 +36,11 @@ maxBalancersPerGroup: 10
 requireBalancerGroup: false
 # Enforce host owners under other controllers' classes too.
 enforceHostOwners: false
-# The target groups that actions may forward to, where * is any text. None means any.
+# The target groups that actions may forward to and TargetGroupBindings may fill, where * is any text. None means any.
 allowedTargetGroups: []
+# A webhook gives a readiness gate to the pods of namespaces labelled loadline.io/readiness-gates=enabled.
+readinessGates:
+  enabled: false
 # Report what would change, and change nothing.
 dryRun: false
 # Durations, such as 10m.
@@ -58,6 +61,12 @@ defaultTags: {}
 awsCallsPerSecond: null
 # Also serve the Services that AWS Load Balancer Controller would. Stop that controller first.
 claimLBCServices: false
+# Serve TargetGroupBindings. That happens anyway with LBC's class, or with claimLBCServices.
+targetGroupBindings: false
+# With any of those three, nothing is written while this lease is held.
+lbcLease: kube-system/aws-load-balancer-controller-leader
+# The balancers of LBC's to take over, as `loadline adopt` prints them, or "*" for all on which nothing would change.
+takeOver: []
 
 # For provider azure. Give gatewayId, subnetId or both.
 azure:
@@ -190,6 +199,7 @@ extraVolumeMounts: []
 ports:
   metrics: 8080
   health: 8081
+  webhook: 9443
 
 # These two need the Prometheus Operator's CRDs.
 serviceMonitor:

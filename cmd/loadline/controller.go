@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -34,6 +35,10 @@ func controllerCommand() *cobra.Command {
 	flags.DurationVar(&options.DrainPeriod, "drain-period", 10*time.Minute, "the `duration` for which the old side of a move or replacement goes on serving")
 	flags.DurationVar(&options.ResyncPeriod, "resync-period", 10*time.Minute, "the `duration` between checks of each balancer for drift, or 0 for none")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "report what would change, and write neither to the provider nor to any Ingress")
+	flags.StringVar(&options.WebhookAddress, "webhook-bind-address", "", "the `address` of the webhook that gives pods a readiness gate; if unset, there is none")
+	flags.StringVar(&options.WebhookName, "webhook-name", "", "the `name` of its MutatingWebhookConfiguration, and of the Secret that the controller makes for it")
+	flags.BoolVar(&options.TargetGroupBindings, "aws-target-group-bindings", false, "serve TargetGroupBindings, as happens anyway when AWS Load Balancer Controller's class or Services are claimed")
+	flags.StringVar(&options.LBCLease, "aws-lbc-lease", "kube-system/aws-load-balancer-controller-leader", "the `NAMESPACE/NAME` of AWS Load Balancer Controller's lease; if anything of that controller's is claimed, nothing is written while it is held")
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "the lowest `level` that is logged: debug, info, warn or error")
 
 	command.RunE = func(*cobra.Command, []string) (err error) {
@@ -42,6 +47,12 @@ func controllerCommand() *cobra.Command {
 		}
 		if options.DrainPeriod < 0 || options.ResyncPeriod < 0 {
 			return errors.New("--drain-period and --resync-period cannot be negative")
+		}
+		if (options.WebhookAddress == "") != (options.WebhookName == "") {
+			return errors.New("give --webhook-bind-address and --webhook-name together")
+		}
+		if namespace, name, _ := strings.Cut(options.LBCLease, "/"); namespace == "" || name == "" {
+			return errors.New("--aws-lbc-lease must be NAMESPACE/NAME")
 		}
 		if options.Plan, err = shape.checked(); err != nil {
 			return err

@@ -22,6 +22,7 @@ func (a *awsDriver) addFlags(flags *pflag.FlagSet, online bool) {
 	if online {
 		flags.StringVar(&a.options.Region, "aws-region", "", "the `region`; if unset, that of the AWS SDK's settings")
 		flags.StringVar(&a.options.VPCID, "aws-vpc-id", "", "the `ID` of the cluster's VPC")
+		flags.StringSliceVar(&a.options.TakeOver, "aws-take-over", nil, "the `balancers` of AWS Load Balancer Controller's to take over, as loadline adopt prints them, or * for all on which nothing would change")
 		flags.Float64Var(&a.options.CallsPerSecond, "aws-calls-per-second", 10, "the `rate` that paces calls to AWS; lower it to leave room for others in the account")
 	}
 }

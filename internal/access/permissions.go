@@ -56,6 +56,19 @@ func Watched(provider model.Provider, capabilities model.Capabilities) []Permiss
 	return needs
 }
 
+// Gates is what readiness gates need in each watched namespace.
+func Gates() []Permission {
+	return []Permission{watching("", "pods"), {"", "pods/status", []string{"patch"}}}
+}
+
+// Bindings is what TargetGroupBindings need in each watched namespace.
+func Bindings() []Permission {
+	return []Permission{
+		{peerapi.ELBv2.Group, "targetgroupbindings", []string{"list", "watch", "patch", "delete"}},
+		{peerapi.ELBv2.Group, "targetgroupbindings/status", []string{"patch"}},
+	}
+}
+
 // Own is what the controller needs in its own namespace.
 func Own() []Permission {
 	group := v1alpha1.GroupVersion.Group

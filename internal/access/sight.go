@@ -33,8 +33,8 @@ type Closed struct {
 }
 
 // Survey finds out what the client's identity may read. No namespaces means all, which it then must be able to.
-func Survey(ctx context.Context, cluster client.Writer, namespaces []string, provider model.Provider, capabilities model.Capabilities) (Sight, error) {
-	needs := Watched(provider, capabilities)
+func Survey(ctx context.Context, cluster client.Writer, namespaces []string, provider model.Provider, capabilities model.Capabilities, more ...Permission) (Sight, error) {
+	needs := append(Watched(provider, capabilities), more...)
 	missing, err := Missing(ctx, cluster, "", needs...)
 	if err != nil {
 		return Sight{}, err

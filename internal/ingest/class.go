@@ -128,6 +128,16 @@ func classifyIngress(ingress *networkingv1.Ingress, objects Objects, options Opt
 	return claim, true
 }
 
+// PeerOf returns the provider whose own controller a class stands for, if any.
+func PeerOf(name string, classes []*networkingv1.IngressClass) model.Provider {
+	var object *networkingv1.IngressClass
+	if i := slices.IndexFunc(classes, func(class *networkingv1.IngressClass) bool { return class.Name == name }); i >= 0 {
+		object = classes[i]
+	}
+	peer, _ := claimClass(name, object, false, Options{})
+	return peer
+}
+
 func claimClass(name string, object *networkingv1.IngressClass, offline bool, options Options) (peer model.Provider, claimed bool) {
 	if name == "" {
 		return "", false

@@ -30,6 +30,8 @@ type Objects interface {
 	Secret(namespace, name string) *corev1.Secret
 	// Pods returns those that a Service's selector matches. In files, a workload's template counts as one.
 	Pods(namespace string, selector map[string]string) []*corev1.Pod
+	// Gated reports whether a pod's containers are ready, and it has a readiness gate that the controller keeps.
+	Gated(namespace, pod string) bool
 	Rewrite(namespace, name string) *peerapi.AzureApplicationGatewayRewrite
 	ProhibitedTargets() []*peerapi.AzureIngressProhibitedTarget
 }

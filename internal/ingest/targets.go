@@ -54,7 +54,8 @@ func podTargets(endpointSlices []*discoveryv1.EndpointSlice, portName string, ip
 			target, node, valid := podTarget(endpoint, port, objects)
 			switch conditions := endpoint.Conditions; {
 			case !valid || target.Address.Is6() != ipv6 || conditions.Terminating != nil && *conditions.Terminating:
-			case conditions.Ready == nil || *conditions.Ready:
+			// A gated pod is not ready until it is healthy as a target, so it must become one first.
+			case conditions.Ready == nil || *conditions.Ready || objects.Gated(slice.Namespace, target.Pod):
 				ready = append(ready, target)
 			case node != nil && readiness(node) == corev1.ConditionUnknown:
 				silent = append(silent, target)

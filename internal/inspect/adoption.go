@@ -27,6 +27,8 @@ type adoptionView struct {
 	Removed []string     `json:"removed"`
 	Kept    []string     `json:"kept"`
 	Consent string       `json:"consent"`
+	// Steps is absent for a driver that replaces the other controller's resources.
+	Steps []string `json:"steps,omitzero"`
 }
 
 type changeView struct {
@@ -58,7 +60,7 @@ func PreviewAdoption(ctx context.Context, objects []runtime.Object, options plan
 		if !adoption.Needed {
 			continue
 		}
-		view := adoptionView{Name: balancer.Name, Changes: []changeView{}, Removed: adoption.Removed, Kept: adoption.Kept, Consent: adoption.Consent}
+		view := adoptionView{Name: balancer.Name, Changes: []changeView{}, Removed: adoption.Removed, Kept: adoption.Kept, Consent: adoption.Consent, Steps: adoption.Steps}
 		for _, change := range adoption.Changes {
 			view.Changes = append(view.Changes, changeView(change))
 		}
@@ -67,9 +69,10 @@ func PreviewAdoption(ctx context.Context, objects []runtime.Object, options plan
 	return report, nil
 }
 
-// HasErrors reports whether any finding is an error.
+// HasErrors reports whether any finding is an error, or a balancer cannot be taken over.
 func (a *AdoptionReport) HasErrors() bool {
-	return slices.ContainsFunc(a.Findings, func(f findingView) bool { return f.Severity == model.Error })
+	return slices.ContainsFunc(a.Findings, func(f findingView) bool { return f.Severity == model.Error }) ||
+		slices.ContainsFunc(a.Balancers, func(b adoptionView) bool { return b.Consent == "" })
 }
 
 // WriteJSON writes the report for scripts.
@@ -84,19 +87,33 @@ func (a *AdoptionReport) WriteText(out io.Writer) error {
 			changes.children = append(changes.children, leaf(change.URL, change.Before, "→ "+change.After))
 		}
 		p.linef("%s", balancer.Name)
-		p.tree("", []branch{
-			changes,
-			leaf("replaces " + counted(len(balancer.Removed), "resource", "resources") + " of the other controller's"),
-			leaf(strings.TrimSuffix("keeps "+counted(len(balancer.Kept), "other", "others")+": "+strings.Join(balancer.Kept, ", "), ": ")),
-		})
+		p.tree("", append([]branch{changes}, balancer.resources()...))
 		p.blank()
 	}
 	p.findings(a.Findings)
 	for _, balancer := range a.Balancers {
+		if balancer.Consent == "" {
+			p.linef("%s cannot be taken over as it is.", balancer.Name)
+			continue
+		}
 		p.linef("Nothing was changed. To make exactly these changes, stop the other controller and start Loadline with %s", balancer.Consent)
 	}
 	if len(a.Balancers) == 0 {
 		p.linef("There is nothing to take over.")
 	}
 	return p.flush(out)
+}
+
+func (v adoptionView) resources() []branch {
+	if v.Steps == nil {
+		return []branch{
+			leaf("replaces " + counted(len(v.Removed), "resource", "resources") + " of the other controller's"),
+			leaf(strings.TrimSuffix("keeps "+counted(len(v.Kept), "other", "others")+": "+strings.Join(v.Kept, ", "), ": ")),
+		}
+	}
+	steps := leaf("tags its resources, and makes " + counted(len(v.Steps), "other change", "other changes"))
+	for _, step := range v.Steps {
+		steps.children = append(steps.children, leaf(step))
+	}
+	return []branch{steps}
 }

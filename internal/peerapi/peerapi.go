@@ -19,7 +19,7 @@ var (
 
 // AddToScheme registers these resources.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(ELBv2, &IngressClassParams{}, &IngressClassParamsList{})
+	scheme.AddKnownTypes(ELBv2, &IngressClassParams{}, &IngressClassParamsList{}, &TargetGroupBinding{}, &TargetGroupBindingList{})
 	scheme.AddKnownTypes(AGICTargets, &AzureIngressProhibitedTarget{}, &AzureIngressProhibitedTargetList{})
 	scheme.AddKnownTypes(AGICRewrites, &AzureApplicationGatewayRewrite{}, &AzureApplicationGatewayRewriteList{})
 	for _, group := range []schema.GroupVersion{ELBv2, AGICTargets, AGICRewrites} {

@@ -31,6 +31,8 @@ type Balancer struct {
 	Inherited grouping.InForce
 	// Open means that it takes the group's Ingresses as they are now. Any other only keeps what it has.
 	Open bool
+	// Adopted means that another controller made it.
+	Adopted bool
 
 	before Record
 }
@@ -69,6 +71,7 @@ type builder struct {
 	capabilities model.Capabilities
 	input        grouping.Input
 	checked      map[*reading][]model.Finding
+	adopted      bool
 }
 
 func (g *Group) builder(f *fleet, resolve Resolver, refusals Refusals) (b *builder, err error) {
@@ -83,6 +86,12 @@ func (g *Group) builder(f *fleet, resolve Resolver, refusals Refusals) (b *build
 		Capabilities: b.capabilities, RouteOrder: g.Options.RouteOrder, ConflictPolicy: g.Options.ConflictPolicy,
 		MaxBalancers: cmp.Or(g.policy.MaxBalancers, g.Options.MaxBalancers, DefaultMaxBalancers), SpillsByChoice: chosen,
 		Fixed: g.group.Mode() == model.Dedicated || given && !chosen, Given: given,
+	}
+	if b.adopted = b.capabilities.Adopted || slices.ContainsFunc(f.records, func(r Record) bool { return r.Adopted }); b.adopted {
+		b.input.RouteOrder, b.input.Fixed = grouping.Listed, b.input.Fixed || !chosen
+		if !slices.ContainsFunc(f.records, Record.HasRoutes) {
+			b.input.ConflictPolicy = grouping.Alphabetical // the first in listed order has been answering
+		}
 	}
 	records := f.records
 	if first, exists := f.record(0); given && !exists {
@@ -154,7 +163,7 @@ func (b *builder) assemble(record Record, placed grouping.Placed, composed group
 	}
 	balancer.ID, balancer.Name, balancer.Provider = record.ID, b.name(record.ID), b.Provider
 	if record.ID.Ordinal == 0 {
-		balancer.Prohibited = b.prohibited
+		balancer.Prohibited, balancer.Adopted = b.prohibited, b.adopted
 	}
 	for _, ref := range placed.Members {
 		o := chosen[ref]

@@ -112,6 +112,8 @@ func (f *files) Rewrite(namespace, name string) *peerapi.AzureApplicationGateway
 }
 
 // Pods starts from the rarest label, so that one which all pods share does not make planning quadratic.
+func (*files) Gated(string, string) bool { return false }
+
 func (f *files) Pods(namespace string, selector map[string]string) []*corev1.Pod {
 	var fewest []*corev1.Pod
 	for key, value := range selector {

@@ -14,6 +14,7 @@ type Record struct {
 	ID      model.ID
 	InForce grouping.InForce
 	Seats   map[model.Ref]Seat
+	Adopted bool
 }
 
 // Seat is a member's place on a balancer.
@@ -71,6 +72,7 @@ func RecordOf(object *v1alpha1.Balancer) (Record, error) {
 	record := Record{
 		ID:      model.ID{Group: group, Ordinal: object.Spec.Ordinal, Generation: object.Spec.Generation},
 		InForce: grouping.InForce{Founder: status.Founder},
+		Adopted: status.Adopted,
 		Seats:   make(map[model.Ref]Seat, len(status.Members)),
 	}
 	for i, member := range status.Members {

@@ -180,7 +180,7 @@ func externalGroups(route model.Route) (groups []string) {
 func (j *judge) checkAllowedTargetGroups() {
 	for _, route := range j.Member.Routes {
 		for _, group := range externalGroups(route) {
-			if len(j.options.TargetGroups) > 0 && !anyMatches(j.options.TargetGroups, group) {
+			if !j.options.AllowsTargetGroup(group) {
 				j.refuse(model.AccessDenied, route.Field, "the target group %s is not in --allowed-target-groups; forward to a Service, or ask an admin", group)
 				j.Evicts = true
 			}

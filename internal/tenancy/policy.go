@@ -24,8 +24,13 @@ type Options struct {
 	RequireGroup bool
 	// EnforceHostOwners applies host ownership under peers' classes too.
 	EnforceHostOwners bool
-	// TargetGroups limits what actions may forward to. None means any.
+	// TargetGroups limits what actions may forward to, and what bindings may fill. None means any.
 	TargetGroups []string
+}
+
+// AllowsTargetGroup takes an ARN or a name.
+func (o Options) AllowsTargetGroup(group string) bool {
+	return len(o.TargetGroups) == 0 || anyMatches(o.TargetGroups, group)
 }
 
 // Policy is the rules of one group.

@@ -109,6 +109,10 @@ spec:
                   - value
                   type: object
                 type: array
+              adopted:
+                description: Adopted means that another controller made it. It keeps
+                  that one's route order, and spills only when told to.
+                type: boolean
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current

@@ -25,6 +25,9 @@
   "metrics-bind-address" (printf ":%d" (int $v.ports.metrics))
   "health-probe-bind-address" (printf ":%d" (int $v.ports.health))
 ) }}
+{{- if $v.readinessGates.enabled }}
+{{- include "loadline.flags" (dict "webhook-bind-address" (printf ":%d" (int $v.ports.webhook)) "webhook-name" (include "loadline.webhookName" .)) }}
+{{- end }}
 {{- if eq $v.provider "aws" }}
 {{- include "loadline.flags" (dict
   "aws-vpc-id" $v.vpcId
@@ -33,6 +36,9 @@
   "aws-default-tls-policy" $v.defaultSSLPolicy
   "aws-calls-per-second" $v.awsCallsPerSecond
   "aws-claim-lbc-services" $v.claimLBCServices
+  "aws-target-group-bindings" $v.targetGroupBindings
+  "aws-lbc-lease" $v.lbcLease
+  "aws-take-over" (join "," $v.takeOver)
 ) }}
 {{- include "loadline.pairs" (list "aws-default-tags" $v.defaultTags) }}
 {{- else if eq $v.provider "azure" }}

@@ -29,6 +29,9 @@
 {{- if and (eq $v.defaultTargetType "instance") (eq $v.rbac.scope "namespaces") }}
   {{- fail "with rbac.scope namespaces the controller cannot see Nodes, which instance targets are; use rbac.scope mixed" }}
 {{- end }}
+{{- if and $v.readinessGates.enabled (eq $v.rbac.scope "namespaces") }}
+  {{- fail "readinessGates.enabled needs a webhook, which is cluster-scoped; use rbac.scope mixed" }}
+{{- end }}
 {{- if and $v.prometheusRule.enabled (not $v.serviceMonitor.enabled) }}
   {{- fail "prometheusRule.enabled needs serviceMonitor.enabled, which collects what the alerts read" }}
 {{- end }}

@@ -34,3 +34,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "loadline.labelsWith" -}}
 {{ merge (include "loadline.labels" (first .) | fromYaml) (last . | default dict) | toYaml }}
 {{- end }}
+
+{{- define "loadline.webhookName" -}}
+{{ include "loadline.fullname" . }}.{{ .Release.Namespace }}
+{{- end }}

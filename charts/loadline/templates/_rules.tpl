@@ -1,3 +1,9 @@
+{{/* Any class but its own may be AWS Load Balancer Controller's. */}}
+{{- define "loadline.mayReplaceLBC" -}}
+{{- $v := .Values }}
+{{- if and (eq $v.provider "aws") (or $v.claimLBCServices $v.targetGroupBindings (ne ($v.ingressClass | default "loadline") "loadline")) }}true{{ end }}
+{{- end }}
+
 {{/* What the controller needs wherever it serves Ingresses. */}}
 {{- define "loadline.watchRules" -}}
 - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch, patch]}
@@ -11,6 +17,14 @@
 {{- if eq .Values.provider "aws" }}
 - {apiGroups: [""], resources: [services], verbs: [get, patch]}
 - {apiGroups: [""], resources: [services/status], verbs: [patch]}
+{{- end }}
+{{- if or .Values.readinessGates.enabled (include "loadline.mayReplaceLBC" .) }}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+{{- end }}
+{{- if include "loadline.mayReplaceLBC" . }}
+- {apiGroups: [elbv2.k8s.aws], resources: [targetgroupbindings], verbs: [list, watch, patch, delete]}
+- {apiGroups: [elbv2.k8s.aws], resources: [targetgroupbindings/status], verbs: [patch]}
 {{- end }}
 {{- if eq .Values.provider "azure" }}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
@@ -40,6 +54,10 @@
 - {apiGroups: [""], resources: [configmaps], verbs: [list, create, update, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- if .Values.readinessGates.enabled }}
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [{{ include "loadline.webhookName" . | quote }}], verbs: [get, update]}
+{{- end }}
 {{- if eq .Values.provider "azure" }}
 - {apiGroups: [acn.azure.com], resources: [overlayextensionconfigs], verbs: [list, create]}
 {{- else if eq .Values.provider "cilium" }}
@@ -66,6 +84,17 @@
   resources: [gateways]
   resourceNames: [{{ base .Values.istio.globalGateway | quote }}]
   verbs: [get{{ if .Values.istio.migrateTLS }}, update{{ end }}]
+{{- end }}
+
+{{- define "loadline.webhookRules" -}}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [{{ include "loadline.webhookName" . | quote }}]
+  verbs: [get, update]
+{{- end }}
+
+{{- define "loadline.lbcLeaseRules" -}}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ base .Values.lbcLease | quote }}], verbs: [get]}
 {{- end }}
 
 {{/* A role and its binding to the controller. Takes root, name, rules and, for a Role, namespace. */}}

@@ -60,6 +60,9 @@ spec:
           ports:
             - {name: metrics, containerPort: {{ int $v.ports.metrics }}}
             - {name: health, containerPort: {{ int $v.ports.health }}}
+            {{- if $v.readinessGates.enabled }}
+            - {name: webhook, containerPort: {{ int $v.ports.webhook }}}
+            {{- end }}
           # The probes are served only after the first calls to the cluster and the provider.
           startupProbe:
             httpGet: {path: /healthz, port: health}

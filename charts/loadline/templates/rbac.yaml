@@ -15,6 +15,12 @@
   {{- include "loadline.grant" (dict "root" . "name" $name "rules" $clusterRules) }}
 {{- end }}
 
+{{- if .Values.readinessGates.enabled }}
+  {{- include "loadline.grant" (dict "root" . "name" (print $name ":webhook") "rules" (include "loadline.webhookRules" .)) }}
+{{- end }}
+{{- if include "loadline.mayReplaceLBC" . }}
+  {{- include "loadline.grant" (dict "root" . "name" (print $name ":lbc") "namespace" (dir .Values.lbcLease) "rules" (include "loadline.lbcLeaseRules" .)) }}
+{{- end }}
 {{- if eq .Values.provider "cilium" }}
   {{- include "loadline.grant" (dict "root" . "name" (print $name ":secrets") "namespace" .Values.cilium.secretsNamespace "rules" (include "loadline.copyRules" .)) }}
 {{- else if eq .Values.provider "istio" }}

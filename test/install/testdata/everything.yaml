@@ -27,6 +27,10 @@ defaultSSLPolicy: ELBSecurityPolicy-TLS13-1-2-2021-06
 defaultTags: {team: web shop, rule: a=b}
 awsCallsPerSecond: 2.5
 claimLBCServices: true
+targetGroupBindings: true
+lbcLease: lbc/leader
+takeOver: ["*", web=0123456789ab]
+readinessGates: {enabled: true}
 azure:
   gatewayId: /subscriptions/s/resourceGroups/g/providers/Microsoft.Network/applicationGateways/edge
   subnetId: /subscriptions/s/resourceGroups/g/providers/Microsoft.Network/virtualNetworks/v/subnets/gateways
@@ -90,7 +94,7 @@ env: {NO_PROXY: "a,b", AWS_USE_FIPS_ENDPOINT: true}
 envFrom: [{secretRef: {name: credentials}}]
 extraVolumes: [{name: roots, configMap: {name: roots}}]
 extraVolumeMounts: [{name: roots, mountPath: /etc/roots}]
-ports: {metrics: 9090, health: 9091}
+ports: {metrics: 9090, health: 9091, webhook: 9092}
 serviceMonitor: {enabled: true, additionalLabels: {release: prometheus}, interval: 30s}
 prometheusRule: {enabled: true, additionalLabels: {release: prometheus}}
 global: {anything: of a parent chart's}

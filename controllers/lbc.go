@@ -1,0 +1,91 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/model"
+)
+
+const leasePollInterval = 2 * time.Second
+
+// replacesLBC reports whether the controller claims anything that AWS Load Balancer Controller (LBC) does.
+func replacesLBC(ctx context.Context, cluster client.Reader, options Options) (bool, error) {
+	if options.Plan.Provider != model.AWS {
+		return false, nil
+	}
+	var classes networkingv1.IngressClassList
+	if err := cluster.List(ctx, &classes); err != nil && !apierrors.IsForbidden(err) {
+		return false, fmt.Errorf("listing IngressClasses: %w", err)
+	}
+	return options.TargetGroupBindings || options.Plan.ClaimLBCServices || ingest.PeerOf(options.Plan.IngressClass, pointers(classes.Items)) == model.AWS, nil
+}
+
+// lbcWatch keeps the controller from working while LBC does. It runs on every replica.
+type lbcWatch struct {
+	cluster client.Reader
+	// lease is namespace/name. If it is empty, LBC is taken to be gone.
+	lease  string
+	logger logr.Logger
+	// gone is closed once LBC has stopped.
+	gone chan struct{}
+}
+
+func (*lbcWatch) NeedLeaderElection() bool { return false }
+
+// Start fails if LBC comes back, as in a roll-back, since all that is cached would then be in doubt.
+func (w *lbcWatch) Start(ctx context.Context) error {
+	for told := ""; ; {
+		switch holder, err := w.holder(ctx); {
+		case w.isGone() && holder != "":
+			return fmt.Errorf("AWS Load Balancer Controller is running again, since %s holds the lease %s", holder, w.lease)
+		case w.isGone():
+		case err == nil && holder == "":
+			close(w.gone)
+		case fmt.Sprint(holder, err) != told:
+			told = fmt.Sprint(holder, err)
+			w.logger.Info("nothing is written until AWS Load Balancer Controller is known to have stopped", "lease", w.lease, "holder", holder, "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(leasePollInterval):
+		}
+	}
+}
+
+func (w *lbcWatch) isGone() bool {
+	select {
+	case <-w.gone:
+		return true
+	default:
+		return false
+	}
+}
+
+func (w *lbcWatch) holder(ctx context.Context) (string, error) {
+	namespace, name, named := strings.Cut(w.lease, "/")
+	if !named {
+		return "", nil
+	}
+	lease := &coordinationv1.Lease{}
+	if err := w.cluster.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, lease); err != nil {
+		return "", client.IgnoreNotFound(err)
+	}
+	spec := lease.Spec
+	// A second duration allows for clocks that differ.
+	if spec.HolderIdentity == nil || spec.RenewTime == nil || spec.LeaseDurationSeconds == nil ||
+		time.Since(spec.RenewTime.Time) > 2*time.Duration(*spec.LeaseDurationSeconds)*time.Second {
+		return "", nil
+	}
+	return *spec.HolderIdentity, nil
+}
