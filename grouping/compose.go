@@ -104,6 +104,7 @@ type Result struct {
 // Compose builds a group's balancers. The order of the candidates makes no difference.
 func Compose(in Input) Result {
 	in.Candidates = slices.SortedFunc(slices.Values(in.Candidates), func(a, b Candidate) int { return a.CompareAge(&b.Member) })
+	lendToSolvers(in)
 	settled := settle(in)
 	if model.AnyRefuses(settled.findings) {
 		return Result{Findings: settled.findings}

@@ -54,7 +54,7 @@ func placed(member model.Member, settings model.Settings) model.Member {
 
 // servesOn reports whether a route's own action answers on a port.
 func servesOn(route model.Route, port model.Port, settings model.Settings) bool {
-	if port.Protocol == model.HTTP && redirectPort(route, settings) != 0 {
+	if port.Protocol == model.HTTP && redirectPort(route, settings) != 0 && !route.Challenge {
 		return false
 	}
 	return route.Action.Redirect == nil || !route.Action.Redirect.Loops(port)
@@ -108,6 +108,7 @@ func buildListeners(members []model.Member, settings model.Settings, in Input) (
 			ordered = mostSpecificFirst(listed[port])
 			findings = append(findings, orderDifferences(listed[port], ordered)...)
 		}
+		advanceChallenges(ordered)
 		if in.Shields != nil {
 			findings = append(findings, shieldOwners(ordered, in.Shields)...)
 		}

@@ -28,7 +28,7 @@ func writtenKeys(kind *settingKind, member model.Member) (keys []string) {
 		keys = []string{""}
 	default:
 		for number, port := range member.Settings.Ports {
-			if kind.name != model.TLSPolicySetting || port.Protocol == model.HTTPS {
+			if kind.name != model.TLSPolicySetting && kind.name != model.ClientCertificatesSetting || port.Protocol == model.HTTPS {
 				keys = append(keys, strconv.Itoa(int(number)))
 			}
 		}

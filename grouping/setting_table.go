@@ -47,6 +47,8 @@ var settingKinds = []settingKind{
 		model.PortSettings.Sources, (*model.PortSettings).SetSources),
 	perPort(settingKind{name: model.TLSPolicySetting, exposure: true},
 		func(p *model.PortSettings) *string { return &p.TLSPolicy }),
+	perPort(settingKind{name: model.ClientCertificatesSetting, exposure: true, widens: trustsMore},
+		func(p *model.PortSettings) *model.ClientCertificates { return &p.ClientCertificates }),
 	single(settingKind{name: model.SubnetsSetting, lasting: true},
 		func(s *model.Settings) *[]string { return &s.AWS.Subnets }),
 	single(settingKind{name: model.SubnetTagsSetting, lasting: true},
@@ -177,6 +179,10 @@ func dropsWebACL(from, to string) bool {
 	return from != "" && from != model.NoWebACL && (to == "" || to == model.NoWebACL)
 }
 
+func trustsMore(from, to string) bool {
+	return decode[model.ClientCertificates](to).AdmitsMoreThan(decode[model.ClientCertificates](from))
+}
+
 func moreGroups(from, to string) bool {
 	had := decode[[]string](from)
 	return from != "" && (to == "" || slices.ContainsFunc(decode[[]string](to), func(group string) bool { return !slices.Contains(had, group) }))
@@ -194,6 +200,8 @@ func spellsDefault(name model.SettingName, value string) bool {
 	switch name {
 	case model.SourceRangesSetting:
 		return slices.Contains(decode[[]string](value), "0.0.0.0/0")
+	case model.ClientCertificatesSetting:
+		return decode[model.ClientCertificates](value).Mode == model.NoClientCertificates
 	case model.WebACLSetting:
 		return value == model.NoWebACL
 	case model.ShieldSetting, model.ManageBackendRulesSetting:

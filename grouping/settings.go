@@ -245,7 +245,9 @@ func (s *settlement) objection(kind *settingKind, now, next model.Setting, by *C
 		if other.by == by || !other.by.Serving || other.value != now.Value {
 			continue
 		}
-		if kind.name == model.ProtocolSetting || kind.widensTo(now.Value, next.Value) && other.by.Ref.Namespace != by.Ref.Namespace {
+		// Not even its own namespace may take client certificates from a member that still asks for them.
+		shielded := other.by.Ref.Namespace != by.Ref.Namespace || kind.name == model.ClientCertificatesSetting
+		if kind.name == model.ProtocolSetting || kind.widensTo(now.Value, next.Value) && shielded {
 			return new(model.Refuse(by.Ref, model.GroupConflict, field, "%s cannot change from %s to %s while %s relies on it; change it there too, or use another group",
 				now.SettingKey, show(now.Value), show(next.Value), other.by.Ref))
 		}

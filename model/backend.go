@@ -80,6 +80,7 @@ const (
 	// BackendItself is where the owner first names the Service.
 	BackendItself             BackendSetting = "backend"
 	BackendTargetType         BackendSetting = "target-type"
+	BackendAuthentication     BackendSetting = "authentication"
 	BackendNodeLabels         BackendSetting = "node-labels"
 	BackendProtocol           BackendSetting = "protocol"
 	BackendVersion            BackendSetting = "version"

@@ -140,15 +140,20 @@ type Route struct {
 	RedirectPort int32
 	// Passthrough means that on an HTTPS port the route takes its hosts' TLS connections whole, by server name.
 	Passthrough bool
+	// Challenge marks cert-manager's answer to an HTTP-01 challenge, which no redirect of the group's may take.
+	Challenge bool
 
 	Azure AzureRoute
 }
 
-// Action answers a request. Exactly one field is set.
+// Action answers a request. Exactly one of Forward, Redirect and Respond is set.
 type Action struct {
 	Forward  *Forward
 	Redirect *Redirect
 	Respond  *Response
+	// Authentication and Rewrites are set only for AWS, and Authentication only where the action is on HTTPS.
+	Authentication *Authentication
+	Rewrites       Rewrites
 }
 
 // Forward shares requests between destinations by weight.

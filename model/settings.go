@@ -44,9 +44,10 @@ type Settings struct {
 type PortSettings struct {
 	Protocol Protocol
 	// SourceRanges and PrefixLists, which are IDs at AWS, admit clients. With neither, everyone is admitted.
-	SourceRanges []netip.Prefix
-	PrefixLists  []string
-	TLSPolicy    string
+	SourceRanges       []netip.Prefix
+	PrefixLists        []string
+	TLSPolicy          string
+	ClientCertificates ClientCertificates
 }
 
 // Sources lists the source ranges and then the prefix lists. Each adds to what
@@ -90,6 +91,9 @@ func (p PortSettings) AdmitsMoreThan(other PortSettings) bool {
 // NoWebACL is the AWSSettings.WebACL that detaches the web ACL. An empty value leaves it as it is.
 const NoWebACL = "none"
 
+// WebACLByName starts an AWSSettings.WebACL that is a name, and not an ARN.
+const WebACLByName = "name/"
+
 // AWSSettings are the settings of a balancer that no other provider has.
 type AWSSettings struct {
 	// Subnets and SecurityGroups are IDs or Name tags.
@@ -129,6 +133,7 @@ const (
 	ProtocolSetting           SettingName = "protocol"
 	SourceRangesSetting       SettingName = "source-ranges"
 	TLSPolicySetting          SettingName = "tls-policy"
+	ClientCertificatesSetting SettingName = "client-certificates"
 	SubnetsSetting            SettingName = "aws-subnets"
 	SubnetTagsSetting         SettingName = "aws-subnet-tags"
 	SecurityGroupsSetting     SettingName = "aws-security-groups"

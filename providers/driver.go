@@ -158,6 +158,11 @@ type Answer struct {
 	ContentType string
 	Body        string
 
+	// Authentication is what the client must pass first, if anything.
+	Authentication *model.Authentication
+	// Rewritten is the host, path and query that the backends see, if they are not the request's own.
+	Rewritten string
+
 	// Rule names the resource that answered, and Why says what in it matched.
 	Rule string
 	Why  string

@@ -20,7 +20,7 @@ const (
 
 var albDialect = dialect{
 	title: "AWS Load Balancer Controller", prefix: albPrefix, peer: model.AWS,
-	annotations: slices.Concat(albIngressAnnotations, albBackendAnnotations, albNetworkAnnotations, albUnsupportedAnnotations),
+	annotations: slices.Concat(albIngressAnnotations, albBackendAnnotations, albNetworkAnnotations, albAuthAnnotations, albRewriteAnnotations, albUnsupportedAnnotations),
 }
 
 var albIngressAnnotations = []annotation{
@@ -93,6 +93,10 @@ var albIngressAnnotations = []annotation{
 	{
 		name: "wafv2-acl-arn", values: "ARN, or `none`", initial: "left as it is", doc: "The web ACL in front of the ALB.",
 		setting: model.WebACLSetting, exposure: true, read: readWebACL,
+	},
+	{
+		name: "wafv2-acl-name", values: "name, or `none`", doc: "The same by name. It wins over `wafv2-acl-arn`.",
+		setting: model.WebACLSetting, exposure: true, harmless: emptyOr(""), read: readWebACLName,
 	},
 	{
 		name: "shield-advanced-protection", values: "boolean", initial: "left as it is", doc: "Shield Advanced protection.", setting: model.ShieldSetting,
@@ -244,6 +248,14 @@ func readWebACL(d *draft, value string) error {
 	d.warnIfEmpty(value)
 	d.member.Settings.AWS.WebACL = value
 	return nil
+}
+
+// readWebACLName relies on coming after readWebACL, as its key does.
+func readWebACLName(d *draft, value string) error {
+	if value != model.NoWebACL {
+		value = model.WebACLByName + value
+	}
+	return readWebACL(d, value)
 }
 
 // warnIfEmpty flags what is often a template's slip, but which AWS Load Balancer Controller accepts.

@@ -3,7 +3,6 @@ package ingest
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -120,8 +119,8 @@ func (v albValues) check(config string) error {
 		return fmt.Errorf(`%s has an empty value; remove it, or use "*" to match anything`, config)
 	}
 	for _, value := range v.RegexValues {
-		if _, err := regexp.Compile(value); err != nil {
-			return fmt.Errorf("%s is not a regular expression (%w); mend it", quote(value), err)
+		if err := checkRegex(value); err != nil {
+			return err
 		}
 	}
 	return nil

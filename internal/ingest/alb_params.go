@@ -33,6 +33,7 @@ func (d *draft) readParams() {
 		{"sslPolicy", params.SSLPolicy, model.TLSPolicySetting, readTLSPolicy},
 		{"sslRedirectPort", params.SSLRedirectPort, model.RedirectSetting, readRedirectPort},
 		{"wafv2AclArn", params.WAFv2ACLARN, model.WebACLSetting, readWebACL},
+		{"wafv2AclName", params.WAFv2ACLName, model.WebACLSetting, readWebACLName},
 		{"certificateArn", strings.Join(params.CertificateARN, ","), "", readCertificateARNs},
 	} {
 		if override.value != "" {
@@ -115,16 +116,15 @@ func (d *draft) checkNamespace(allowed *metav1.LabelSelector) {
 
 func (d *draft) reportUnsupportedParams(params *peerapi.IngressClassParamsSpec) {
 	for _, param := range []struct {
-		field          string
-		used, exposure bool
+		field string
+		used  bool
 	}{
-		{"wafv2AclName", params.WAFv2ACLName != "", true},
-		{"minimumLoadBalancerCapacity", params.MinimumLoadBalancerCapacity != nil, false},
-		{"ipamConfiguration", params.IPAMConfiguration != nil, false},
+		{"minimumLoadBalancerCapacity", params.MinimumLoadBalancerCapacity != nil},
+		{"ipamConfiguration", params.IPAMConfiguration != nil},
 	} {
 		if param.used {
-			d.report(written{field: classField}, param.exposure, model.UnsupportedAnnotation,
-				"IngressClassParams "+d.class.ParamsName+", spec."+param.field+": not supported; ask an admin to remove it"+consequence(param.exposure))
+			d.report(written{field: classField}, false, model.UnsupportedAnnotation,
+				"IngressClassParams "+d.class.ParamsName+", spec."+param.field+": not supported; ask an admin to remove it")
 		}
 	}
 }

@@ -8,27 +8,18 @@ import (
 )
 
 const (
-	noAuthentication = "Loadline does not set up authentication on an ALB"
-	noFrontendNLB    = "Loadline does not put an NLB in front of an ALB"
-	noWAFClassic     = "WAF Classic is retired; use wafv2-acl-arn"
-	noAddressPools   = "Loadline does not choose an ALB's address pool"
-	noIssuing        = "Loadline does not request certificates; create one in ACM"
+	noFrontendNLB  = "Loadline does not put an NLB in front of an ALB"
+	noWAFClassic   = "WAF Classic is retired; use wafv2-acl-arn"
+	noAddressPools = "Loadline does not choose an ALB's address pool"
+	noIssuing      = "Loadline does not request certificates; create one in ACM"
 
 	// onServices lets an unsupported annotation be noticed on a Service too.
 	onServices = model.BackendItself
 )
 
 var albUnsupportedAnnotations = slices.Concat([]annotation{
-	{name: "auth-type", unsupported: noAuthentication, exposure: true, harmless: emptyOr("none"), backendSetting: onServices},
-	{name: "jwt-validation", unsupported: noAuthentication, exposure: true},
-	{name: "mutual-authentication", unsupported: "Loadline does not set up client certificates", exposure: true, harmless: allModesOff},
-	{name: "wafv2-acl-name", unsupported: "name the web ACL with wafv2-acl-arn", exposure: true, harmless: emptyOr("none")},
 	{name: "waf-acl-id", unsupported: noWAFClassic, exposure: true, harmless: emptyOr("none")},
 	{name: "web-acl-id", unsupported: noWAFClassic, exposure: true, harmless: emptyOr("none")},
-	// Read as a glob, a regular expression that denies would match nothing.
-	{name: "use-regex-path-match", unsupported: "use regexValues in a conditions annotation", exposure: true, harmless: emptyOr("false")},
-	// Without its rewrite, a route may reach paths that it was meant to hide.
-	{name: "transforms.", unsupported: "Loadline does not rewrite URLs or hosts", exposure: true},
 	{name: "multi-cluster-target-group", unsupported: "a target group holds only this cluster's targets", harmless: emptyOr("false"), backendSetting: onServices},
 	{name: "target-control-port.", unsupported: "Loadline does not set up the target optimizer", backendSetting: onServices},
 	{name: "minimum-load-balancer-capacity", unsupported: "Loadline does not reserve capacity"},
@@ -39,29 +30,21 @@ var albUnsupportedAnnotations = slices.Concat([]annotation{
 	{name: "dry-run-plan", unsupported: "use `loadline plan`"},
 	{name: "enable-frontend-nlb", unsupported: noFrontendNLB, harmless: emptyOr("false")},
 },
-	// These do nothing without auth-type or enable-frontend-nlb, so they only warn.
-	unsupportedFamily("auth-", noAuthentication, onServices,
-		"idp-oidc", "idp-cognito", "on-unauthenticated-request", "scope", "session-cookie", "session-timeout"),
-	unsupportedFamily("frontend-nlb-", noFrontendNLB, "",
+	// These do nothing without enable-frontend-nlb, so they only warn.
+	unsupportedFamily("frontend-nlb-", noFrontendNLB,
 		"scheme", "subnets", "security-groups", "tags", "eip-allocations", "attributes", "listener-port-mapping",
 		"healthcheck-port", "healthcheck-protocol", "healthcheck-path", "healthcheck-interval-seconds", "healthcheck-timeout-seconds",
 		"healthcheck-healthy-threshold-count", "healthcheck-unhealthy-threshold-count", "healthcheck-success-codes"),
 )
 
-func unsupportedFamily(prefix, why string, backendSetting model.BackendSetting, names ...string) []annotation {
+func unsupportedFamily(prefix, why string, names ...string) []annotation {
 	family := make([]annotation, len(names))
 	for i, name := range names {
-		family[i] = annotation{name: prefix + name, unsupported: why, backendSetting: backendSetting}
+		family[i] = annotation{name: prefix + name, unsupported: why}
 	}
 	return family
 }
 
 func emptyOr(off string) func(string) bool {
 	return func(value string) bool { return value == "" || strings.EqualFold(value, off) }
-}
-
-func allModesOff(value string) bool {
-	type listener struct{ Mode string }
-	listeners, _, err := parseJSON[[]listener](value, "")
-	return err == nil && !slices.ContainsFunc(listeners, func(l listener) bool { return l.Mode != "off" })
 }

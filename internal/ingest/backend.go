@@ -21,6 +21,7 @@ type backendDraft struct {
 	field               string
 	probePortName       string
 	drainFromAttributes bool
+	auth                authDraft
 }
 
 func (b *backendDraft) readAnnotation(a *annotation, at written) error {
@@ -67,7 +68,7 @@ func (d *draft) backend(name string, wanted networkingv1.ServiceBackendPort, fie
 		d.resolveProbePort(&b, service)
 	}
 	b.Targets, b.Unresolved = Targets(b.Backend, d.objects)
-	d.backends[key] = b.Backend
+	d.backends[key], d.backendAuth[key] = b.Backend, b.auth
 	return key, true
 }
 

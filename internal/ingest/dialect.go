@@ -39,6 +39,8 @@ type annotation struct {
 	anyProvider bool
 	// onlyPeer means that not even the local provider stands in for the peer's.
 	onlyPeer bool
+	// authenticates means that it counts on an Ingress of any class, so that a change of class cannot drop it unnoticed.
+	authenticates bool
 	// dedicated means that it has no effect on a shared balancer.
 	dedicated bool
 
@@ -84,6 +86,11 @@ func (t *dialect) find(name string) *annotation {
 	return nil
 }
 
+func (t *dialect) authenticates(name string) bool {
+	a := t.find(name)
+	return a != nil && a.authenticates
+}
+
 // nearest finds the known name that an unknown one most resembles, and whether it looks like a slip.
 func (t *dialect) nearest(name string) (nearest *annotation, key string, slip bool) {
 	name = strings.ToLower(name)
@@ -116,12 +123,10 @@ func (d *draft) eachAnnotation(annotations map[string]string, from written, visi
 	keys := slices.Sorted(maps.Keys(annotations))
 	for _, dialect := range dialects() {
 		// A peer's controller passes over the other peers' annotations, and so do we under its class.
-		if dialect.peer != "" && d.class.Peer != "" && dialect.peer != d.class.Peer {
-			continue
-		}
+		foreign := dialect.peer != "" && d.class.Peer != "" && dialect.peer != d.class.Peer
 		for _, key := range keys {
 			name, ours := strings.CutPrefix(key, dialect.prefix)
-			if !ours {
+			if !ours || foreign && (from.service != "" || !dialect.authenticates(name)) {
 				continue
 			}
 			at := from
@@ -153,7 +158,7 @@ func (d *draft) applicable(dialect *dialect, name string, at written) *annotatio
 		d.report(at, refuses, model.UnknownAnnotation, "no such annotation; the nearest is "+key+consequence(refuses))
 	case !at.readable(a) || at.service != "" && dialect.notOnServices:
 		d.report(at, false, model.IgnoredSetting, "it has no effect on a Service; move it to the Ingress")
-	case a.harmless != nil && a.harmless(at.value):
+	case a.harmless != nil && a.harmless(at.value) && (!a.authenticates || d.provider != dialect.peer): // where it applies, off overrides on
 	case a.unsupported != "":
 		d.report(at, a.exposure, model.UnsupportedAnnotation, "not supported: "+a.unsupported+consequence(a.exposure))
 	case a.onlyPeer && d.provider != dialect.peer, !d.speaks(dialect) && !a.anyProvider && at.key != albGroupKey && at.key != albOrderKey:

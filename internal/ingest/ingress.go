@@ -54,9 +54,15 @@ type draft struct {
 	// template holds the Ingress's backend settings, which each Service may override.
 	template backendDraft
 	backends map[model.BackendKey]model.Backend
+	// backendAuth holds what each backend asks for, and authentications what each such request means.
+	backendAuth        map[model.BackendKey]authDraft
+	authentications    map[authDraft]*model.Authentication
+	jwt                *model.Authentication
+	clientCertificates map[int32]model.ClientCertificates
+	regexPaths         bool
 	// writtenPaths holds, by field, each path as it was before being respelled.
 	writtenPaths map[string]string
-	// used holds the action and condition annotations that a route referred to.
+	// used holds the action, condition and transform annotations that a route referred to.
 	used map[string]bool
 }
 
@@ -65,10 +71,12 @@ func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.M
 	d := &draft{
 		objects: r.Objects, provider: r.Provider, capabilities: r.Capabilities, prohibitedTargets: r.Prohibited, shared: r.Shared,
 		class: version.Class, annotations: version.Annotations, spec: version.Spec,
-		member:       model.Member{Ref: ref, Created: created, Peer: version.Class.Peer, SettingFields: map[model.SettingName]string{}},
-		backends:     map[model.BackendKey]model.Backend{},
-		writtenPaths: map[string]string{},
-		used:         map[string]bool{},
+		member:          model.Member{Ref: ref, Created: created, Peer: version.Class.Peer, SettingFields: map[model.SettingName]string{}},
+		backends:        map[model.BackendKey]model.Backend{},
+		backendAuth:     map[model.BackendKey]authDraft{},
+		authentications: map[authDraft]*model.Authentication{},
+		writtenPaths:    map[string]string{},
+		used:            map[string]bool{},
 	}
 	if version.Service != nil {
 		d.refuse(model.InvalidClass, "spec.loadBalancerClass", "the driver makes no NLBs")
@@ -140,6 +148,9 @@ func (d *draft) warnUnused() {
 		if name, found := strings.CutPrefix(key, conditionsPrefix); found && !d.used[key] {
 			d.warn(model.IgnoredSetting, model.AnnotationField(key),
 				"no path has a backend named %s, so these conditions restrict nothing; end the key in a backend's name", quote(name))
+		}
+		if name, found := strings.CutPrefix(key, transformsPrefix); found && !d.used[key] {
+			d.warn(model.IgnoredSetting, model.AnnotationField(key), "no path has a backend named %s, so nothing is rewritten; end the key in a backend's name", quote(name))
 		}
 		if name, found := strings.CutPrefix(key, actionsPrefix); found && !d.used[key] {
 			d.warn(model.IgnoredSetting, model.AnnotationField(key),

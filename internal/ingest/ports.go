@@ -72,6 +72,7 @@ func (d *draft) placeRoute(route *model.Route) {
 	if port, secure := firstHTTPS(route.Ports); secure && d.redirect {
 		route.RedirectPort = port.Number
 	}
+	d.keepOffPlainHTTP(route)
 }
 
 // listen opens the ports that the routes are on. An Ingress with none still opens those that it lists.
@@ -93,6 +94,7 @@ func (d *draft) listen() {
 	if _, secure := firstHTTPS(ports); d.redirect && !secure && len(ports) > 0 {
 		d.refuse(model.InvalidAnnotation, d.redirectField, "the Ingress has no HTTPS port to redirect to; add spec.tls, or remove the annotation")
 	}
+	d.checkClientCertificatePorts()
 	d.setPortSettings()
 }
 
@@ -109,7 +111,7 @@ func (d *draft) setPortSettings() {
 	for _, port := range d.member.Ports {
 		portSettings := model.PortSettings{Protocol: port.Protocol, SourceRanges: d.sourceRanges, PrefixLists: d.prefixLists}
 		if port.Protocol == model.HTTPS {
-			portSettings.TLSPolicy = d.tlsPolicy
+			portSettings.TLSPolicy, portSettings.ClientCertificates = d.tlsPolicy, d.clientCertificates[port.Number]
 		}
 		settings.Ports[port.Number] = portSettings
 	}

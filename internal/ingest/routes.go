@@ -96,6 +96,8 @@ func (d *draft) path(entry networkingv1.HTTPIngressPath, field string) model.Pat
 		d.refuse(model.InvalidSpec, field+".path", "%s is not a path; start it with /", quote(path.Value))
 	case strings.ContainsFunc(path.Value, unicode.IsControl):
 		d.refuse(model.InvalidSpec, field+".path", "%s has a control character; remove it", quote(path.Value))
+	case d.regexPaths && path.Type == model.PatternPath && path.Value != "":
+		path = d.regexPath(path.Value, field+".path")
 	case d.onGateway():
 		path = d.gatewayPath(path, field)
 	case path.Type == model.PatternPath && d.readsAsCilium() && strings.ContainsAny(path.Value, model.RegexCharacters):
@@ -125,6 +127,11 @@ func (d *draft) addRoute(route model.Route, backend networkingv1.IngressBackend,
 		if key, found := d.backend(service.Name, service.Port, field); found {
 			route.Action = model.Action{Forward: &model.Forward{To: []model.Destination{{Backend: key, Weight: 1}}}}
 		}
+	}
+	if d.readsALBRoutes() && backend.Service != nil {
+		route.Challenge = d.isChallenge(route)
+		d.authenticate(&route)
+		d.rewrite(&route, backend.Service.Name)
 	}
 	d.member.Routes = append(d.member.Routes, route)
 }

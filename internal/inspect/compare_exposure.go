@@ -12,15 +12,17 @@ import (
 type wideningKind string
 
 const (
-	widerScheme         wideningKind = "scheme"
-	widerSourceRanges   wideningKind = "sourceRanges"
-	widerSecurityGroups wideningKind = "securityGroups"
-	otherWAF            wideningKind = "waf"
-	otherTLSPolicy      wideningKind = "tlsPolicy"
-	otherSSLProfile     wideningKind = "sslProfile"
-	openedPort          wideningKind = "port"
-	droppedRedirect     wideningKind = "httpsRedirect"
-	newlyReachable      wideningKind = "reachable"
+	widerScheme             wideningKind = "scheme"
+	widerSourceRanges       wideningKind = "sourceRanges"
+	widerSecurityGroups     wideningKind = "securityGroups"
+	otherWAF                wideningKind = "waf"
+	otherTLSPolicy          wideningKind = "tlsPolicy"
+	otherSSLProfile         wideningKind = "sslProfile"
+	widerClientCertificates wideningKind = "clientCertificates"
+	otherAuthentication     wideningKind = "authentication"
+	openedPort              wideningKind = "port"
+	droppedRedirect         wideningKind = "httpsRedirect"
+	newlyReachable          wideningKind = "reachable"
 )
 
 // widening is one way in which more may get through. Before and After are empty for what is not set.
@@ -90,6 +92,9 @@ func widerSettings(before, after *plan.Balancer, ports []model.Port) (found []wi
 				Before: strings.Join(had.Sources(), " "), After: strings.Join(has.Sources(), " "),
 			})
 		}
+		if has.ClientCertificates.AdmitsMoreThan(had.ClientCertificates) {
+			found = append(found, widening{Kind: widerClientCertificates, Port: port.String(), Before: had.ClientCertificates.String(), After: has.ClientCertificates.String()})
+		}
 		if had.TLSPolicy != "" && had.TLSPolicy != has.TLSPolicy {
 			found = append(found, widening{Kind: otherTLSPolicy, Port: port.String(), Before: had.TLSPolicy, After: has.TLSPolicy})
 		}
@@ -127,7 +132,7 @@ func (s *side) publicServices() map[string]bool {
 	for key, order := range s.orders {
 		for _, route := range order.routes {
 			guards := len(route.Conditions.Sources) + len(route.Conditions.Headers) + len(route.Conditions.Queries)
-			if route.Action.Forward == nil || guards > 0 || !facesInternet(s.byName[key.balancer], key.port.Private) {
+			if route.Action.Forward == nil || guards > 0 || route.Action.Authentication.Enforced() || !facesInternet(s.byName[key.balancer], key.port.Private) {
 				continue
 			}
 			for _, to := range route.Action.Forward.To {

@@ -108,7 +108,7 @@ func (r *sampleRequest) conceal() string {
 
 var settingTitles = map[wideningKind]string{
 	widerScheme: "scheme", widerSourceRanges: "source ranges", widerSecurityGroups: "security groups",
-	otherWAF: "WAF", otherTLSPolicy: "TLS policy", otherSSLProfile: "SSL profile",
+	otherWAF: "WAF", otherTLSPolicy: "TLS policy", otherSSLProfile: "SSL profile", widerClientCertificates: "client certificates",
 }
 
 func (w widening) bullet(describe func(*sampleRequest) string) bullet {
@@ -118,6 +118,8 @@ func (w widening) bullet(describe func(*sampleRequest) string) bullet {
 		return bulletf("%s now reaches %s from the internet", describe(w.sampleRequest), w.After)
 	case droppedRedirect:
 		return bulletf("%s is no longer redirected to HTTPS", describe(w.sampleRequest))
+	case otherAuthentication:
+		return bulletf("%s loses or changes its authentication: %s → %s", describe(w.sampleRequest), w.Before, w.After)
 	case openedPort:
 		return bulletf("%s: the port %s is new", subject, w.Port)
 	default:

@@ -59,7 +59,7 @@ func newSide(report *Report) *side {
 func (s *side) indexListener(balancer *plan.Balancer, listener model.Listener) {
 	order := routeOrder{routes: listener.AllRoutes(), places: map[string]int{}}
 	for i, route := range order.routes {
-		signature := fmt.Sprint(route.Owner, route.Hosts, route.Paths, route.Conditions, route.Passthrough, route.Action.Redirect, route.Action.Respond, route.Action.Forward)
+		signature := fmt.Sprint(route.Owner, route.Hosts, route.Paths, route.Conditions, route.Passthrough, route.Action.Redirect, route.Action.Respond, route.Action.Forward, describeSteps(route.Action))
 		order.signatures, order.places[signature] = append(order.signatures, signature), i
 		for _, host := range route.Hosts {
 			tail := fixedTail(host)

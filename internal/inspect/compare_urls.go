@@ -175,6 +175,10 @@ func (s urlSurvey) widens(request model.Request, before, after sideAnswer) (wide
 	if request.Protocol == model.HTTP && secures(before) && !secures(after) && after.routed() && after.Status < http.StatusBadRequest {
 		return droppedRedirect, true
 	}
+	// Whether it is dropped or exchanged, and whoever can reach the balancer.
+	if auth := before.Authentication; auth.Enforced() && !auth.TrustsAs(after.Authentication) && after.routed() && after.Status < http.StatusBadRequest {
+		return otherAuthentication, true
+	}
 	wasOpen := before.public && len(before.Backends) > 0
 	nameOf := func(share providers.Share) string { return cmp.Or(share.External, share.Backend.String()) }
 	return newlyReachable, after.public && slices.ContainsFunc(after.Backends, func(share providers.Share) bool {

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,12 +73,13 @@ func awaitedValues(conditions model.Conditions) (values []string) {
 	return values
 }
 
-// withoutQueries covers a redirect's answer, which repeats the request's query.
+// queryText ends where DescribeAnswer goes on to the authentication.
+var queryText = regexp.MustCompile(`\?\S*`)
+
+// withoutQueries covers the answers of redirects and rewrites, which repeat the request's query.
 func (s changeSet) withoutQueries() changeSet {
 	conceal := func(answer *string) {
-		if location, _, found := strings.Cut(*answer, "?"); found {
-			*answer = location + "?…"
-		}
+		*answer = queryText.ReplaceAllString(*answer, "?…")
 	}
 	s.URLs, s.Exposure = slices.Clone(s.URLs), slices.Clone(s.Exposure)
 	for i := range s.URLs {

@@ -167,6 +167,9 @@ func (r *Report) drawRoute(route model.Route, port model.Port, balancer model.Ba
 	for _, condition := range eachCondition(route.Conditions) {
 		drawn.Conditions = append(drawn.Conditions, concealCondition(condition))
 	}
+	if auth := route.Action.Authentication; auth.Enforced() {
+		drawn.Conditions = append(drawn.Conditions, "the client passes "+auth.String())
+	}
 	return drawn
 }
 

@@ -90,6 +90,7 @@ func describeListener(port model.Port, settings model.PortSettings) string {
 	p := phrases{port.String()}
 	p.add("only from ", strings.Join(settings.Sources(), " "))
 	p.add("TLS policy ", settings.TLSPolicy)
+	p.add("client certificates ", settings.ClientCertificates.String())
 	return p.String()
 }
 
@@ -125,6 +126,9 @@ func routeBranches(listener model.Listener, balancer model.Balancer) []branch {
 		b := leaf(host, path, "→ "+describeAction(route.Action))
 		if balancer.ID.Group.Mode() == model.Shared {
 			b.cells = append(b.cells, route.Owner.String())
+		}
+		for _, step := range describeSteps(route.Action) {
+			b.children = append(b.children, leaf(step))
 		}
 		return b
 	}

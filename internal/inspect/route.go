@@ -137,14 +137,16 @@ func (e *Explanation) WriteText(out io.Writer) error {
 type answerView struct {
 	Balancer string `json:"balancer"`
 	location
-	Backends   []shareView   `json:"backends,omitempty"`
-	Status     int           `json:"status,omitempty"`
-	Location   string        `json:"location,omitempty"`
-	Refused    bool          `json:"refused,omitempty"`
-	Rule       string        `json:"rule,omitempty"`
-	Why        string        `json:"why,omitempty"`
-	Findings   []findingView `json:"findings,omitempty"`
-	NearMisses []nearMiss    `json:"nearMisses,omitempty"`
+	Backends       []shareView   `json:"backends,omitempty"`
+	Status         int           `json:"status,omitempty"`
+	Location       string        `json:"location,omitempty"`
+	Refused        bool          `json:"refused,omitempty"`
+	Authentication string        `json:"authentication,omitempty"`
+	Rewritten      string        `json:"rewritten,omitempty"`
+	Rule           string        `json:"rule,omitempty"`
+	Why            string        `json:"why,omitempty"`
+	Findings       []findingView `json:"findings,omitempty"`
+	NearMisses     []nearMiss    `json:"nearMisses,omitempty"`
 }
 
 type shareView struct {
@@ -160,6 +162,7 @@ type shareView struct {
 func (e *Explanation) WriteJSON(out io.Writer) error {
 	view := answerView{
 		location: e.written, Status: e.answer.Status, Location: e.answer.Location, Refused: e.answer.Refused,
+		Authentication: e.answer.Authentication.String(), Rewritten: e.answer.Rewritten,
 		Rule: e.answer.Rule, Why: e.answer.Why, Findings: e.errors, NearMisses: e.misses[:min(len(e.misses), shownMisses)],
 	}
 	if e.balancer != nil {

@@ -101,6 +101,30 @@ func describeRedirect(r model.Redirect) string {
 
 // DescribeAnswer says in a few words what a client gets.
 func DescribeAnswer(answer providers.Answer) string {
+	text := describeReply(answer)
+	if answer.Rewritten != "" {
+		text += " as " + answer.Rewritten
+	}
+	if answer.Authentication != nil {
+		text += " after " + answer.Authentication.String()
+	}
+	return text
+}
+
+// describeSteps lists what a route does before its action answers.
+func describeSteps(action model.Action) phrases {
+	var p phrases
+	p.add("after ", action.Authentication.String())
+	if host := action.Rewrites.Host; host.Regex != "" {
+		p.add("rewrites the host ", host.Regex+" to "+host.Replace)
+	}
+	if url := action.Rewrites.URL; url.Regex != "" {
+		p.add("rewrites the URL ", url.Regex+" to "+url.Replace)
+	}
+	return p
+}
+
+func describeReply(answer providers.Answer) string {
 	switch {
 	case answer.Refused:
 		return "connection refused"

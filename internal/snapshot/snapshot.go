@@ -31,20 +31,20 @@ func NewClient(config *rest.Config) (client.Client, error) {
 }
 
 // Read reads the given namespaces, or all if there are none. Of Secrets and Pods
-// it reads only what the provider needs, and no Secret that no Ingress names.
+// it reads only what the provider needs, and no Secret that no Ingress or Service names.
 func Read(ctx context.Context, from client.Reader, namespaces []string, capabilities model.Capabilities) ([]runtime.Object, error) {
 	r := reader{ctx: ctx, from: from}
 	if r.clusterScope(); len(namespaces) == 0 {
 		namespaces = []string{""}
 	}
 	for _, namespace := range namespaces {
-		ingresses := r.routing(namespace, r.list)
+		r.routing(namespace, r.list)
 		if capabilities.ReadsPods {
 			r.list(&corev1.PodList{}, namespace)
 		}
-		if capabilities.ReadsSecrets {
-			r.secrets(ingresses)
-		}
+	}
+	if capabilities.ReadsSecrets {
+		r.secrets()
 	}
 	return r.objects, errors.Join(r.failures...)
 }
@@ -87,14 +87,12 @@ func (r *reader) clusterScope() {
 	}
 }
 
-func (r *reader) routing(namespace string, listPeers func(client.ObjectList, string)) []networkingv1.Ingress {
-	var ingresses networkingv1.IngressList
-	r.list(&ingresses, namespace)
+func (r *reader) routing(namespace string, listPeers func(client.ObjectList, string)) {
+	r.list(&networkingv1.IngressList{}, namespace)
 	r.list(&corev1.ServiceList{}, namespace)
 	r.list(&discoveryv1.EndpointSliceList{}, namespace)
 	listPeers(&peerapi.AzureIngressProhibitedTargetList{}, namespace)
 	listPeers(&peerapi.AzureApplicationGatewayRewriteList{}, namespace)
-	return ingresses.Items
 }
 
 func (r *reader) listIfAllowed(list client.ObjectList, namespace string) {
@@ -123,11 +121,10 @@ func (r *reader) list(list client.ObjectList, namespace string) {
 	}
 }
 
-func (r *reader) secrets(ingresses []networkingv1.Ingress) {
+func (r *reader) secrets() {
 	asked := map[client.ObjectKey]bool{}
-	for _, ingress := range ingresses {
-		for _, entry := range ingress.Spec.TLS {
-			key := client.ObjectKey{Namespace: ingress.Namespace, Name: entry.SecretName}
+	for _, object := range r.objects {
+		for _, key := range secretsOf(object) {
 			if key.Name == "" || asked[key] {
 				continue
 			}
@@ -140,4 +137,17 @@ func (r *reader) secrets(ingresses []networkingv1.Ingress) {
 			}
 		}
 	}
+}
+
+func secretsOf(object runtime.Object) (keys []client.ObjectKey) {
+	switch o := object.(type) {
+	case *networkingv1.Ingress:
+		for _, entry := range o.Spec.TLS {
+			keys = append(keys, client.ObjectKey{Namespace: o.Namespace, Name: entry.SecretName})
+		}
+		return append(keys, client.ObjectKey{Namespace: o.Namespace, Name: ingest.OIDCSecretName(o.Annotations)})
+	case *corev1.Service:
+		return []client.ObjectKey{{Namespace: o.Namespace, Name: ingest.OIDCSecretName(o.Annotations)}}
+	}
+	return nil
 }

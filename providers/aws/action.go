@@ -23,7 +23,10 @@ type action struct {
 	stickySeconds int32
 	redirect      model.Redirect
 	response      model.Response
-	// altered means that the live rule does more, such as authenticate or rewrite.
+	// auth comes first. One that was observed has no client secret, which equal therefore leaves out.
+	auth     *model.Authentication
+	rewrites model.Rewrites
+	// altered means that the live rule does something that we do not know.
 	altered bool
 }
 
@@ -74,5 +77,6 @@ func (a action) responds() bool { return a.response.Status != 0 }
 
 func (a action) equal(b action) bool {
 	return a.redirect == b.redirect && a.response == b.response && a.stickySeconds == b.stickySeconds &&
+		a.auth.Equal(b.auth) && (a.rewrites == b.rewrites || a.responds()) &&
 		a.altered == b.altered && len(a.forward) == len(b.forward) && len(without(a.forward, b.forward)) == 0
 }

@@ -140,6 +140,9 @@ func (x setWebACL) send(ctx context.Context, w write) (err error) {
 			return err
 		}
 	}
+	if x.arn, err = w.webACLARN(ctx, x.arn); err != nil {
+		return err
+	}
 	switch x.arn {
 	case current:
 	case model.NoWebACL:

@@ -8,9 +8,13 @@ import (
 )
 
 func (x createListener) send(ctx context.Context, w write) error {
+	var err error
+	if x.listener.clients, err = w.withTrustStore(ctx, x.listener.clients); err != nil {
+		return err
+	}
 	output, err := w.elb.CreateListener(ctx, w.live.listenerInput(&x.listener))
 	if err != nil {
-		return err
+		return x.listener.fallback.concealSecret(err)
 	}
 	created, err := only(output.Listeners)
 	if err != nil {
@@ -54,7 +58,7 @@ func (x removeCertificate) send(ctx context.Context, w write) error {
 
 func (x setFallback) send(ctx context.Context, w write) error {
 	_, err := w.elb.ModifyListener(ctx, &elb.ModifyListenerInput{ListenerArn: w.listenerARN(x.port), DefaultActions: w.live.actionsInput(x.action)})
-	return err
+	return x.action.concealSecret(err)
 }
 
 func (x tagListener) send(ctx context.Context, w write) error {
@@ -78,7 +82,7 @@ func (x deleteListener) send(ctx context.Context, w write) error {
 func (x createRule) send(ctx context.Context, w write) error {
 	output, err := w.elb.CreateRule(ctx, w.live.ruleInput(w.live.listener(x.port), &x.rule))
 	if err != nil {
-		return err
+		return x.rule.action.concealSecret(err)
 	}
 	created, err := only(output.Rules)
 	w.next.listener(x.port).rule(x.rule.priority).arn = valueOf(created.RuleArn)
@@ -88,11 +92,11 @@ func (x createRule) send(ctx context.Context, w write) error {
 func (x modifyRule) send(ctx context.Context, w write) error {
 	live := x.rule.in(w.live)
 	input := &elb.ModifyRuleInput{RuleArn: &live.arn, Conditions: convert(x.match, condition.input), Actions: w.live.actionsInput(x.action)}
-	if live.action.altered {
+	if input.Transforms = transformsInput(x.action.rewrites); input.Transforms == nil && (live.action.altered || transformsInput(live.action.rewrites) != nil) {
 		input.ResetTransforms = new(true)
 	}
 	_, err := w.elb.ModifyRule(ctx, input)
-	return err
+	return x.action.concealSecret(err)
 }
 
 func (x tagRule) send(ctx context.Context, w write) error {

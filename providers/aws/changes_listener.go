@@ -14,7 +14,7 @@ func (x createListener) record(c *config) bool {
 	absent := c.listener(l.port) == nil
 	c.listeners = append(c.listeners, listener{
 		port: l.port, protocol: l.protocol, tlsPolicy: l.tlsPolicy, certificate: l.certificate,
-		fallback: l.fallback, owner: l.owner, tags: l.tags,
+		clients: l.clients, fallback: l.fallback, owner: l.owner, tags: l.tags,
 	})
 	c.sortListeners()
 	return absent && c.balancer != nil

@@ -38,6 +38,7 @@ func (r renderer) Check(member model.Member, known providers.Facts) []model.Find
 	c.settings()
 	c.network()
 	c.protection()
+	c.clientCertificates()
 	for _, route := range member.Routes {
 		c.route(route)
 	}
@@ -196,7 +197,9 @@ func (c *checker) protection() {
 	settings := c.member.Settings.AWS
 	if id, field := settings.WebACL, c.field(model.WebACLSetting); id != "" && id != model.NoWebACL {
 		switch acl := c.facts.webACL(id); {
-		case !isWebACLARN(id):
+		case isWebACLName(id) && !webACLNameSyntax.MatchString(id):
+			c.invalid(field, "%q is not the name of a web ACL; use letters, digits, hyphens and underscores, or none", strings.TrimPrefix(id, model.WebACLByName))
+		case !isWebACLName(id) && !isWebACLARN(id):
 			c.invalid(field, "%q is not the ARN of a regional web ACL; use arn:aws:wafv2:REGION:ACCOUNT:regional/webacl/NAME/ID, or none", id)
 		case acl.err != nil:
 			c.unavailable(field, "web ACL "+id, acl.err)

@@ -30,6 +30,9 @@ func (c *checker) route(route model.Route) {
 	if !route.Default {
 		c.conditions(route)
 	}
+	c.authentication(route.Action.Authentication)
+	c.rewrite(route.Field, route.Action.Rewrites.Host)
+	c.rewrite(route.Field, route.Action.Rewrites.URL)
 	switch action := route.Action; {
 	case action.Forward != nil:
 		c.forward(route, *action.Forward)

@@ -100,6 +100,7 @@ type listener struct {
 	arn       string
 	protocol  model.Protocol
 	tlsPolicy string
+	clients   model.ClientCertificates
 	// certificate is the default one. The SNI list in certificates may repeat it.
 	certificate  string
 	certificates []string
@@ -129,8 +130,10 @@ type rule struct {
 	action   action
 	owner    model.Ref
 	field    string
-	tags     tags
-	foreign  bool
+	// challenge is set only when rendered. See model.Route.
+	challenge bool
+	tags      tags
+	foreign   bool
 }
 
 type targetGroup struct {

@@ -262,7 +262,7 @@ func (d *differ) attributeOrigins(attributes map[string]string) []model.Origin {
 }
 
 func (d *differ) webACL() {
-	if live, want := d.now.balancer, d.want.balancer.webACL; want != "" && live.webACL != want {
+	if live, want := d.now.balancer, d.want.balancer.webACL; want != "" && !isWebACL(live.webACL, want) {
 		d.add(providers.Update, webACLKind, live.name, d.originsOf(model.WebACLSetting), setWebACL{arn: want})
 	}
 }

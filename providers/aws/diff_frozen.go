@@ -78,6 +78,11 @@ func (d *differ) keepSettings(live listener, want *listener) {
 		d.block(providers.Update, listenerKind, live.name(), asked, model.Frozen,
 			"its TLS policy stays %s while it carries frozen routes; ask for that policy, or release them", live.tlsPolicy)
 	}
+	if asked := d.portOrigins(model.ClientCertificatesSetting, live.port); len(asked) > 0 && !sameClientCertificates(live.clients, want.clients) {
+		d.block(providers.Update, listenerKind, live.name(), asked, model.Frozen,
+			"its client certificates stay as they are while it carries frozen routes; ask for the same, or release them")
+	}
+	want.clients = live.clients
 	want.certificates = without(distinct(slices.Concat(live.certificates, want.allCertificates())), []string{live.certificate})
 	want.tlsPolicy, want.certificate = live.tlsPolicy, live.certificate
 }

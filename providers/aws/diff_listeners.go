@@ -25,6 +25,7 @@ func (d *differ) listeners() {
 		d.tls(want)
 		d.listenerAttributes(want)
 		d.routes(want)
+		d.clientCertificates(want, true)
 		d.openFront(func(o opening) bool { return o.port == want.port })
 	}
 	d.deleteListeners()
@@ -61,6 +62,7 @@ func (d *differ) tls(want listener) {
 	if live().tlsPolicy != want.tlsPolicy {
 		d.add(providers.Update, listenerKind, want.name(), d.portOrigins(model.TLSPolicySetting, want.port), setTLSPolicy{port: want.port, policy: want.tlsPolicy})
 	}
+	d.clientCertificates(want, false)
 	wanted, fallback := want.allCertificates(), want.certificate
 	if !want.certificateNamed && slices.Contains(wanted, live().certificate) {
 		fallback = live().certificate
@@ -117,9 +119,17 @@ func (d *differ) routes(want listener) {
 			"no rule priority is free behind the rules that may not move; give those lower numbers")
 		return
 	}
+	if exposed := d.stuckOnAuthentication(want, plan); len(exposed) > 0 {
+		d.block(providers.Update, listenerKind, want.name(), exposed, model.QuotaExceeded,
+			"the balancer is so full that this change would leave requests without authentication for a moment; remove a rule first")
+		return
+	}
 	d.arrangeRules(&want, plan)
 	// The default changes when the new rules are there and the old ones are not yet gone.
-	if !d.now.listener(want.port).fallback.equal(want.fallback) {
+	if edit, needed := d.now.listener(want.port).tags.unmarkSecret(want.tags); needed {
+		d.add(providers.Update, listenerKind, want.name(), want.fallbackOrigins(), tagListener{port: want.port, edit: edit})
+	}
+	if live := d.now.listener(want.port); !live.fallback.equal(want.fallback) || live.tags.lacksSecret(want.tags) {
 		d.add(providers.Update, listenerKind, want.name(), want.fallbackOrigins(), setFallback{port: want.port, action: want.fallback})
 	}
 	if edit := d.now.listener(want.port).tags.editTo(want.tags); !edit.isZero() {

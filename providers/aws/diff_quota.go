@@ -55,15 +55,11 @@ func (d *differ) squeeze(want listener, plan rulePlan) bool {
 	}
 	// Rules that are going for good go before those that are being replaced.
 	for _, l := range append([]listener{want}, others...) {
-		if _, doomed := pairRules(d.movable(d.now.listener(l.port)), l.rules); len(doomed) > 0 {
-			d.deleteRule(&l, *doomed[len(doomed)-1].live)
+		if _, doomed := pairRules(d.movable(d.now.listener(l.port)), l.rules); d.sacrifice(l, doomed) {
 			return true
 		}
 	}
-	if len(plan.doomed) > 0 {
-		d.deleteRule(&want, *plan.doomed[len(plan.doomed)-1].live)
-	}
-	return len(plan.doomed) > 0
+	return d.sacrifice(want, plan.doomed)
 }
 
 // ruleEdit is one call that brings a listener closer to its plan.

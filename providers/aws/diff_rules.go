@@ -176,6 +176,9 @@ func (d *differ) besideFrozen(p placement, frozen []rule) slot {
 			continue
 		}
 		guards := len(f.match.values(hostField)) > 0 || f.action.responds()
+		if p.want != nil && p.want.challenge && p.want.owner.Namespace == f.owner.Namespace {
+			guards = false // it may be frozen for want of the very certificate that the challenge is for
+		}
 		if p.was > f.priority || p.was == 0 && guards {
 			s.floor = f.priority
 		} else if s.ceiling == 0 {
@@ -241,7 +244,10 @@ func (d *differ) createRule(l *listener, r rule, priority int32) rule {
 
 func (d *differ) updateRule(l *listener, p placement) {
 	ref := ruleRef{port: l.port, priority: p.priority, match: p.live.match, owner: p.live.owner}
-	if p.changes() {
+	if edit, needed := p.live.tags.unmarkSecret(p.want.tags); needed {
+		d.add(providers.Update, ruleKind, l.ruleName(p.priority), p.want.origin(), tagRule{rule: ref, edit: edit})
+	}
+	if p.changes() || p.live.tags.lacksSecret(p.want.tags) {
 		d.add(providers.Update, ruleKind, l.ruleName(p.priority), p.want.origin(), modifyRule{rule: ref, match: p.want.match, action: p.want.action})
 		ref.match = p.want.match
 	}

@@ -88,7 +88,7 @@ func refusalReason(code string) (model.Reason, bool) {
 		"InvalidTarget", "InvalidScheme", "InvalidSubnet", "IncompatibleProtocols", "UnsupportedProtocol",
 		"AvailabilityZoneNotSupported", "OperationNotPermitted", "TargetGroupAssociationLimit", "DuplicateTagKeys",
 		"InvalidParameter", "InvalidParameterValue", "InvalidParameterCombination", "InvalidParameterException",
-		"InvalidPermission.Malformed", "InvalidPrefixListId.Malformed", "InvalidVpcID.NotFound", "InvalidOperationException",
+		"TrustStoreNotReady", "InvalidPermission.Malformed", "InvalidPrefixListId.Malformed", "InvalidVpcID.NotFound", "InvalidOperationException",
 		"WAFInvalidParameterException", "WAFInvalidOperationException":
 		return model.ProviderRefused, true
 	}

@@ -24,7 +24,7 @@ func (c *config) exposure() model.Settings {
 		port := model.PortSettings{Protocol: l.protocol}
 		port.SourceRanges, port.PrefixLists = c.sources(l.port)
 		if l.protocol == model.HTTPS {
-			port.TLSPolicy = l.tlsPolicy
+			port.TLSPolicy, port.ClientCertificates = l.tlsPolicy, l.clients
 		}
 		settings.Ports[l.port] = port
 	}

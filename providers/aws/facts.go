@@ -26,6 +26,8 @@ type facts struct {
 	// securityGroups maps an ID or a Name tag to IDs.
 	securityGroups map[string]lookup[[]string]
 	webACLs        map[string]lookup[string]
+	// trustStores maps a name or an ARN to an ARN.
+	trustStores map[string]lookup[string]
 	// targetGroups maps a name or an ARN to an ARN.
 	targetGroups map[string]lookup[string]
 	// shield is found if the account subscribes to Shield Advanced.
@@ -89,7 +91,9 @@ func (f *facts) securityGroup(reference string) lookup[[]string] {
 }
 
 func (f *facts) webACL(id string) lookup[string] {
-	if f.offline {
+	if name, named := strings.CutPrefix(id, model.WebACLByName); f.offline && named {
+		return found(unresolved("web ACL " + name))
+	} else if f.offline {
 		return found(id)
 	}
 	return entry(f.webACLs, id)

@@ -129,7 +129,7 @@ func parseListener(from elbtypes.Listener, groupNames map[string]string) listene
 		fallback: parseActions(from.DefaultActions, groupNames),
 	}
 	if l.protocol == model.HTTPS {
-		l.tlsPolicy = valueOf(from.SslPolicy)
+		l.tlsPolicy, l.clients = valueOf(from.SslPolicy), parseClientCertificates(valueOf(from.MutualAuthentication))
 		if len(from.Certificates) > 0 {
 			l.certificate = valueOf(from.Certificates[0].CertificateArn)
 		}
@@ -144,7 +144,7 @@ func parseRule(from elbtypes.Rule, groupNames map[string]string) rule {
 		match:    convert(from.Conditions, parseCondition),
 		action:   parseActions(from.Actions, groupNames),
 	}
-	r.action.altered = r.action.altered || len(from.Transforms) > 0
+	r.action.parseTransforms(from.Transforms)
 	return r
 }
 
@@ -188,7 +188,8 @@ func parseActions(actions []elbtypes.Action, groupNames map[string]string) actio
 			})
 		}
 	}
-	a.altered = len(actions) > 1
+	a.auth = parseAuthentication(actions)
+	a.altered = len(actions) > 2 || len(actions) == 2 && a.auth == nil
 	return a
 }
 

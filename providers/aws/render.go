@@ -69,7 +69,7 @@ func (x *rendering) loadBalancer() {
 		scheme:     scheme,
 		family:     cmp.Or(settings.IPFamily, model.IPv4),
 		attributes: attributesOf(settings.AWS.Attributes),
-		webACL:     settings.AWS.WebACL,
+		webACL:     cmp.Or(x.facts.webACL(settings.AWS.WebACL).value, settings.AWS.WebACL),
 		tags:       x.tagsFor(x.from.ID, model.Ref{}, settings.AWS.Tags),
 	}
 	x.out.balancer = b
@@ -158,9 +158,10 @@ func (x *rendering) listener(from model.Listener) listener {
 		l.members = append(l.members, origin)
 	}
 	if from.Default != nil {
-		l.fallback, l.owner, l.fallbackField = x.action(from.Default.Action), from.Default.Owner, from.Default.Field
+		l.fallback, l.owner, l.fallbackField = x.guardedAction(from.Default.Action), from.Default.Owner, from.Default.Field
 	}
 	l.tags = x.tagsFor(x.from.ID, l.owner, x.from.Settings.AWS.Tags)
+	l.tags.markSecret(l.fallback)
 	x.listenerAttributes(&l)
 	if isHTTPS(from.Port) {
 		x.secure(&l, from)
@@ -171,9 +172,10 @@ func (x *rendering) listener(from model.Listener) listener {
 			x.refuse([]model.Origin{{Object: route.Owner, Field: route.Field}}, model.Inexpressible, "%v", err)
 		}
 		// Rules go without the members' tags, or one new tag would rewrite every rule.
-		action, tags := x.action(route.Action), x.tagsFor(x.from.ID, route.Owner, nil)
+		action, tags := x.guardedAction(route.Action), x.tagsFor(x.from.ID, route.Owner, nil)
+		tags.markSecret(action)
 		for _, m := range matches {
-			l.rules = append(l.rules, rule{match: m, action: action, owner: route.Owner, field: route.Field, tags: tags})
+			l.rules = append(l.rules, rule{match: m, action: action, owner: route.Owner, field: route.Field, tags: tags, challenge: route.Challenge})
 		}
 	}
 	priorities, _ := assignPriorities(make([]slot, len(l.rules)), nil) // quotas keep the count far below the range
@@ -185,6 +187,7 @@ func (x *rendering) listener(from model.Listener) listener {
 
 func (x *rendering) secure(l *listener, from model.Listener) {
 	l.tlsPolicy = cmp.Or(x.from.Settings.Ports[l.port].TLSPolicy, x.defaults.TLSPolicy)
+	l.clients = x.clientCertificates(l.port)
 	l.certificateFor = map[string][]model.Origin{}
 	for _, certificate := range from.Certificates {
 		for _, id := range x.facts.certificateARNs(certificate, from.Routes) {

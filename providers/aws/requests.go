@@ -88,12 +88,13 @@ func (g *targetGroup) healthInput() *elb.ModifyTargetGroupInput {
 
 func (c *config) listenerInput(l *listener) *elb.CreateListenerInput {
 	input := &elb.CreateListenerInput{
-		LoadBalancerArn: optional(c.balancer.arn),
-		Port:            &l.port,
-		Protocol:        elbtypes.ProtocolEnum(l.protocol),
-		SslPolicy:       optional(l.tlsPolicy),
-		DefaultActions:  c.actionsInput(l.fallback),
-		Tags:            l.tags.forELB(),
+		LoadBalancerArn:      optional(c.balancer.arn),
+		Port:                 &l.port,
+		Protocol:             elbtypes.ProtocolEnum(l.protocol),
+		SslPolicy:            optional(l.tlsPolicy),
+		MutualAuthentication: mutualAuthenticationInput(l.clients),
+		DefaultActions:       c.actionsInput(l.fallback),
+		Tags:                 l.tags.forELB(),
 	}
 	if l.certificate != "" {
 		input.Certificates = certificatesInput(l.certificate)
@@ -111,6 +112,7 @@ func (c *config) ruleInput(l *listener, r *rule) *elb.CreateRuleInput {
 		Priority:    &r.priority,
 		Conditions:  convert(r.match, condition.input),
 		Actions:     c.actionsInput(r.action),
+		Transforms:  transformsInput(r.action.rewrites),
 		Tags:        r.tags.forELB(),
 	}
 }
@@ -137,7 +139,7 @@ func (c condition) input() elbtypes.RuleCondition {
 	return input
 }
 
-func (c *config) actionsInput(a action) []elbtypes.Action {
+func (c *config) lastActionInput(a action) []elbtypes.Action {
 	switch {
 	case a.redirects():
 		port := samePort

@@ -33,6 +33,7 @@ type lookups struct {
 	securityGroups cache[[]string]
 	webACLs        cache[string]
 	targetGroups   cache[string]
+	trustStores    cache[string]
 	shield         cache[struct{}]
 	expiries       sync.Map // a certificate's ARN to time.Time
 }
@@ -44,6 +45,7 @@ func (d *Driver) Resolve(ctx context.Context, id model.ID, members []model.Membe
 		certificateNames: map[string][]string{},
 		securityGroups:   map[string]lookup[[]string]{},
 		webACLs:          map[string]lookup[string]{},
+		trustStores:      map[string]lookup[string]{},
 		targetGroups:     map[string]lookup[string]{},
 	}
 	err := d.resolveInheritance(ctx, f, id, members)
@@ -65,6 +67,11 @@ func (d *Driver) Resolve(ctx context.Context, id model.ID, members []model.Membe
 	d.resolveCertificates(ctx, f, members)
 	for _, member := range members {
 		d.resolveSettings(ctx, f, member.Settings.AWS)
+		for _, port := range member.Settings.Ports {
+			if reference := port.ClientCertificates.TrustStore; isTrustStoreReference(reference) {
+				f.trustStores[reference] = d.findTrustStore(ctx, reference)
+			}
+		}
 		for _, route := range member.Routes {
 			for _, to := range valueOf(route.Action.Forward).To {
 				if reference := to.AWSTargetGroup; isTargetGroupReference(reference) {
@@ -85,6 +92,8 @@ func (d *Driver) resolveSettings(ctx context.Context, f *facts, settings model.A
 	}
 	if id := settings.WebACL; isWebACLARN(id) {
 		f.webACLs[id] = d.lookups.webACLs.get(ctx, id, nil, d.readWebACL)
+	} else if webACLNameSyntax.MatchString(id) {
+		f.webACLs[id] = d.findWebACL(ctx, id)
 	}
 	if settings.Shield != nil {
 		f.shield = d.lookups.shield.get(ctx, "", nil, d.readSubscription)

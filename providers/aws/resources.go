@@ -62,10 +62,12 @@ func (c *config) Resources() []providers.Resource {
 		add(targetGroupKind, g.name, g.arn, g.backend.Owner, targetGroupSpec{g.createInput(), groupAttributesInput(g.attributes)})
 	}
 	for _, l := range filter(c.listeners, func(l listener) bool { return !l.foreign }) {
+		l.fallback = l.fallback.concealed()
 		input := c.listenerInput(&l)
 		input.Certificates = certificatesInput(l.allCertificates()...)
 		add(listenerKind, l.name(), l.arn, l.owner, listenerSpec{input, listenerAttributesInput(l.attributes)})
 		for _, r := range filter(l.rules, func(r rule) bool { return !r.foreign }) {
+			r.action = r.action.concealed()
 			add(ruleKind, l.ruleName(r.priority), r.arn, r.owner, c.ruleInput(&l, &r))
 		}
 	}

@@ -23,6 +23,7 @@ func (c *config) Route(request model.Request) providers.Answer {
 }
 
 func (c *config) answer(a action, request model.Request, answer providers.Answer) providers.Answer {
+	answer.Authentication = a.concealed().auth
 	switch {
 	case a.redirects():
 		answer.Status, answer.Location = a.redirect.Status, a.redirect.Location(request)
@@ -32,6 +33,7 @@ func (c *config) answer(a action, request model.Request, answer providers.Answer
 		return answer
 	}
 	serves := false
+	answer.Rewritten = a.rewrites.Apply(request)
 	for _, to := range a.forward {
 		targets, known := c.targets[to.group]
 		destination := providers.Share{External: to.group, Weight: to.weight}

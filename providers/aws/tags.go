@@ -17,16 +17,17 @@ import (
 
 // These tags are a stored format: a later release must still read them. docs/aws.md describes each.
 const (
-	tagPrefix     = "loadline.io/"
-	clusterTag    = tagPrefix + "cluster"
-	installTag    = tagPrefix + "install"
-	balancerTag   = tagPrefix + "balancer"
-	ownerTag      = tagPrefix + "owner"
-	backendTag    = tagPrefix + "backend"
-	attributesTag = tagPrefix + "attributes"
-	userKeysTag   = tagPrefix + "tags"
-	webACLTag     = tagPrefix + "web-acl"
-	shieldTag     = tagPrefix + "shield"
+	tagPrefix       = "loadline.io/"
+	clusterTag      = tagPrefix + "cluster"
+	installTag      = tagPrefix + "install"
+	balancerTag     = tagPrefix + "balancer"
+	ownerTag        = tagPrefix + "owner"
+	backendTag      = tagPrefix + "backend"
+	attributesTag   = tagPrefix + "attributes"
+	clientSecretTag = tagPrefix + "client-secret"
+	userKeysTag     = tagPrefix + "tags"
+	webACLTag       = tagPrefix + "web-acl"
+	shieldTag       = tagPrefix + "shield"
 	// nameTag holds the name that we would have given a target group that came with another.
 	nameTag = tagPrefix + "name"
 	// backTag names the back security group of a load balancer that came with one.
@@ -151,7 +152,7 @@ func (t tags) editTo(want tags) tagEdit {
 		if _, wanted := want[key]; wanted {
 			continue
 		}
-		if isPartOf(ownerTag, key) || isPartOf(userKeysTag, key) || key == attributesTag || slices.Contains(userKeys, keyDigest(key)) {
+		if isPartOf(ownerTag, key) || isPartOf(userKeysTag, key) || key == attributesTag || key == clientSecretTag || slices.Contains(userKeys, keyDigest(key)) {
 			edit.remove = append(edit.remove, key)
 		}
 	}

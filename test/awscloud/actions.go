@@ -16,18 +16,9 @@ var (
 	redirectHostSyntax = regexp.MustCompile(`^([A-Za-z0-9*?.-]|#\{host\})+$`)
 )
 
-// acceptActions checks a rule's actions, which take the place of any that the replaced rule has, and adds AWS's defaults.
-func (c *Cloud) acceptActions(b *balancer, on listenerSettings, replaced *rule, given []elbtypes.Action) ([]elbtypes.Action, error) {
-	for _, a := range given {
-		switch {
-		case oneOf(a.Type, "forward", "redirect", "fixed-response"):
-		case on.protocol != "HTTPS":
-			return nil, fail("InvalidLoadBalancerAction", "actions of type '%s' are supported only on HTTPS listeners", a.Type)
-		default:
-			return nil, notEmulated("authentication")
-		}
-	}
-	if len(given) != 1 {
+// acceptLastAction checks the action that answers.
+func (c *Cloud) acceptLastAction(b *balancer, on listenerSettings, replaced *rule, given []elbtypes.Action) ([]elbtypes.Action, error) {
+	if len(given) != 1 || !oneOf(given[0].Type, "forward", "redirect", "fixed-response") {
 		return nil, fail("InvalidLoadBalancerAction", "a rule takes exactly one forward, redirect or fixed-response action")
 	}
 	a := given[0]
@@ -148,7 +139,7 @@ func (c *Cloud) checkAttachment(b *balancer, on listenerSettings, replaced *rule
 }
 
 func (r *rule) forwardsTo() []elbtypes.TargetGroupTuple {
-	return value(r.actions[0].ForwardConfig).TargetGroups
+	return value(r.lastAction().ForwardConfig).TargetGroups
 }
 
 // groupsInUse returns the ARNs that the balancer's rules forward to, leaving one rule out.

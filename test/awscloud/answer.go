@@ -22,6 +22,12 @@ type Answer struct {
 	Status                      int
 	Location, ContentType, Body string
 
+	// The above is for a client that passes Gate, and has a certificate from TrustStore if that is set.
+	Gate       Gate
+	TrustStore string
+	// Forwarded is the host, path and query that a target gets.
+	Forwarded string
+
 	// Rule is the ARN of the rule that matched, and Certificate that of the certificate for the request's host.
 	Rule, Certificate string
 }
@@ -66,15 +72,15 @@ func (c *Cloud) answer(b *balancer, request model.Request) Answer {
 		return Answer{Refused: true}
 	}
 	r := l.ruleFor(request)
-	answer := Answer{Rule: r.id}
+	answer := Answer{Rule: r.id, Gate: r.gate(), TrustStore: l.clients.trustStore, Forwarded: r.transformed(request)}
 	if l.protocol == "HTTPS" {
 		answer.Certificate = c.certificateFor(l, request.Host).id
 	}
-	if response := r.actions[0].FixedResponseConfig; response != nil {
+	if response := r.lastAction().FixedResponseConfig; response != nil {
 		answer.Status, _ = strconv.Atoi(*response.StatusCode) // checked when it was stored
 		answer.ContentType, answer.Body = value(response.ContentType), value(response.MessageBody)
 	}
-	if redirect := r.actions[0].RedirectConfig; redirect != nil {
+	if redirect := r.lastAction().RedirectConfig; redirect != nil {
 		answer.Status, _ = strconv.Atoi(strings.TrimPrefix(string(redirect.StatusCode), "HTTP_"))
 		answer.Location = location(*redirect, request)
 	}

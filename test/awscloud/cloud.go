@@ -83,6 +83,7 @@ type Cloud struct {
 	instances      map[string]*netInterface // the primary one
 	addresses      map[netip.Addr]*netInterface
 	certificates   map[string]*certificate
+	trustStores    map[string]*record
 	webACLs        map[string]bool
 	protections    map[string]*protection
 	subscribed     bool
@@ -96,6 +97,7 @@ func New(t T, options Options) *Cloud {
 		balancers: map[string]*balancer{}, listeners: map[string]*listener{}, rules: map[string]*rule{}, groups: map[string]*targetGroup{},
 		vpcs: map[string]*vpc{}, subnets: map[string]*subnet{}, securityGroups: map[string]*securityGroup{},
 		interfaces: map[string]*netInterface{}, instances: map[string]*netInterface{}, addresses: map[netip.Addr]*netInterface{},
+		trustStores:  map[string]*record{},
 		certificates: map[string]*certificate{}, webACLs: map[string]bool{}, protections: map[string]*protection{}, health: map[string]TargetState{},
 	}
 	if options.Network != nil {

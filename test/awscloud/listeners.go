@@ -30,6 +30,7 @@ type listenerSettings struct {
 	port                   int32
 	protocol               elbtypes.ProtocolEnum
 	tlsPolicy, certificate string
+	clients                clientChecks
 }
 
 func (c *Cloud) listener(arn *string) (*listener, error) {
@@ -46,10 +47,10 @@ func (b *balancer) listenerOn(port int32) *listener {
 }
 
 func (l *listener) present() elbtypes.Listener {
-	shown := elbtypes.Listener{ListenerArn: &l.id, LoadBalancerArn: &l.balancer.id, Port: &l.port, Protocol: l.protocol, DefaultActions: l.fallback.actions}
+	shown := elbtypes.Listener{ListenerArn: &l.id, LoadBalancerArn: &l.balancer.id, Port: &l.port, Protocol: l.protocol, DefaultActions: l.fallback.shownActions()}
 	if l.protocol == "HTTPS" {
 		shown.SslPolicy, shown.Certificates = &l.tlsPolicy, []elbtypes.Certificate{{CertificateArn: &l.certificate}}
-		shown.MutualAuthentication = &elbtypes.MutualAuthenticationAttributes{Mode: new("off")}
+		shown.MutualAuthentication = l.clients.present()
 	}
 	return shown
 }
@@ -90,13 +91,16 @@ func (c *Cloud) onlyCertificate(certificates []elbtypes.Certificate) (string, er
 }
 
 func (c *Cloud) createListener(in *elb.CreateListenerInput) (*elb.CreateListenerOutput, error) {
-	if in.MutualAuthentication != nil || len(in.AlpnPolicy) > 0 {
-		return nil, notEmulated("mutual TLS and ALPN")
+	if len(in.AlpnPolicy) > 0 {
+		return nil, notEmulated("ALPN")
 	}
 	b, err := c.balancer(in.LoadBalancerArn)
 	settings, settingsErr := c.withTLS(listenerSettings{port: value(in.Port), protocol: in.Protocol}, in.SslPolicy, in.Certificates)
 	tags, tagsErr := withELBTags(nil, in.Tags)
 	if err := first(err, settingsErr, tagsErr); err != nil {
+		return nil, err
+	}
+	if settings, err = c.withClientChecks(b, settings, in.MutualAuthentication); err != nil {
 		return nil, err
 	}
 	actions, err := c.acceptActions(b, settings, nil, in.DefaultActions)
@@ -147,11 +151,14 @@ func (c *Cloud) modifyListener(in *elb.ModifyListenerInput) (*elb.ModifyListener
 	if err != nil {
 		return nil, err
 	}
-	if in.MutualAuthentication != nil || len(in.AlpnPolicy) > 0 || !oneOf(in.Protocol, "", l.protocol) || !oneOf(value(in.Port), 0, l.port) {
-		return nil, notEmulated("mutual TLS, ALPN, and changing a listener's port or protocol")
+	if len(in.AlpnPolicy) > 0 || !oneOf(in.Protocol, "", l.protocol) || !oneOf(value(in.Port), 0, l.port) {
+		return nil, notEmulated("ALPN, and changing a listener's port or protocol")
 	}
 	settings, err := c.withTLS(l.listenerSettings, in.SslPolicy, in.Certificates)
 	if err != nil {
+		return nil, err
+	}
+	if settings, err = c.withClientChecks(l.balancer, settings, in.MutualAuthentication); err != nil {
 		return nil, err
 	}
 	actions := l.fallback.actions

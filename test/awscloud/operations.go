@@ -71,6 +71,8 @@ var operations = tableOf(
 	answering((*Cloud).deleteEC2Tags),
 	answering((*Cloud).listCertificates),
 	answering((*Cloud).describeCertificate),
+	answering((*Cloud).describeTrustStores),
+	answering((*Cloud).listWebACLs),
 	answering((*Cloud).getWebACL),
 	answering((*Cloud).getWebACLForResource),
 	answering((*Cloud).associateWebACL),

@@ -1,6 +1,9 @@
 package awscloud
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/shield"
@@ -36,6 +39,19 @@ func presentWebACL(arn string) *waftypes.WebACL {
 		return nil
 	}
 	return &waftypes.WebACL{ARN: &arn, Name: &name, Id: &id}
+}
+
+func (c *Cloud) listWebACLs(in *wafv2.ListWebACLsInput) (*wafv2.ListWebACLsOutput, error) {
+	limit := *cmp.Or(in.Limit, new(int32(100)))
+	if limit < 1 || limit > 100 {
+		return nil, fail("WAFInvalidParameterException", "Limit must be between 1 and 100")
+	}
+	all := keep(slices.Sorted(maps.Keys(c.webACLs)), func(string) bool { return in.Scope == waftypes.ScopeRegional })
+	some, next := page(c, all, func(arn string) string { return arn }, in.NextMarker, int(limit))
+	return &wafv2.ListWebACLsOutput{NextMarker: next, WebACLs: each(some, func(arn string) waftypes.WebACLSummary {
+		acl := presentWebACL(arn)
+		return waftypes.WebACLSummary{ARN: acl.ARN, Name: acl.Name, Id: acl.Id}
+	})}, nil
 }
 
 func (c *Cloud) getWebACL(in *wafv2.GetWebACLInput) (*wafv2.GetWebACLOutput, error) {

@@ -20,6 +20,7 @@ type rule struct {
 	priority   int32
 	conditions []condition
 	actions    []elbtypes.Action
+	transforms []elbtypes.RuleTransform
 }
 
 func (c *Cloud) rule(arn *string) (*rule, error) { return find(c, c.rules, value(arn), "RuleNotFound") }
@@ -46,20 +47,17 @@ func (r *rule) priorityText() string {
 
 func (r *rule) present() elbtypes.Rule {
 	return elbtypes.Rule{
-		RuleArn: &r.id, Priority: new(r.priorityText()), IsDefault: new(r.priority == 0), Actions: r.actions,
+		RuleArn: &r.id, Priority: new(r.priorityText()), IsDefault: new(r.priority == 0), Actions: r.shownActions(), Transforms: r.transforms,
 		Conditions: each(r.conditions, func(c condition) elbtypes.RuleCondition { return c.shown }),
 	}
 }
 
 func (c *Cloud) createRule(in *elb.CreateRuleInput) (*elb.CreateRuleOutput, error) {
-	if len(in.Transforms) > 0 {
-		return nil, notEmulated("transforms")
-	}
 	priority := value(in.Priority)
 	l, err := c.listener(in.ListenerArn)
 	conditions, conditionsErr := c.acceptConditions(in.Conditions)
 	tags, tagsErr := withELBTags(nil, in.Tags)
-	if err := first(err, conditionsErr, tagsErr, inRange("Priority", priority, 1, maxPriority)); err != nil {
+	if err := first(err, conditionsErr, tagsErr, checkTransforms(in.Transforms), inRange("Priority", priority, 1, maxPriority)); err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(l.rules, func(r *rule) bool { return r.priority == priority }) {
@@ -77,7 +75,7 @@ func (c *Cloud) createRule(in *elb.CreateRuleInput) (*elb.CreateRuleOutput, erro
 		return nil, err
 	}
 	r := c.addRule(l, tags)
-	r.priority, r.conditions, r.actions = priority, conditions, actions
+	r.priority, r.conditions, r.actions, r.transforms = priority, conditions, actions, in.Transforms
 	l.rules = append(l.rules, r)
 	l.sortRules()
 	return &elb.CreateRuleOutput{Rules: []elbtypes.Rule{r.present()}}, nil
@@ -113,11 +111,11 @@ func (c *Cloud) editableRule(arn *string) (*rule, error) {
 }
 
 func (c *Cloud) modifyRule(in *elb.ModifyRuleInput) (*elb.ModifyRuleOutput, error) {
-	if len(in.Transforms) > 0 {
-		return nil, notEmulated("transforms")
+	if len(in.Transforms) > 0 && in.ResetTransforms != nil {
+		return nil, invalid("Transforms and ResetTransforms cannot both be specified")
 	}
 	r, err := c.editableRule(in.RuleArn)
-	if err != nil {
+	if err := first(err, checkTransforms(in.Transforms)); err != nil {
 		return nil, err
 	}
 	conditions, actions := r.conditions, r.actions
@@ -132,6 +130,9 @@ func (c *Cloud) modifyRule(in *elb.ModifyRuleInput) (*elb.ModifyRuleOutput, erro
 		}
 	}
 	r.conditions, r.actions = conditions, actions
+	if len(in.Transforms) > 0 || value(in.ResetTransforms) {
+		r.transforms = in.Transforms
+	}
 	return &elb.ModifyRuleOutput{Rules: []elbtypes.Rule{r.present()}}, nil
 }
 

@@ -2,6 +2,7 @@ package awscloud
 
 import (
 	"crypto/tls"
+	"net/http"
 	"net/netip"
 
 	"github.com/loadline-io/loadline/internal/dataplane"
@@ -60,6 +61,10 @@ func (c *Cloud) stopServing() {
 func (c *Cloud) route(b *balancer, request model.Request) providers.Answer {
 	defer c.lock()()
 	answer := c.answer(b, request)
+	// There is no identity provider to sign in at, and no client certificate is asked for.
+	if answer.TrustStore != "" || answer.Gate.Type != "" && !answer.Gate.AllowsAnonymous {
+		return providers.Answer{Rule: answer.Rule, Status: http.StatusUnauthorized}
+	}
 	return providers.Answer{
 		Refused: answer.Refused, Rule: answer.Rule, Status: answer.Status, Location: answer.Location, ContentType: answer.ContentType, Body: answer.Body,
 		Backends: each(answer.Groups, func(s Share) providers.Share {

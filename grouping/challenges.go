@@ -1,0 +1,40 @@
+package grouping
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// lendToSolvers covers an Ingress that waits for its first certificate. The solver that is to get
+// that certificate makes the balancer, and must make the one that the Ingress asks for.
+func lendToSolvers(in Input) {
+	for i := range in.Candidates {
+		solver := &in.Candidates[i]
+		if len(solver.Routes) == 0 || slices.ContainsFunc(solver.Routes, func(r model.Route) bool { return !r.Challenge }) {
+			continue
+		}
+		for _, waiting := range slices.SortedFunc(slices.Values(in.Waiting), func(a, b model.Member) int { return a.CompareAge(&b) }) {
+			if waiting.Ref.Namespace != solver.Ref.Namespace || !slices.Contains(waiting.HostNames(), solver.Routes[0].Hosts[0].Value) {
+				continue
+			}
+			own, lent := &solver.Settings, waiting.Settings
+			own.Scheme, own.Name, own.IPFamily = cmp.Or(own.Scheme, lent.Scheme), cmp.Or(own.Name, lent.Name), cmp.Or(own.IPFamily, lent.IPFamily)
+			if len(own.AWS.Subnets)+len(own.AWS.SubnetTags) == 0 {
+				own.AWS.Subnets, own.AWS.SubnetTags = lent.AWS.Subnets, lent.AWS.SubnetTags
+			}
+		}
+	}
+}
+
+// advanceChallenges moves each challenge ahead of the routes of its namespace, or of its order value, that would take its requests.
+func advanceChallenges(ordered []entry) {
+	for i := range ordered {
+		if mover := ordered[i]; mover.Challenge {
+			pass(ordered[:i+1], func(e entry) bool {
+				return (e.Owner.Namespace == mover.Owner.Namespace || e.member.Order == mover.member.Order) && e.mayOverlap(mover)
+			}, func(entry) bool { return false })
+		}
+	}
+}

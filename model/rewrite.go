@@ -1,0 +1,41 @@
+package model
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Rewrites change a request after it has matched, and before it is forwarded.
+type Rewrites struct {
+	// Host is for the Host header, and URL for the path and query.
+	Host, URL Rewrite
+}
+
+// Rewrite replaces what an expression matches. $1 to $9 in Replace stand for its groups. The zero value changes nothing.
+type Rewrite struct {
+	Regex, Replace string
+}
+
+var groupReference = regexp.MustCompile(`\$([0-9])`)
+
+// Apply returns the text as it is if the expression does not match.
+func (r Rewrite) Apply(text string) string {
+	regex, err := regexp.Compile(r.Regex)
+	if r.Regex == "" || err != nil {
+		return text
+	}
+	match := regex.FindStringSubmatchIndex(text)
+	if match == nil {
+		return text
+	}
+	return text[:match[0]] + string(regex.ExpandString(nil, groupReference.ReplaceAllString(r.Replace, "$${$1}"), text, match)) + text[match[1]:]
+}
+
+// Apply gives the host, path and query that the backend sees, or nothing if they are the request's own.
+func (r Rewrites) Apply(request Request) string {
+	url := strings.TrimSuffix(request.Path+"?"+request.Query, "?")
+	if rewritten := r.Host.Apply(request.Host) + r.URL.Apply(url); rewritten != request.Host+url {
+		return rewritten
+	}
+	return ""
+}

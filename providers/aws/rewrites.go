@@ -1,0 +1,38 @@
+package aws
+
+import (
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+func transformsInput(rewrites model.Rewrites) (transforms []elbtypes.RuleTransform) {
+	input := func(r model.Rewrite) []elbtypes.RewriteConfig {
+		return []elbtypes.RewriteConfig{{Regex: &r.Regex, Replace: &r.Replace}}
+	}
+	if rewrites.Host.Regex != "" {
+		transforms = append(transforms, elbtypes.RuleTransform{
+			Type: elbtypes.TransformTypeEnumHostHeaderRewrite, HostHeaderRewriteConfig: &elbtypes.HostHeaderRewriteConfig{Rewrites: input(rewrites.Host)},
+		})
+	}
+	if rewrites.URL.Regex != "" {
+		transforms = append(transforms, elbtypes.RuleTransform{
+			Type: elbtypes.TransformTypeEnumUrlRewrite, UrlRewriteConfig: &elbtypes.UrlRewriteConfig{Rewrites: input(rewrites.URL)},
+		})
+	}
+	return transforms
+}
+
+func (a *action) parseTransforms(transforms []elbtypes.RuleTransform) {
+	for _, transform := range transforms {
+		into, given := &a.rewrites.URL, valueOf(transform.UrlRewriteConfig).Rewrites
+		if transform.HostHeaderRewriteConfig != nil {
+			into, given = &a.rewrites.Host, transform.HostHeaderRewriteConfig.Rewrites
+		}
+		if len(given) == 1 {
+			*into = model.Rewrite{Regex: valueOf(given[0].Regex), Replace: valueOf(given[0].Replace)}
+		} else {
+			a.altered = true
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package aws
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/wafv2"
+	waftypes "github.com/aws/aws-sdk-go-v2/service/wafv2/types"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+var webACLNameSyntax = regexp.MustCompile(`^` + model.WebACLByName + `[\w-]{1,128}$`)
+
+func isWebACLName(reference string) bool { return strings.HasPrefix(reference, model.WebACLByName) }
+
+// isWebACL reports whether an ARN is the one that a name or an ARN stands for.
+func isWebACL(id, reference string) bool {
+	return id == reference || isWebACLName(reference) && strings.Contains(id, ":regional/webacl/"+strings.TrimPrefix(reference, model.WebACLByName)+"/")
+}
+
+func (d *Driver) findWebACL(ctx context.Context, reference string) lookup[string] {
+	return d.lookups.webACLs.get(ctx, reference, nil, func(ctx context.Context, _ string) lookup[string] {
+		input := &wafv2.ListWebACLsInput{Scope: waftypes.ScopeRegional, Limit: new(int32(100))}
+		for {
+			page, err := d.waf.ListWebACLs(ctx, input)
+			if err != nil {
+				return lookup[string]{err: err}
+			}
+			for _, acl := range page.WebACLs {
+				if id := valueOf(acl.ARN); isWebACL(id, reference) {
+					return found(id)
+				}
+			}
+			if input.NextMarker = page.NextMarker; valueOf(page.NextMarker) == "" || len(page.WebACLs) == 0 {
+				return lookup[string]{}
+			}
+		}
+	})
+}
+
+// webACLARN looks up a name that stays in force although no member asks for it, and so was not resolved.
+func (w write) webACLARN(ctx context.Context, reference string) (string, error) {
+	if !isWebACLName(reference) {
+		return reference, nil
+	}
+	acl := w.findWebACL(ctx, reference)
+	if acl.err == nil && !acl.found {
+		return "", refusal(model.ResourceNotFound, nil, "web ACL %s does not exist in this region; name one that does", reference)
+	}
+	return acl.value, acl.err
+}
