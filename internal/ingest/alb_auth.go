@@ -24,32 +24,32 @@ var albAuthAnnotations = []annotation{
 	authAnnotation(annotation{
 		name: "auth-type", values: "`none`, `oidc`, `cognito`", initial: "`none`", exposure: true, authenticates: true, harmless: emptyOr("none"),
 		doc: "Makes users sign in. Plain HTTP is redirected to HTTPS, or else answers 403.",
-	}, func(a *authDraft, at sourced) (err error) {
-		if at.text != "" {
-			a.kind.field = at.field
-			a.kind.text, err = oneOf(at.text, "none", "oidc", "cognito")
+	}, func(a *authDraft, at written) (err error) {
+		if at.value != "" {
+			a.kind = at
+			a.kind.value, err = oneOf(at.value, "none", "oidc", "cognito")
 		}
 		return err
 	}),
 	authAnnotation(annotation{
 		name: "auth-idp-oidc", values: "JSON", doc: "The OIDC provider, and the Secret that holds `clientID` and `clientSecret`.",
-	}, func(a *authDraft, at sourced) error { a.oidc = at; return nil }),
+	}, func(a *authDraft, at written) error { a.oidc = at; return nil }),
 	authAnnotation(annotation{name: "auth-idp-cognito", values: "JSON", doc: "The Cognito user pool."},
-		func(a *authDraft, at sourced) error { a.cognito = at; return nil }),
+		func(a *authDraft, at written) error { a.cognito = at; return nil }),
 	authAnnotation(annotation{
 		name: "auth-on-unauthenticated-request", values: "`authenticate`, `allow`, `deny`", initial: "`authenticate`",
 		doc: "What becomes of a request with no session.",
-	}, func(a *authDraft, at sourced) (err error) {
-		a.unauthenticated, err = oneOf(at.text, model.SignIn, model.AllowAnonymous, model.DenyAnonymous)
+	}, func(a *authDraft, at written) (err error) {
+		a.unauthenticated, err = oneOf(at.value, model.SignIn, model.AllowAnonymous, model.DenyAnonymous)
 		return err
 	}),
 	authAnnotation(annotation{name: "auth-scope", values: "scopes, separated by spaces", initial: "`openid`", doc: "What is asked of the provider."},
-		func(a *authDraft, at sourced) error { a.scope = at.text; return nil }),
+		func(a *authDraft, at written) error { a.scope = at.value; return nil }),
 	authAnnotation(annotation{name: "auth-session-cookie", values: "name", initial: "`AWSELBAuthSessionCookie`", doc: "The session's cookie."},
-		func(a *authDraft, at sourced) error { a.cookie = at.text; return nil }),
+		func(a *authDraft, at written) error { a.cookie = at.value; return nil }),
 	authAnnotation(annotation{name: "auth-session-timeout", values: "1 to 604800", initial: "604800", doc: "How many seconds a session lasts."},
-		func(a *authDraft, at sourced) (err error) {
-			a.timeout, err = parseInt(at.text, 1, longestSeconds)
+		func(a *authDraft, at written) (err error) {
+			a.timeout, err = parseInt(at.value, 1, longestSeconds)
 			return err
 		}),
 	{
@@ -62,22 +62,19 @@ var albAuthAnnotations = []annotation{
 	},
 }
 
-// sourced is an annotation's value, with where a finding about it points.
-type sourced struct{ text, field string }
-
 // authDraft holds the auth annotations of an Ingress, or those with a Service's laid over them.
 type authDraft struct {
-	kind, oidc, cognito sourced
+	kind, oidc, cognito written
 	unauthenticated     model.Unauthenticated
 	scope, cookie       string
 	timeout             int32
 }
 
-func (a authDraft) signsIn() bool { return a.kind.text != "" && a.kind.text != "none" }
+func (a authDraft) signsIn() bool { return a.kind.value != "" && a.kind.value != "none" }
 
-func authAnnotation(a annotation, read func(*authDraft, sourced) error) annotation {
+func authAnnotation(a annotation, read func(*authDraft, written) error) annotation {
 	a.backendSetting, a.onlyPeer = model.BackendAuthentication, true
-	a.readBackend = func(b *backendDraft, value string) error { return read(&b.auth, sourced{value, b.field}) }
+	a.readBackend = func(b *backendDraft, _ string) error { return read(&b.auth, b.at) }
 	return a
 }
 
@@ -112,14 +109,14 @@ func (d *draft) authenticate(route *model.Route) {
 }
 
 func (d *draft) authentication(asked authDraft) *model.Authentication {
-	if idp := cmp.Or(asked.oidc, asked.cognito); asked.kind.text == "" && idp.text != "" {
+	if idp := cmp.Or(asked.oidc, asked.cognito); asked.kind.value == "" && idp.value != "" {
 		d.warn(model.IgnoredSetting, idp.field, "nobody has to sign in without %sauth-type; set that to oidc or cognito", albPrefix)
 	}
 	if !asked.signsIn() {
 		return d.jwt
 	}
 	idp, read := asked.oidc, d.readOIDC
-	if asked.kind.text == "cognito" {
+	if asked.kind.value == "cognito" {
 		idp, read = asked.cognito, d.readCognito
 	}
 	auth := &model.Authentication{Field: cmp.Or(idp.field, asked.kind.field), OIDC: &model.OIDC{}, Session: model.Session{
@@ -128,11 +125,11 @@ func (d *draft) authentication(asked authDraft) *model.Authentication {
 	switch {
 	case d.jwt != nil:
 		d.refuse(model.InvalidAnnotation, d.jwt.Field, "a route cannot both validate tokens and sign users in; remove this, or %sauth-type", albPrefix)
-	case idp.text == "":
-		d.refuse(model.InvalidAnnotation, asked.kind.field, "auth-type %[1]s needs a provider; add %[2]sauth-idp-%[1]s", asked.kind.text, albPrefix)
+	case idp.value == "":
+		d.report(asked.kind, true, model.InvalidAnnotation, "it needs a provider; add "+albPrefix+"auth-idp-"+asked.kind.value)
 	default:
-		if err := read(auth, idp.text); err != nil {
-			d.refuse(model.InvalidAnnotation, idp.field, "%v", err)
+		if err := read(auth, idp.value); err != nil {
+			d.report(idp, true, model.InvalidAnnotation, err.Error())
 		}
 	}
 	return auth

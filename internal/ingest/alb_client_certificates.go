@@ -24,15 +24,16 @@ func readClientCertificates(d *draft, value string) error {
 		return err
 	}
 	d.warnUnknownKey(d.field, unknownKey)
-	d.clientCertificates = map[int32]model.ClientCertificates{}
+	ports := map[int32]model.ClientCertificates{}
 	for i, entry := range entries {
-		if _, seen := d.clientCertificates[entry.Port]; seen {
+		if _, seen := ports[entry.Port]; seen {
 			return fmt.Errorf("port %d is listed twice; keep one", entry.Port)
 		}
-		if d.clientCertificates[entry.Port], err = entry.model(); err != nil {
+		if ports[entry.Port], err = entry.model(); err != nil {
 			return fmt.Errorf("entry %d: %w", i+1, err)
 		}
 	}
+	d.clientCertificates = ports
 	return nil
 }
 
@@ -88,7 +89,7 @@ func (d *draft) keepOffPlainHTTP(route *model.Route) {
 		route.Action.Authentication = nil // it is itself the redirect to HTTPS, and is served nowhere else
 	case hasHTTPS:
 		route.RedirectPort = cmp.Or(route.RedirectPort, secure.Number)
-	default:
+	case !model.AnyRefuses(d.findings):
 		d.fault(model.InvalidAnnotation, route.Field,
 			"authentication needs HTTPS, so this route answers 403; serve it on an HTTPS port, with spec.tls or %slisten-ports", albPrefix)
 		route.Action = model.Action{Respond: &model.Response{Status: 403, ContentType: "text/plain", Body: "Authentication needs HTTPS"}}

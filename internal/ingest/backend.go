@@ -17,8 +17,9 @@ import (
 // backendDraft is a backend being read, with what can be resolved only once its Service is known.
 type backendDraft struct {
 	model.Backend
-	// field is where the setting being read was written.
+	// field is where the setting being read was written, and at is that annotation.
 	field               string
+	at                  written
 	probePortName       string
 	drainFromAttributes bool
 	auth                authDraft
@@ -28,7 +29,7 @@ func (b *backendDraft) readAnnotation(a *annotation, at written) error {
 	if a.readBackend == nil {
 		return nil
 	}
-	b.field, b.Fields[a.backendSetting] = at.field, at.field
+	b.at, b.field, b.Fields[a.backendSetting] = at, at.field, at.field
 	return a.readBackend(b, at.value)
 }
 
