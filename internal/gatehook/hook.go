@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"slices"
@@ -49,6 +50,7 @@ func (h *Hook) Start(ctx context.Context) error {
 	}
 	server := &http.Server{
 		Handler: &admission.Webhook{Handler: admission.HandlerFunc(h.admit)}, ReadHeaderTimeout: 10 * time.Second,
+		ErrorLog:  slog.NewLogLogger(logr.ToSlogHandler(h.Logger), slog.LevelWarn),
 		TLSConfig: &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return h.certificate.Load(), nil }},
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() }) // the API server then admits pods without us

@@ -29,6 +29,8 @@ type Options struct {
 	Provisioning time.Duration
 	// FirstCheck is how long a new target is initial.
 	FirstCheck time.Duration
+	// DrainLag is how long a deregistered target goes on getting new requests.
+	DrainLag time.Duration
 	// Linger is how long a deleted balancer's interfaces hold its security groups.
 	Linger time.Duration
 	// Lag is the number of calls after a create that do not see the new resource.

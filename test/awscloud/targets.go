@@ -36,8 +36,8 @@ type target struct {
 	address    netip.Addr
 	zone       string
 	registered time.Time
-	// drained is when a deregistered target goes.
-	drained time.Time
+	// A deregistered target gets no new request from left on, and goes when it has drained.
+	left, drained time.Time
 }
 
 func (t *target) draining() bool { return !t.drained.IsZero() }
@@ -79,7 +79,7 @@ func (c *Cloud) targetsOf(g *targetGroup, user *balancer) []Target {
 		shown := Target{ID: t.id, Address: netip.AddrPortFrom(t.address, uint16(t.port)), State: Healthy, Blocked: user != nil && !c.reaches(user, t.address, t.port)}
 		probePort, _ := strconv.Atoi(*g.settings.HealthCheckPort) // zero for the traffic port
 		switch {
-		case t.draining():
+		case t.draining() && !now.Before(t.left):
 			shown.State = Draining
 		case user == nil || !user.serves(t.zone):
 			shown.State = Unused
@@ -180,7 +180,8 @@ func (c *Cloud) deregisterTargets(in *elb.DeregisterTargetsInput) (*elb.Deregist
 	seconds, _ := strconv.Atoi(g.attributes[drainAttribute]) // checked when it was set
 	for _, description := range in.Targets {
 		if t := g.targets[keyOf(g, description)]; t != nil && !t.draining() {
-			t.drained = c.now().Add(time.Duration(seconds) * time.Second)
+			t.left = c.now().Add(c.options.DrainLag)
+			t.drained = t.left.Add(time.Duration(seconds) * time.Second)
 		}
 	}
 	return &elb.DeregisterTargetsOutput{}, nil

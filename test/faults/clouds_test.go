@@ -33,10 +33,14 @@ type awsAccount struct {
 	network        awscloud.Network
 	node           awscloud.Node
 	callsPerSecond float64
+	takeOver       []string
 }
 
-func newAWS(w *world) *awsAccount {
-	a := &awsAccount{Cloud: awscloud.New(w, awscloud.Options{}), ctx: w.Context(), callsPerSecond: 10_000}
+func newAWS(w *world) *awsAccount { return newAWSWith(w, awscloud.Options{}, pods) }
+
+func newAWSWith(w *world, options awscloud.Options, pods int) *awsAccount {
+	options.ClusterTagPolicy = true
+	a := &awsAccount{Cloud: awscloud.New(w, options), ctx: w.Context(), callsPerSecond: 10_000}
 	a.network = a.AddNetwork("prod", "staging")
 	a.node = a.AddNode(a.network, pods)
 	faults := map[fault]awscloud.Fault{throttled: awscloud.Throttled(), serverError: awscloud.ServerError(), replyLost: awscloud.ReplyLost()}
@@ -49,7 +53,7 @@ func newAWS(w *world) *awsAccount {
 func (w *world) aws() *awsAccount { return w.cloud.(*awsAccount) }
 
 func (a *awsAccount) driver(client string, install model.Install) providers.Driver {
-	return must(aws.New(a.ctx, aws.Options{Install: install, VPCID: a.network.VPC, SDK: a.Config(client), CallsPerSecond: a.callsPerSecond}))
+	return must(aws.New(a.ctx, aws.Options{Install: install, VPCID: a.network.VPC, SDK: a.Config(client), CallsPerSecond: a.callsPerSecond, TakeOver: a.takeOver}))
 }
 
 func (a *awsAccount) pod(i int) netip.Addr { return a.node.PodAddresses[i] }

@@ -13,10 +13,12 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/controllers"
+	"github.com/loadline-io/loadline/internal/peerapi"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
@@ -37,6 +39,7 @@ func TestMain(m *testing.M) {
 	if kube, err = cluster.Start(); err != nil {
 		log.Fatal(err)
 	}
+	must(0, kube.InstallCRD(peerapi.ELBv2.WithKind("TargetGroupBinding"), "targetgroupbindings", apiextensionsv1.NamespaceScoped))
 	m.Run()
 	if err := kube.Stop(); err != nil {
 		log.Print(err)
