@@ -4,6 +4,7 @@ package grouping
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/loadline-io/loadline/model"
@@ -60,6 +61,8 @@ type Input struct {
 	// Name is the first balancer's, which consent to replace them must quote.
 	Name       string
 	Candidates []Candidate
+	// Services means that the candidates ask for whole ports.
+	Services bool
 	// Frozen members have resources on the balancer, but what they ask for is unknown.
 	Frozen []model.Ref
 	// Waiting members would be here but for a fault. They are incomplete.
@@ -105,14 +108,20 @@ type Result struct {
 func Compose(in Input) Result {
 	in.Candidates = slices.SortedFunc(slices.Values(in.Candidates), func(a, b Candidate) int { return a.CompareAge(&b.Member) })
 	lendToSolvers(in)
+	var lostPorts map[model.Ref][]string
+	var clashes []model.Finding
+	if in.Services {
+		in, lostPorts, clashes = settlePorts(in)
+	}
 	settled := settle(in)
 	if model.AnyRefuses(settled.findings) {
 		return Result{Findings: settled.findings}
 	}
 	members, findings := placeRoutes(in.Candidates, settled.settings)
 	lost, conflicts := resolveConflicts(in, members)
+	maps.Copy(lost, lostPorts)
 	placement := place(in, members, settled.settings)
-	findings = slices.Concat(settled.findings, findings, conflicts, placement.findings)
+	findings = slices.Concat(settled.findings, findings, clashes, conflicts, placement.findings)
 	if model.AnyRefuses(findings) {
 		return Result{Findings: findings}
 	}
@@ -133,7 +142,9 @@ func Compose(in Input) Result {
 func (p *placement) furnish(r *room, settled *settlement) (Placed, []model.Finding) {
 	balancer := Placed{Balancer: model.Balancer{ID: model.ID{Ordinal: r.Ordinal}, Settings: settled.settings, Origins: settled.origins, Usage: r.books.usage()}}
 	if r.Ordinal > 0 {
-		balancer.Settings.Name = "" // the first has it
+		// The first has the name and the addresses.
+		nlb := &balancer.Settings.AWS.NLB
+		balancer.Settings.Name, nlb.ElasticIPs, nlb.PrivateAddresses, nlb.IPv6Addresses, nlb.SourceNATPrefixes = "", nil, nil, nil, nil
 	}
 	var members []model.Member
 	for i, member := range p.members {

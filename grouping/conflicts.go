@@ -17,6 +17,8 @@ type contest struct {
 	match string
 }
 
+const defaultMatch = "default"
+
 // digest is stored in Balancer objects, so it must not change.
 func (c contest) digest() string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %t %s", c.port.Number, c.port.Private, c.match))
@@ -26,7 +28,7 @@ func (c contest) digest() string {
 // matchOf is the same for routes that the provider would match alike.
 func matchOf(route model.Route, order int, capabilities model.Capabilities) string {
 	if route.Default {
-		return "default"
+		return defaultMatch
 	}
 	var parts []string
 	for _, host := range route.Hosts {
@@ -129,6 +131,9 @@ func (c *Candidate) withoutLost(member model.Member, capabilities model.Capabili
 			kept = append(kept, route)
 		}
 	}
+	if member.Ref.Kind == model.ServiceKind {
+		return withStreams(member, kept)
+	}
 	member.Routes = kept
 	return member.WithUsedBackends()
 }
@@ -178,6 +183,9 @@ func (j conflictJudge) serves(i int, c contest) bool {
 		for _, route := range candidate.Held.Routes {
 			for _, port := range route.Ports {
 				j.held[i][contest{port, matchOf(route, candidate.Held.Order, j.in.Capabilities)}] = true
+				if route.IsStream() {
+					j.held[i][portContest(port.Number)] = true
+				}
 				if name, has := serverNameOf(route, port); has {
 					j.held[i][name] = true
 				}

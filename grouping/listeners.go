@@ -83,7 +83,7 @@ func buildListeners(members []model.Member, settings model.Settings, in Input) (
 			}
 			listener := byPort[port]
 			listener.Members = append(listener.Members, member.Ref)
-			if port.Protocol == model.HTTPS {
+			if port.Protocol.EndsTLS() {
 				listener.Certificates = append(listener.Certificates, member.Certificates...)
 			}
 		}

@@ -26,7 +26,7 @@ func (s *settlement) pinned(kind *settingKind) map[string]string {
 	settings := model.Settings{Scheme: pins.Scheme, AWS: model.AWSSettings{WebACL: pins.WebACL}, Ports: map[int32]model.PortSettings{}}
 	for number, open := range s.settings.Ports {
 		port := model.PortSettings{SourceRanges: pins.SourceRanges}
-		if open.Protocol == model.HTTPS {
+		if open.Protocol.EndsTLS() {
 			port.TLSPolicy = pins.TLSPolicy
 		}
 		settings.Ports[number] = port

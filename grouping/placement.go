@@ -48,7 +48,7 @@ type placement struct {
 // place lets what is serving keep its room. Then edits take theirs, and then newcomers, oldest first.
 func place(in Input, members []model.Member, settings model.Settings) *placement {
 	p := &placement{in: in, members: members, homes: make([]*room, len(members)), byHost: map[string]*room{}}
-	p.fixed = in.Fixed || settings.Name != "" && !in.SpillsByChoice
+	p.fixed = in.Fixed || (settings.Name != "" || settings.AWS.NLB.HasAddresses()) && !in.SpillsByChoice
 	for _, member := range members {
 		full, wide := p.cost(member)
 		p.full, p.wide = append(p.full, full), append(p.wide, wide)
@@ -163,6 +163,9 @@ func (p *placement) reserve(i int, settings model.Settings) (edit func()) {
 			short := r.books.lacks(share(r, home, full, wide), share(r, home, p.full[i], p.wide[i]), false)
 			if short != nil && candidate.Unchanged && len(candidate.gainedHosts()) == 0 {
 				p.forgo(i, short)
+			} else if short != nil && p.in.Services {
+				p.refuse(i, model.QuotaExceeded, "%s; make room there, or put new ports in a new Service", describeLack(short))
+				return
 			} else if short != nil {
 				p.refuse(i, model.QuotaExceeded, "%s; make room there, or put new hosts in a new Ingress", describeLack(short))
 				return
@@ -180,12 +183,19 @@ func (p *placement) forgo(i int, short *model.Usage) {
 	p.members[i] = p.in.Candidates[i].withoutLost(p.members[i], p.in.Capabilities)
 	p.full[i], p.wide[i] = p.cost(p.members[i])
 	p.forgone = append(p.forgone, i)
-	p.findings = append(p.findings, model.Fault(p.members[i].Ref, model.QuotaExceeded, "spec.rules",
+	p.findings = append(p.findings, model.Fault(p.members[i].Ref, model.QuotaExceeded, p.routesField(),
 		"a route that it had lost in a conflict is free now, but %s; make room there", describeLack(short)))
 }
 
 func (p *placement) refuse(i int, reason model.Reason, format string, args ...any) {
-	p.findings = append(p.findings, model.Refuse(p.members[i].Ref, reason, "spec.rules", format, args...))
+	p.findings = append(p.findings, model.Refuse(p.members[i].Ref, reason, p.routesField(), format, args...))
+}
+
+func (p *placement) routesField() string {
+	if p.in.Services {
+		return "spec.ports"
+	}
+	return "spec.rules"
 }
 
 func describeLack(short *model.Usage) string {

@@ -51,7 +51,7 @@ func (s *settlement) reserveForWaiting(kind *settingKind, unset model.Setting) m
 		for _, candidate := range s.in.Candidates {
 			if candidate.listensOn(kind, unset.Key) {
 				s.findings = append(s.findings, model.Warn(candidate.Ref, model.InheritedExposure, "metadata.annotations",
-					"it is served without the %s that %s asks for, since that Ingress has errors; mend it, or set the value here too", unset.SettingKey, member.Ref))
+					"it is served without the %s that %s asks for, since that %s has errors; mend it, or set the value here too", unset.SettingKey, member.Ref, member.Ref.Kind))
 			}
 		}
 		break

@@ -2,6 +2,7 @@ package grouping
 
 import (
 	"encoding/json"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,6 +50,8 @@ var settingKinds = []settingKind{
 		func(p *model.PortSettings) *string { return &p.TLSPolicy }),
 	perPort(settingKind{name: model.ClientCertificatesSetting, exposure: true, widens: trustsMore},
 		func(p *model.PortSettings) *model.ClientCertificates { return &p.ClientCertificates }),
+	perPort(settingKind{name: model.ALPNSetting},
+		func(p *model.PortSettings) *string { return &p.ALPN }),
 	single(settingKind{name: model.SubnetsSetting, lasting: true},
 		func(s *model.Settings) *[]string { return &s.AWS.Subnets }),
 	single(settingKind{name: model.SubnetTagsSetting, lasting: true},
@@ -66,6 +69,20 @@ var settingKinds = []settingKind{
 	keyed(settingKind{name: model.AttributeSetting},
 		func(s *model.Settings) *map[string]string { return &s.AWS.Attributes }),
 	{name: model.ListenerAttributeSetting, read: readListenerAttributes, write: writeListenerAttribute},
+	single(settingKind{name: model.ElasticIPsSetting, lasting: true},
+		func(s *model.Settings) *[]model.ElasticIP { return &s.AWS.NLB.ElasticIPs }),
+	single(settingKind{name: model.PrivateAddressesSetting, lasting: true},
+		func(s *model.Settings) *[]netip.Addr { return &s.AWS.NLB.PrivateAddresses }),
+	single(settingKind{name: model.IPv6AddressesSetting, lasting: true},
+		func(s *model.Settings) *[]netip.Addr { return &s.AWS.NLB.IPv6Addresses }),
+	single(settingKind{name: model.SourceNATSetting, lasting: true},
+		func(s *model.Settings) *model.Switch { return &s.AWS.NLB.SourceNAT }),
+	single(settingKind{name: model.SourceNATPrefixesSetting, lasting: true},
+		func(s *model.Settings) *[]netip.Prefix { return &s.AWS.NLB.SourceNATPrefixes }),
+	single(settingKind{name: model.PrivateLinkRulesSetting, exposure: true, widens: turnsOff},
+		func(s *model.Settings) *model.Switch { return &s.AWS.NLB.PrivateLinkRules }),
+	single(settingKind{name: model.UnguardedSetting},
+		func(s *model.Settings) *model.Switch { return &s.AWS.NLB.Unguarded }),
 	single(settingKind{name: model.ServiceTypeSetting},
 		func(s *model.Settings) *model.ServiceType { return &s.Cilium.ServiceType }),
 	// The API server lets no Service change its class.
@@ -175,6 +192,8 @@ func decode[T any](text string) T {
 
 func toInternet(from, to string) bool { return from != to && to == string(model.InternetFacing) }
 
+func turnsOff(from, to string) bool { return from != to && to == string(model.Off) }
+
 func dropsWebACL(from, to string) bool {
 	return from != "" && from != model.NoWebACL && (to == "" || to == model.NoWebACL)
 }
@@ -202,6 +221,8 @@ func spellsDefault(name model.SettingName, value string) bool {
 		return slices.Contains(decode[[]string](value), "0.0.0.0/0")
 	case model.ClientCertificatesSetting:
 		return decode[model.ClientCertificates](value).Mode == model.NoClientCertificates
+	case model.PrivateLinkRulesSetting:
+		return value == string(model.On)
 	case model.WebACLSetting:
 		return value == model.NoWebACL
 	case model.ShieldSetting, model.ManageBackendRulesSetting:

@@ -123,7 +123,7 @@ func (s *settlement) defaults(kind *settingKind) map[string]string {
 	kind.read(&defaults, func(key, value string) { values[key] = value })
 	if kind.name == model.TLSPolicySetting {
 		for number, port := range s.settings.Ports {
-			if port.Protocol == model.HTTPS {
+			if port.Protocol.EndsTLS() {
 				values[strconv.Itoa(int(number))] = s.in.Capabilities.DefaultTLSPolicy
 			}
 		}
@@ -151,7 +151,9 @@ func (s *settlement) current(kind *settingKind, key model.SettingKey) (setting m
 		return setting, cmp.Or(setting.From.Namespace, s.inForce.Founder), true
 	}
 	setting.SettingKey, setting.Default, owner = key, true, s.inForce.Founder
-	inForce = s.serving && !kind.free && s.in.InForce.Founder != ""
+	// A Service names only the attributes of its own listeners.
+	free := kind.free || s.in.Services && kind.name == model.ListenerAttributeSetting
+	inForce = s.serving && !free && s.in.InForce.Founder != ""
 	if kind.perPort {
 		_, wasOpen := s.before[protocolOf(key)]
 		inForce, owner = inForce && wasOpen, cmp.Or(s.decided[protocolOf(key)].From.Namespace, owner)
@@ -294,7 +296,7 @@ func (s *settlement) judge(kind *settingKind, setting model.Setting, a ask, bloc
 		source := "set by " + setting.From.String()
 		if setting.From.IsZero() || setting.Default {
 			_, owner, _ := s.current(kind, key)
-			source = "which an Ingress that it serves in namespace " + owner + " may change"
+			source = "which " + aOrAn(a.by.Ref.Kind) + " that it serves in namespace " + owner + " may change"
 		}
 		finding := model.Warn
 		if kind.exposure {
@@ -319,4 +321,11 @@ func show(value string) string {
 		return fmt.Sprintf("%.*s…", most, value)
 	}
 	return cmp.Or(value, "none")
+}
+
+func aOrAn(kind string) string {
+	if kind == model.ServiceKind {
+		return "a Service"
+	}
+	return "an Ingress"
 }

@@ -159,7 +159,7 @@ func (p *placement) warnOfSpill() (findings []model.Finding) {
 		if home.Ordinal > 0 && !told[home] && !p.in.Capabilities.SharedProxy {
 			told[home] = true
 			findings = append(findings, model.Warn(p.members[i].Ref, model.Spilled, "",
-				"the group outgrew a quota, so this Ingress is on a further balancer, which has its own address and its own cost"))
+				"the group outgrew a quota, so this %s is on a further balancer, which has its own address and its own cost", p.members[i].Ref.Kind))
 		}
 	}
 	return findings

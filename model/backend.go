@@ -118,7 +118,9 @@ type AWSBackend struct {
 type Probe struct {
 	Protocol Protocol
 	// Port is zero to probe each target on the port that it serves.
-	Port               int32
+	Port int32
+	// PortUnresolved means that the cluster has yet to choose the port.
+	PortUnresolved     bool
 	Host               string
 	Path               string
 	Interval           time.Duration

@@ -37,6 +37,8 @@ type Capabilities struct {
 	OfferedCertificates func(Member) []OfferedCertificate
 	// Quotas apply to each balancer.
 	Quotas []Quota
+	// ServiceQuotas take their place for a balancer of Services.
+	ServiceQuotas []Quota
 	// Cost says what a member would take from the quotas. Each route's Ports and Action
 	// are final: redirects are in place, and ports that it will not be served on are gone.
 	Cost func(Member) []Claim

@@ -48,6 +48,8 @@ type PortSettings struct {
 	PrefixLists        []string
 	TLSPolicy          string
 	ClientCertificates ClientCertificates
+	// ALPN is the policy of an NLB's TLS port.
+	ALPN string
 }
 
 // Sources lists the source ranges and then the prefix lists. Each adds to what
@@ -110,6 +112,8 @@ type AWSSettings struct {
 	Attributes map[string]string
 	// ListenerAttributes apply to a listener if the balancer has it.
 	ListenerAttributes ListenerAttributes
+
+	NLB NLBSettings
 }
 
 // ListenerAttributes holds the attributes of each listener.

@@ -20,9 +20,12 @@ func (d *demo) announce() error {
 	if err := report.WriteText(&text); err != nil {
 		return err
 	}
-	if len(sites) == 0 {
+	if slices.ContainsFunc(report.Balancers, isNLB) {
+		fmt.Fprintln(&text, "\nNLBs are planned and drawn, but not served here.")
+	}
+	if len(report.Balancers) == 0 {
 		fmt.Fprintln(&text, "\nThere is nothing to serve until the errors are mended.")
-	} else {
+	} else if len(sites) > 0 {
 		fmt.Fprintln(&text, "\nServing on loopback, with a stand-in for each Service and self-signed certificates:")
 	}
 	for _, s := range sites {

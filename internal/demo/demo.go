@@ -111,7 +111,7 @@ func (d *demo) latestReport(context.Context) (*inspect.Report, error) {
 
 func (d *demo) serveAll(report *inspect.Report) ([]*site, error) {
 	// The busiest balancer takes the address that was asked for.
-	balancers := slices.Clone(report.Balancers)
+	balancers := slices.DeleteFunc(slices.Clone(report.Balancers), isNLB)
 	slices.SortStableFunc(balancers, func(a, b plan.Balancer) int { return cmp.Compare(len(b.Members), len(a.Members)) })
 	d.closeAllBut(balancers)
 	var sites []*site
@@ -124,6 +124,9 @@ func (d *demo) serveAll(report *inspect.Report) ([]*site, error) {
 	}
 	return sites, nil
 }
+
+// isNLB holds for what is planned and drawn but not served, since the stand-ins speak only HTTP.
+func isNLB(balancer plan.Balancer) bool { return balancer.ID.Group.OfServices() }
 
 func (d *demo) serve(balancer plan.Balancer) (*site, error) {
 	s, found := d.sites[balancer.Name]

@@ -122,7 +122,7 @@ func (s Subject) orphans(ctx context.Context, balancers []v1alpha1.Balancer) (ch
 		}
 		status := live.Status()
 		if status.Exists && len(status.Owners)+len(seats[id]) == 0 {
-			checks = append(checks, providers.Failed(providers.Orphans, model.Warning, "balancer %s serves no Ingress; `loadline describe %[1]s` lists what is left of it", name))
+			checks = append(checks, providers.Failed(providers.Orphans, model.Warning, "balancer %s serves no Ingress or Service; `loadline describe %[1]s` lists what is left of it", name))
 		}
 		for _, owner := range status.Owners {
 			if seat, seated := seats[id][owner]; !seated || seat.State == v1alpha1.Frozen {

@@ -78,7 +78,7 @@ func (d *draft) backendSettings(service *corev1.Service, field string) backendDr
 	b := d.template
 	b.Fields = maps.Clone(b.Fields)
 	b.Fields[model.BackendItself] = field
-	d.eachAnnotation(service.Annotations, written{service: service.Name, field: field}, b.readAnnotation)
+	d.eachAnnotation(service.Annotations, written{service: service.Name, field: field, balanced: WantsBalancer(service) && ServiceClassName(service) != ""}, b.readAnnotation)
 	d.readBackendParams(&b)
 	return b
 }
@@ -119,7 +119,7 @@ func (d *draft) resolveProbePort(b *backendDraft, service *corev1.Service) {
 	case !found:
 		d.refuse(model.InvalidAnnotation, field, "Service %s has no port named %s to probe; use a number, or one of its ports (%s)",
 			service.Name, quote(b.probePortName), describePorts(service))
-	case port.Port == b.Key.Port:
+	case port.Port == b.Key.Port && b.Protocol != model.UDP:
 		b.Probe.Port = 0
 	case b.TargetType == model.InstanceTargets:
 		b.Probe.Port = port.NodePort

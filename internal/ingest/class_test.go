@@ -93,7 +93,7 @@ func TestClassParamsOverrideAnnotations(t *testing.T) {
 	member := mustRead(t, model.AWS, ingress, append(objects, allowed)...)
 	s, backend := member.Settings, member.Backends[0]
 	got := fmt.Sprint(s.Scheme, s.Ports, s.IdleTimeoutSeconds, s.AWS.Subnets, s.AWS.SubnetTags, s.AWS.Tags, backend.TargetType, backend.AWS.Tags, member.Certificates[0].ID)
-	want := "internalmap[443:{HTTPS [10.0.0.0/8] [] strict }] 90 [] map[tier:[edge]] map[app:shop owner:platform]ipmap[app:shop owner:platform]arn:class"
+	want := "internalmap[443:{HTTPS [10.0.0.0/8] [] strict  }] 90 [] map[tier:[edge]] map[app:shop owner:platform]ipmap[app:shop owner:platform]arn:class"
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

@@ -13,9 +13,10 @@ import (
 // Scope says what an annotation applies to.
 type Scope string
 
-// The three scopes.
+// The scopes.
 const (
 	IngressScope  Scope = "Ingress"
+	ServiceScope  Scope = "Service"
 	BalancerScope Scope = "Balancer" // settled between the members of a group
 	BackendScope  Scope = "Backend"  // may also stand on the Service, which wins
 )
@@ -57,22 +58,35 @@ type dialect struct {
 	peer model.Provider
 	// notOnServices means that even its backend annotations stand only on the Ingress.
 	notOnServices bool
-	annotations   []annotation
+	// forServices means that it is read of a Service that is a member itself, and of nothing else.
+	forServices bool
+	annotations []annotation
 }
 
 // dialects lists ours last, so that it overrides the peers'.
 func dialects() []*dialect {
-	return []*dialect{&oldCiliumDialect, &ciliumDialect, &appgwDialect, &albDialect, &nativeDialect}
+	return []*dialect{&oldCiliumDialect, &ciliumDialect, &appgwDialect, &nlbActionsDialect, &nlbRangesDialect, &nlbDialect, &albDialect, &nativeDialect}
+}
+
+// dialects are those for the member's kind.
+func (d *draft) dialects() []*dialect {
+	return slices.DeleteFunc(dialects(), func(t *dialect) bool { return t.peer != "" && t.forServices != (d.service != nil) })
 }
 
 func (t *dialect) scope(a *annotation) Scope {
 	switch {
+	case t.forServices && (a.setting == "" || isPerPort(a.setting)):
+		return ServiceScope
 	case a.setting != "":
 		return BalancerScope
 	case a.backendSetting != "" && !t.notOnServices:
 		return BackendScope
 	}
 	return IngressScope
+}
+
+func isPerPort(setting model.SettingName) bool {
+	return slices.Contains([]model.SettingName{model.SourceRangesSetting, model.TLSPolicySetting, model.ALPNSetting, model.ListenerAttributeSetting}, setting)
 }
 
 func (a *annotation) takesName() bool { return strings.HasSuffix(a.name, ".") }
@@ -113,6 +127,8 @@ type written struct {
 	key, value string
 	// service is set when it stands on a Service.
 	service string
+	// balanced means that the Service has a balancer of its own, which its other annotations are for.
+	balanced bool
 	// field is where on the Ingress a finding about it points.
 	field string
 }
@@ -121,7 +137,7 @@ type written struct {
 // For a Service's annotations, from says which Service and where the Ingress names it.
 func (d *draft) eachAnnotation(annotations map[string]string, from written, visit func(*annotation, written) error) {
 	keys := slices.Sorted(maps.Keys(annotations))
-	for _, dialect := range dialects() {
+	for _, dialect := range d.dialects() {
 		// A peer's controller passes over the other peers' annotations, and so do we under its class.
 		foreign := dialect.peer != "" && d.class.Peer != "" && dialect.peer != d.class.Peer
 		for _, key := range keys {
@@ -148,7 +164,7 @@ func (d *draft) applicable(dialect *dialect, name string, at written) *annotatio
 	switch {
 	case a == nil:
 		nearest, key, slip := dialect.nearest(name)
-		for _, other := range dialects() {
+		for _, other := range d.dialects() {
 			// Swapping one prefix for another is a natural slip in a migration.
 			if same := other.find(name); same != nil && (!slip || same.exposure) {
 				nearest, key, slip = same, other.prefix+name, true
@@ -156,6 +172,7 @@ func (d *draft) applicable(dialect *dialect, name string, at written) *annotatio
 		}
 		refuses := slip && nearest.exposure && at.readable(nearest)
 		d.report(at, refuses, model.UnknownAnnotation, "no such annotation; the nearest is "+key+consequence(refuses))
+	case !at.readable(a) && at.balanced && dialect.peer == "":
 	case !at.readable(a) || at.service != "" && dialect.notOnServices:
 		d.report(at, false, model.IgnoredSetting, "it has no effect on a Service; move it to the Ingress")
 	case a.harmless != nil && a.harmless(at.value) && (!a.authenticates || d.provider != dialect.peer): // where it applies, off overrides on
@@ -186,6 +203,9 @@ func consequence(refuses bool) string {
 }
 
 func (d *draft) report(at written, refuses bool, reason model.Reason, message string) {
+	if d.service != nil {
+		message = strings.Replace(message, consequence(true), ". It decides who gets through, so the Service is not served without it", 1)
+	}
 	if at.service != "" {
 		message = "Service " + at.service + ", annotation " + at.key + ": " + message
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/loadline-io/loadline/model"
 )
 
-// Reader turns Ingresses into members of one provider's balancers.
+// Reader turns Ingresses and Services into members of one provider's balancers.
 type Reader struct {
 	Objects           Objects
 	Provider          model.Provider
@@ -34,6 +34,8 @@ type draft struct {
 	class             Class
 	annotations       map[string]string
 	spec              networkingv1.IngressSpec
+	// service is set in place of spec for a Service.
+	service *serviceDraft
 
 	member   model.Member
 	findings []model.Finding
@@ -66,7 +68,7 @@ type draft struct {
 	used map[string]bool
 }
 
-// Read returns what one version of an Ingress asks for. If a finding refuses it, the member is incomplete.
+// Read returns what one version of a member asks for. If a finding refuses it, the member is incomplete.
 func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.Member, []model.Finding) {
 	d := &draft{
 		objects: r.Objects, provider: r.Provider, capabilities: r.Capabilities, prohibitedTargets: r.Prohibited, shared: r.Shared,
@@ -78,10 +80,6 @@ func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.M
 		writtenPaths:    map[string]string{},
 		used:            map[string]bool{},
 	}
-	if version.Service != nil {
-		d.refuse(model.InvalidClass, "spec.loadBalancerClass", "the driver makes no NLBs")
-		return d.member, d.findings
-	}
 	classTargets := model.IPTargets
 	if d.class.Peer == model.AWS {
 		classTargets = model.InstanceTargets
@@ -91,6 +89,10 @@ func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.M
 		Fields: map[model.BackendSetting]string{},
 	}
 
+	if version.Service != nil {
+		d.readService(*version.Service)
+		return d.member, model.SortFindings(d.findings)
+	}
 	d.eachAnnotation(d.annotations, written{}, d.readAnnotation)
 	d.readParams()
 	d.readDraining()

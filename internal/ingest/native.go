@@ -52,7 +52,7 @@ var nativeDialect = dialect{title: "Loadline", prefix: nativePrefix, annotations
 		read: func(d *draft, value string) error { d.member.AllowReplace = value; return nil },
 	},
 	{
-		name: "target-type", values: "`ip`, `instance`", initial: "`ip`; `instance` under an `alb` class",
+		name: "target-type", values: "`ip`, `instance`", initial: "`ip`; `instance` under AWS Load Balancer Controller's classes",
 		doc: "Sends traffic straight to pods, or to the Service's node port.", backendSetting: model.BackendTargetType, readBackend: readTargetType,
 	},
 	{

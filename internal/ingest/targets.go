@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/loadline-io/loadline/model"
@@ -18,7 +17,7 @@ func Targets(backend model.Backend, objects Objects) (targets []model.Target, un
 	if service == nil {
 		return nil, false
 	}
-	port, found := findPort(service, networkingv1.ServiceBackendPort{Number: backend.Key.Port})
+	port, found := portFor(service, backend)
 	if !found {
 		return nil, false
 	}

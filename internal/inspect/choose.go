@@ -27,11 +27,15 @@ func (r *Report) choose(request model.Request) (*plan.Balancer, error) {
 	bestRank := asAnyHost
 	for i := range r.Balancers {
 		switch rank := rankOf(r.Balancers[i].Balancer, host); {
+		case request.Protocol.IsStream():
 		case rank > bestRank:
 			best, bestRank = []*plan.Balancer{&r.Balancers[i]}, rank
 		case rank == bestRank:
 			best = append(best, &r.Balancers[i])
 		}
+	}
+	if named := r.servingName(host); len(named) > 0 && bestRank == asAnyHost {
+		best = named
 	}
 	if len(best) == 0 {
 		best = r.takers(request)
@@ -49,6 +53,9 @@ func (r *Report) choose(request model.Request) (*plan.Balancer, error) {
 // takers are the balancers that answer a host which no route names, as one whose wildcards span labels does.
 func (r *Report) takers(request model.Request) (found []*plan.Balancer) {
 	for i := range r.Balancers {
+		if request.Protocol.IsStream() && !r.Balancers[i].ID.Group.OfServices() {
+			continue
+		}
 		if answer := r.Balancers[i].Config.Route(request); !answer.Owner.IsZero() || answer.Status == http.StatusBadGateway {
 			found = append(found, &r.Balancers[i])
 		}
@@ -64,7 +71,7 @@ func (r *Report) named(name string) (*plan.Balancer, error) {
 		if balancer.Name == name {
 			return balancer, nil
 		}
-		if all = append(all, balancer); balancer.ID.String() == name || balancer.Settings.Name == name {
+		if all = append(all, balancer); balancer.ID.String() == name || balancer.ID.Group.Services && balancer.ID.Group.Name == name || balancer.Settings.Name == name {
 			found = append(found, balancer)
 		}
 	}
@@ -95,8 +102,8 @@ func rankOf(balancer model.Balancer, name string) int {
 	rank := notAtAll
 	for _, listener := range balancer.Listeners {
 		for _, route := range listener.AllRoutes() {
-			// The balancer's own redirect to HTTPS has no owner, and claims no host.
-			if len(route.Hosts) == 0 && !route.Owner.IsZero() {
+			// The balancer's own redirect to HTTPS has no owner, and claims no host. Nor does an NLB.
+			if len(route.Hosts) == 0 && !route.Owner.IsZero() && !route.IsStream() {
 				rank = max(rank, asAnyHost)
 			}
 			for _, host := range route.Hosts {

@@ -23,6 +23,7 @@ const (
 	openedPort              wideningKind = "port"
 	droppedRedirect         wideningKind = "httpsRedirect"
 	newlyReachable          wideningKind = "reachable"
+	privateLinkBypass       wideningKind = "privateLinkRules"
 )
 
 // widening is one way in which more may get through. Before and After are empty for what is not set.
@@ -79,6 +80,9 @@ func widerSettings(before, after *plan.Balancer, ports []model.Port) (found []wi
 	}
 	if had := was.AWS.WebACL; had != "" && had != model.NoWebACL && had != now.AWS.WebACL {
 		found = append(found, widening{Kind: otherWAF, Before: had, After: now.AWS.WebACL})
+	}
+	if was.AWS.NLB.PrivateLinkRules != model.Off && now.AWS.NLB.PrivateLinkRules == model.Off {
+		found = append(found, widening{Kind: privateLinkBypass, Before: string(model.On), After: string(model.Off)})
 	}
 	for _, port := range ports {
 		if !slices.ContainsFunc(before.Listeners, func(l model.Listener) bool { return l.Port == port }) {

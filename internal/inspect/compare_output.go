@@ -57,11 +57,20 @@ func (c *Comparison) summary() string {
 	}
 	add(len(c.changes.Exposure), "widening of exposure", "widenings of exposure")
 	add(len(c.changes.Balancers), "change of balancer", "changes of balancer")
-	add(len(c.changes.Moves), "Ingress moved", "Ingresses moved")
+	one, many := c.changes.movers()
+	add(len(c.changes.Moves), one+" moved", many+" moved")
 	add(len(c.changes.URLs), "URL changed", "URLs changed")
 	add(len(c.changes.NewFindings), "new finding", "new findings")
 	add(len(c.changes.MendedFindings), "finding mended", "findings mended")
 	return cmp.Or(strings.Join(parts, ", "), "No URL, exposure, balancer or finding changes") + ". Afterwards: " + c.head.totals()
+}
+
+// movers says what kind of object moves.
+func (s changeSet) movers() (one, many string) {
+	if slices.ContainsFunc(s.Moves, func(m memberMove) bool { return strings.HasPrefix(m.Object, model.ServiceKind+"/") }) {
+		return "member", "members"
+	}
+	return "Ingress", "Ingresses"
 }
 
 func (s changeSet) lists(head *Report, describe func(*sampleRequest) string) []bulletList {
@@ -70,10 +79,11 @@ func (s changeSet) lists(head *Report, describe func(*sampleRequest) string) []b
 		isNew[finding] = true
 	}
 	remaining := slices.DeleteFunc(head.viewFindings(everyFinding), func(f findingView) bool { return f.Severity != model.Error || isNew[f] })
+	_, movers := s.movers()
 	return []bulletList{
 		listOf("Exposure that widens", s.Exposure, func(w widening) bullet { return w.bullet(describe) }),
 		listOf("Balancers", s.Balancers, balancerChange.bullet),
-		listOf("Ingresses that change address", s.Moves, func(m memberMove) bullet { return bulletf("%s moves from %s to %s", m.Object, m.From, m.To) }),
+		listOf(strings.ToUpper(movers[:1])+movers[1:]+" that change address", s.Moves, func(m memberMove) bullet { return bulletf("%s moves from %s to %s", m.Object, m.From, m.To) }),
 		listOf("URLs whose answer changes", s.URLs, func(u urlChange) bullet {
 			return bulletf("%s: %s → %s", describe(&u.sampleRequest), u.Before.Answer, u.After.Answer)
 		}),
@@ -84,7 +94,7 @@ func (s changeSet) lists(head *Report, describe func(*sampleRequest) string) []b
 }
 
 func (r *sampleRequest) describe() string {
-	p := phrases{r.Method + " " + r.URL}
+	p := phrases{strings.TrimSpace(r.Method + " " + r.URL)}
 	p.add("with ", strings.Join(r.Headers, " and "))
 	p.add("from ", r.SourceIP)
 	if r.Private {
@@ -109,6 +119,7 @@ func (r *sampleRequest) conceal() string {
 var settingTitles = map[wideningKind]string{
 	widerScheme: "scheme", widerSourceRanges: "source ranges", widerSecurityGroups: "security groups",
 	otherWAF: "WAF", otherTLSPolicy: "TLS policy", otherSSLProfile: "SSL profile", widerClientCertificates: "client certificates",
+	privateLinkBypass: "security group rules for PrivateLink",
 }
 
 func (w widening) bullet(describe func(*sampleRequest) string) bullet {

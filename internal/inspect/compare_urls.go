@@ -21,7 +21,7 @@ type urlChange struct {
 
 // sampleRequest has the parts that `loadline route` takes.
 type sampleRequest struct {
-	Method   string   `json:"method"`
+	Method   string   `json:"method,omitempty"`
 	URL      string   `json:"url"`
 	Headers  []string `json:"headers,omitempty"`
 	SourceIP string   `json:"sourceIP,omitempty"`
@@ -198,7 +198,7 @@ func (a sideAnswer) view() urlAnswer {
 }
 
 func sampleOf(request model.Request) sampleRequest {
-	sample := sampleRequest{Method: request.Method, URL: model.Redirect{}.Location(request), Private: request.Private}
+	sample := sampleRequest{Method: request.Method, URL: urlOf(request), Private: request.Private}
 	for name, values := range request.Header {
 		for _, value := range values {
 			sample.Headers = append(sample.Headers, name+": "+value)

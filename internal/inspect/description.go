@@ -29,7 +29,7 @@ type descriptionView struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// Describe takes the name of a balancer, a group, or an Ingress as namespace/name. Of an Ingress it shows only its own part.
+// Describe takes the name of a balancer, a group, or a member as namespace/name, with or without its kind. Of a member it shows only its own part.
 func Describe(ctx context.Context, install snapshot.Install, name string, patience time.Duration) (*Description, error) {
 	balancers, err := install.Balancers(ctx)
 	if err != nil {
@@ -39,31 +39,40 @@ func Describe(ctx context.Context, install snapshot.Install, name string, patien
 	if err != nil {
 		return nil, err
 	}
-	var ingress string
-	if strings.Contains(name, "/") {
-		ingress = "Ingress/" + strings.TrimPrefix(name, "Ingress/")
-	}
-	description, groups := &Description{Balancers: []descriptionView{}}, map[string]bool{name: true}
+	members := membersNamed(name)
+	ofServices := model.Group{Name: name, Services: true}.String()
+	description, groups := &Description{Balancers: []descriptionView{}}, map[string]bool{name: true, ofServices: true}
 	for _, balancer := range balancers {
-		isMember := slices.ContainsFunc(balancer.Status.Members, func(m v1alpha1.Member) bool { return m.Object == ingress })
-		if balancer.Name == name || balancer.Spec.Group == name || isMember {
+		isMember := slices.ContainsFunc(balancer.Status.Members, func(m v1alpha1.Member) bool { return slices.Contains(members, m.Object) })
+		if balancer.Name == name || balancer.Spec.Group == name || balancer.Spec.Group == ofServices || isMember {
 			groups[balancer.Spec.Group] = true
-			description.Balancers = append(description.Balancers, describeBalancer(ctx, install, balancer, ingress, patience))
+			description.Balancers = append(description.Balancers, describeBalancer(ctx, install, balancer, members, patience))
 		}
 	}
 	var findings []model.Finding
 	for group, ofGroup := range byGroup {
 		findings = append(findings, slices.DeleteFunc(ofGroup, func(f model.Finding) bool {
-			return ingress != "" && f.Object.String() != ingress || ingress == "" && !groups[group.String()]
+			return members != nil && !slices.Contains(members, f.Object.String()) || members == nil && !groups[group.String()]
 		})...)
 	}
 	if description.Findings = viewUnlocated(findings); len(description.Balancers)+len(findings) == 0 {
-		return nil, fmt.Errorf("%q is no balancer, group or claimed Ingress (as namespace/name) of this install; `loadline get` lists the balancers", name)
+		return nil, fmt.Errorf("%q is no balancer, group or claimed Ingress or Service (as namespace/name) of this install; `loadline get` lists the balancers", name)
 	}
 	return description, nil
 }
 
-func describeBalancer(ctx context.Context, install snapshot.Install, balancer v1alpha1.Balancer, ingress string, patience time.Duration) descriptionView {
+// membersNamed gives the members that a name may stand for, and none for that of a balancer or a group.
+func membersNamed(name string) []string {
+	switch group, _ := model.ParseGroup(name); { // what is malformed names nothing
+	case !strings.Contains(name, "/") || group.Services:
+		return nil
+	case strings.Count(name, "/") == 1:
+		return []string{"Ingress/" + name, model.ServiceKind + "/" + name}
+	}
+	return []string{name}
+}
+
+func describeBalancer(ctx context.Context, install snapshot.Install, balancer v1alpha1.Balancer, members []string, patience time.Duration) descriptionView {
 	answer, err := install.Ask(ctx, v1alpha1.InspectionSpec{Balancer: balancer.Name}, patience)
 	if err != nil {
 		answer.Problem = err.Error()
@@ -72,10 +81,10 @@ func describeBalancer(ctx context.Context, install snapshot.Install, balancer v1
 		summaryView: summarise(balancer), Settings: append([]v1alpha1.Setting{}, balancer.Status.Settings...),
 		Resources: []v1alpha1.Resource{}, Backends: []v1alpha1.BackendHealth{}, Problem: answer.Problem,
 	}
-	view.Members = slices.DeleteFunc(view.Members, func(m memberView) bool { return ingress != "" && m.Object != ingress })
+	view.Members = slices.DeleteFunc(view.Members, func(m memberView) bool { return members != nil && !slices.Contains(members, m.Object) })
 	shown := map[string]bool{}
 	for _, resource := range answer.Resources {
-		if ingress == "" || resource.Owner == "" || resource.Owner == ingress {
+		if members == nil || resource.Owner == "" || slices.Contains(members, resource.Owner) {
 			view.Resources, shown[resource.Name] = append(view.Resources, resource), true
 		}
 	}
@@ -95,7 +104,7 @@ func (d *Description) Incomplete() bool {
 // WriteJSON writes the description for scripts.
 func (d *Description) WriteJSON(out io.Writer) error { return writeJSON(out, d) }
 
-// WriteText draws each balancer as a tree, with its resources under the Ingress that they serve.
+// WriteText draws each balancer as a tree, with its resources under the member that they serve.
 func (d *Description) WriteText(out io.Writer) error {
 	var p page
 	for _, view := range d.Balancers {

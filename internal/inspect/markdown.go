@@ -83,11 +83,7 @@ func (r drawnRoute) bullet(balancer string) bullet {
 }
 
 func (r *Report) totals() string {
-	served := 0
-	for _, balancer := range r.Balancers {
-		served += len(balancer.Members)
-	}
-	return fmt.Sprintf("%s for %s, with %s and %s.", counted(len(r.Balancers), "balancer", "balancers"), counted(served, "Ingress", "Ingresses"),
+	return fmt.Sprintf("%s for %s, with %s and %s.", counted(len(r.Balancers), "balancer", "balancers"), r.describeMembers(),
 		counted(r.count(model.Error), "error", "errors"), counted(r.count(model.Warning), "warning", "warnings"))
 }
 

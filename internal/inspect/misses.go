@@ -42,7 +42,7 @@ func (r *Report) unservedMisses(request model.Request) []nearMiss {
 	wanted := map[model.Ref]string{}
 	for _, member := range r.Unserved {
 		for _, route := range member.Routes {
-			if len(route.Hosts) > 0 && route.MatchesHost(request.Host) && (wanted[member.Ref] == "" || route.Matches(request)) {
+			if route.IsStream() && route.Ports[0].Number == request.Port || len(route.Hosts) > 0 && route.MatchesHost(request.Host) && (wanted[member.Ref] == "" || route.Matches(request)) {
 				wanted[member.Ref] = describeMatch(route)
 			}
 		}
@@ -50,7 +50,7 @@ func (r *Report) unservedMisses(request model.Request) []nearMiss {
 	var misses []nearMiss
 	for _, f := range r.Findings {
 		if route := wanted[f.Object]; route != "" && f.Refuses {
-			misses = append(misses, nearMiss{location: r.locate(f.Object, f.Field), Route: route, Why: "the Ingress is not served: " + f.Text()})
+			misses = append(misses, nearMiss{location: r.locate(f.Object, f.Field), Route: route, Why: "the " + f.Object.Kind + " is not served: " + f.Text()})
 		}
 	}
 	return misses
@@ -64,7 +64,7 @@ func (r *Report) unreadMisses() []nearMiss {
 	}
 	var misses []nearMiss
 	for _, f := range r.Findings {
-		if f.Refuses && !read[f.Object] {
+		if f.Refuses && !read[f.Object] && f.Object.Kind != model.ServiceKind {
 			misses = append(misses, nearMiss{location: r.locate(f.Object, f.Field), Why: "the Ingress is not served, and may be for this host: " + f.Text()})
 		}
 	}

@@ -156,9 +156,11 @@ func (r *Report) drawRoute(route model.Route, port model.Port, balancer model.Ba
 	sample.Query = ""
 	drawn := drawnRoute{
 		ID: drawnID(route), location: r.locate(route.Owner, route.Field), Hosts: []string{}, Path: join(route.Paths, " or ", describePath),
-		To: drawEnds(route.Action, balancer), URL: model.Redirect{}.Location(sample), Method: sample.Method,
+		To: drawEnds(route.Action, balancer), URL: urlOf(sample), Method: sample.Method,
 	}
-	if route.Default {
+	if route.IsStream() {
+		drawn.Path = "The whole port"
+	} else if route.Default {
 		drawn.Path = "Anything else"
 	}
 	for _, host := range route.Hosts {

@@ -53,7 +53,7 @@ func (r *Report) Trace(request model.Request, balancerName string) (Trace, error
 // takenRoute finds in the model the route that the provider's rule was made from.
 func (e *Explanation) takenRoute() (model.Route, bool) {
 	for _, listener := range e.balancer.Listeners {
-		if listener.Port != portOf(e.request) || e.answer.Refused {
+		if listener.Port != e.listenerPort() || e.answer.Refused {
 			continue
 		}
 		for _, route := range listener.AllRoutes() {

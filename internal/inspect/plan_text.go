@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"net/netip"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,17 +16,15 @@ import (
 // WriteText draws each balancer as a tree, and then lists the findings.
 func (r *Report) WriteText(out io.Writer) error {
 	var p page
-	served := 0
 	for _, balancer := range r.Balancers {
 		p.linef("%s", DescribeBalancer(balancer.Balancer))
 		p.tree("", balancerBranches(balancer.Balancer))
 		p.blank()
-		served += len(balancer.Members)
 	}
 	if p.findings(r.viewFindings(everyFinding)); len(r.Findings) > 0 {
 		p.blank()
 	}
-	p.linef("%s for %s: %s, %s.", counted(len(r.Balancers), "balancer", "balancers"), counted(served, "Ingress", "Ingresses"),
+	p.linef("%s for %s: %s, %s.", counted(len(r.Balancers), "balancer", "balancers"), r.describeMembers(),
 		counted(r.count(model.Error), "error", "errors"), counted(r.count(model.Warning), "warning", "warnings"))
 	return p.flush(out)
 }
@@ -78,6 +77,13 @@ func describeSettings(settings model.Settings) string {
 		p.add("idle timeout ", fmt.Sprint(settings.IdleTimeoutSeconds, "s"))
 	}
 	p.add("subnets ", strings.Join(settings.AWS.Subnets, " "))
+	nlb := settings.AWS.NLB
+	p.add("Elastic IPs ", join(nlb.ElasticIPs, " ", func(ip model.ElasticIP) string { return ip.Allocation }))
+	p.add("addresses ", join(slices.Concat(nlb.PrivateAddresses, nlb.IPv6Addresses), " ", netip.Addr.String))
+	p.add("PrivateLink rules ", string(nlb.PrivateLinkRules))
+	if nlb.Unguarded == model.On {
+		p.add("", "no security groups")
+	}
 	p.add("security groups ", strings.Join(settings.AWS.SecurityGroups, " "))
 	p.add("web ACL ", settings.AWS.WebACL)
 	if shield := settings.AWS.Shield; shield != nil && *shield {
@@ -91,6 +97,7 @@ func describeListener(port model.Port, settings model.PortSettings) string {
 	p.add("only from ", strings.Join(settings.Sources(), " "))
 	p.add("TLS policy ", settings.TLSPolicy)
 	p.add("client certificates ", settings.ClientCertificates.String())
+	p.add("ALPN ", settings.ALPN)
 	return p.String()
 }
 
@@ -172,6 +179,11 @@ func backendBranch(backend model.Backend) branch {
 	if backend.Version != model.HTTP1 {
 		p.add("", string(backend.Version))
 	}
-	p.add("probe ", backend.Probe.Path)
+	if backend.AWS.Attributes["proxy_protocol_v2.enabled"] == "true" {
+		p.add("", "proxy protocol")
+	}
+	if !backend.Protocol.IsStream() || cmp.Or(backend.Probe.Protocol, model.TCP) != model.TCP {
+		p.add("probe ", backend.Probe.Path)
+	}
 	return leaf(backend.Key.String(), p.String())
 }

@@ -8,9 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/internal/manifest"
@@ -55,11 +53,11 @@ func (r *Report) nothingClaimed(options plan.Options) error {
 	if len(options.Namespaces) > 0 {
 		why += " in the namespaces " + strings.Join(options.Namespaces, ", ")
 	}
-	if slices.ContainsFunc(r.files.Objects, isLoadBalancerService) {
-		why += ", and Loadline does not provision for Services of type LoadBalancer"
-	}
 	if len(classes) > 0 {
 		why = fmt.Sprintf("the classes seen are %s; set ingressClassName to %s, or name one of them with --ingress-class", strings.Join(classes, ", "), options.IngressClass)
+	}
+	if len(r.ServiceClasses) > 0 {
+		why += "; " + r.unclaimedServices()
 	}
 	return errors.Join(append(problems, errors.New("nothing is claimed: "+why))...)
 }
@@ -71,11 +69,6 @@ func (r *Report) controllerOf(class string) string {
 		}
 	}
 	return ""
-}
-
-func isLoadBalancerService(object runtime.Object) bool {
-	service, is := object.(*corev1.Service)
-	return is && service.Spec.Type == corev1.ServiceTypeLoadBalancer
 }
 
 // HasErrors reports whether any finding is an error.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,7 +29,9 @@ func (q Question) Request() (model.Request, error) {
 	if err != nil {
 		return request, err
 	}
-	request.Method, request.Header = strings.ToUpper(cmp.Or(q.Method, http.MethodGet)), http.Header{}
+	if request.Header = (http.Header{}); !request.Protocol.IsStream() {
+		request.Method = strings.ToUpper(cmp.Or(q.Method, http.MethodGet))
+	}
 	for _, header := range q.Headers {
 		name, value, found := strings.Cut(header, ":")
 		if name = strings.TrimSpace(name); !found || name == "" || strings.ContainsAny(name, " \t") {
@@ -55,7 +58,7 @@ func parseURL(written string) (model.Request, error) {
 		text = "http://" + text
 	}
 	parsed, err := url.Parse(text)
-	if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	if err != nil || parsed.Hostname() == "" || !slices.Contains([]string{"http", "https", "tcp", "udp", "tls"}, parsed.Scheme) {
 		return model.Request{}, fmt.Errorf("%q is not a URL; write one such as https://shop.example.com/cart", written)
 	}
 	request := model.Request{
@@ -63,7 +66,7 @@ func parseURL(written string) (model.Request, error) {
 		Path: cmp.Or(parsed.EscapedPath(), "/"), Query: parsed.RawQuery,
 	}
 	request.Port = request.Protocol.DefaultPort()
-	if parsed.Port() != "" {
+	if parsed.Port() != "" || request.Protocol.IsStream() {
 		port, err := strconv.ParseUint(parsed.Port(), 10, 16)
 		if err != nil || port == 0 {
 			return request, fmt.Errorf("%q has no valid port; use one from 1 to 65535", written)
@@ -74,8 +77,7 @@ func parseURL(written string) (model.Request, error) {
 }
 
 func describeRequest(request model.Request) string {
-	// A redirect that changes nothing leads to the request's own URL.
-	return request.Method + " " + model.Redirect{}.Location(request)
+	return strings.TrimSpace(request.Method + " " + urlOf(request))
 }
 
 func portOf(request model.Request) model.Port {

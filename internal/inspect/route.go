@@ -25,7 +25,7 @@ type Explanation struct {
 	written  location
 	// state is set for a balancer in a cluster that is not ready.
 	state string
-	// errors are those of the Ingress that answered.
+	// errors are those of the member that answered.
 	errors []findingView
 	misses []nearMiss
 }
@@ -42,7 +42,9 @@ func (r *Report) Route(request model.Request, balancerName string) (*Explanation
 	if err != nil {
 		return nil, err
 	}
-	if e.balancer == nil {
+	if e.balancer == nil && request.Protocol.IsStream() {
+		e.answer = providers.Answer{Refused: true, Why: "no NLB listens on " + portOf(request).String()}
+	} else if e.balancer == nil {
 		e.answer = providers.Answer{Status: http.StatusNotFound, Why: "no balancer takes the host " + request.Host}
 	} else {
 		request.Private = request.Private || onlyPrivate(e.balancer.Balancer, request.Host)
@@ -65,7 +67,7 @@ func (r *Report) Route(request model.Request, balancerName string) (*Explanation
 // answeringField finds in the model the route that the provider's rule was made from.
 func (e *Explanation) answeringField() string {
 	for _, listener := range e.balancer.Listeners {
-		if listener.Port != portOf(e.request) {
+		if listener.Port != e.listenerPort() {
 			continue
 		}
 		for _, route := range listener.AllRoutes() {
@@ -90,6 +92,8 @@ func (e *Explanation) describeTargets() string {
 	for _, share := range e.answer.Backends {
 		switch ready := e.readyTargets(share); {
 		case ready == nil:
+		case *ready == 0 && e.balancer.ID.Group.OfServices():
+			p.add("", share.Backend.String()+" has none ready, so connections fail; check its pods")
 		case *ready == 0 && share.Weight > 0:
 			p.add("", share.Backend.String()+" has none ready, so the balancer answers with an error; check its pods")
 		default:
@@ -112,7 +116,7 @@ func (e *Explanation) WriteText(out io.Writer) error {
 	if e.balancer != nil {
 		add("balancer", DescribeBalancer(e.balancer.Balancer))
 		if !e.answer.Refused {
-			add("listener", describeListener(portOf(e.request), e.balancer.Settings.Ports[e.request.Port]))
+			add("listener", describeListener(e.listenerPort(), e.balancer.Settings.Ports[e.request.Port]))
 		}
 	}
 	add("rule", e.answer.Rule)

@@ -27,6 +27,9 @@ func describePath(path model.Path) string {
 
 // describeMatch gives a route's hosts and paths in full.
 func describeMatch(route model.Route) string {
+	if route.IsStream() {
+		return "the whole port"
+	}
 	if route.Passthrough && route.Action.Redirect == nil {
 		return join(route.Hosts, " or ", describeHost) + " (TLS passthrough)"
 	}
@@ -139,7 +142,9 @@ func describeReply(answer providers.Answer) string {
 // DescribeBalancer gives a balancer's name, provider and mode.
 func DescribeBalancer(balancer model.Balancer) string {
 	mode := "shared by group " + balancer.ID.Group.Name
-	if balancer.ID.Group.Mode() == model.Dedicated {
+	if balancer.ID.Group.Services {
+		mode = "shared by the Services of group " + balancer.ID.Group.Name
+	} else if balancer.ID.Group.Mode() == model.Dedicated {
 		mode = "dedicated to " + balancer.ID.Group.Owner.String()
 	}
 	return fmt.Sprintf("%s (%s, %s)", balancer.Name, balancer.Provider, mode)

@@ -36,19 +36,24 @@ func fieldsOf(t reflect.Type) knownFields {
 	return known
 }
 
-// narrowing lists the fields of an Ingress whose loss opens it up, each with what would follow.
+const sourceRanges = "loadBalancerSourceRanges"
+
+// narrowing lists the fields of an Ingress or a Service whose loss opens it up, each with what would follow.
 var narrowing = map[string]string{
 	"host":        "take every host",
 	"path":        "take every path",
 	"tls":         "be served without TLS",
 	"annotations": "lose its access settings",
+	sourceRanges:  "admit everyone",
 }
 
-// reportUnknown warns of a field that does not exist. If it looks meant to narrow a route, it refuses the Ingress.
+// reportUnknown warns of a field that does not exist. If it looks meant to narrow a route, it refuses the object.
 func (d *decoder) reportUnknown(name string, known knownFields, siblings entries) {
 	nearest, slip := known.nearest(shorten(name))
 	lost := ""
 	switch _, takesHost := known["host"]; {
+	case d.ref.Kind == model.ServiceKind && (name == sourceRanges || slip && nearest == sourceRanges && siblings.find(nearest).value == nil):
+		lost = sourceRanges
 	case d.ref.Kind != "Ingress" || d.path[0].name == "status":
 	case narrowing[name] != "":
 		lost = name
@@ -63,7 +68,7 @@ func (d *decoder) reportUnknown(name string, known knownFields, siblings entries
 	}
 	if consequence := narrowing[lost]; consequence != "" {
 		d.findings = append(d.findings, model.Refuse(d.ref, model.InvalidManifest, d.path.String(),
-			"no such field here; %s. Without it the Ingress would %s, so it is left out", advice, consequence))
+			"no such field here; %s. Without it the %s would %s, so it is left out", advice, d.ref.Kind, consequence))
 		return
 	}
 	d.warn("no such field here, so it is ignored; %s", advice)

@@ -79,10 +79,10 @@ func (g *Group) builder(f *fleet, resolve Resolver, refusals Refusals) (b *build
 	if b.facts, err = resolve.factsOf(f.first, g.members); err != nil {
 		return nil, err
 	}
-	b.capabilities = g.Renderer.Capabilities(b.facts)
+	b.capabilities = g.capabilitiesOf(b.facts)
 	given, chosen := b.capabilities.Given == model.ID{Group: g.group}, g.policy.MaxBalancers > 1
 	b.input = grouping.Input{
-		Name: b.name(f.first), InForce: f.inForce, Pins: g.policy.Pins(b.capabilities), Shields: g.policy.Shields,
+		Name: b.name(f.first), Services: g.group.OfServices(), InForce: f.inForce, Pins: g.policy.Pins(b.capabilities), Shields: g.policy.Shields,
 		Capabilities: b.capabilities, RouteOrder: g.Options.RouteOrder, ConflictPolicy: g.Options.ConflictPolicy,
 		MaxBalancers: cmp.Or(g.policy.MaxBalancers, g.Options.MaxBalancers, DefaultMaxBalancers), SpillsByChoice: chosen,
 		Fixed: g.group.Mode() == model.Dedicated || given && !chosen, Given: given,
@@ -104,13 +104,21 @@ func (g *Group) builder(f *fleet, resolve Resolver, refusals Refusals) (b *build
 				return nil, err
 			}
 		}
-		b.input.Rooms = append(b.input.Rooms, grouping.Room{Ordinal: record.ID.Ordinal, Quotas: g.Renderer.Capabilities(facts).Quotas})
+		b.input.Rooms = append(b.input.Rooms, grouping.Room{Ordinal: record.ID.Ordinal, Quotas: g.capabilitiesOf(facts).Quotas})
 	}
 	if given {
 		// What others use of the given balancer says nothing about a new one.
-		b.input.Capabilities.Quotas = g.Renderer.Capabilities(nil).Quotas
+		b.input.Capabilities.Quotas = g.capabilitiesOf(nil).Quotas
 	}
 	return b, nil
+}
+
+func (g *Group) capabilitiesOf(facts providers.Facts) model.Capabilities {
+	capabilities := g.Renderer.Capabilities(facts)
+	if g.group.OfServices() {
+		capabilities.Quotas = capabilities.ServiceQuotas
+	}
+	return capabilities
 }
 
 func (b *builder) name(id model.ID) string { return naming.Balancer(b.Options.Install, b.Provider, id) }

@@ -52,10 +52,11 @@ Where a Loadline annotation and another controller's set the same thing, Loadlin
 | Scope | Meaning |
 |---|---|
 | Ingress | Applies to the Ingress that carries it. |
+| Service | Applies to the Service of type LoadBalancer that carries it, and to its own ports. [Some of Loadline's own](nlb.md#annotations) work there too. |
 | Balancer | Applies to the whole balancer, and is settled between the members of a group. |
 | Backend | Applies to the Ingress's backends. It may also stand on a Service, and there it wins. |
 
-An annotation marked **exposure** decides who gets through. If it cannot be applied, the Ingress is refused rather than served without it.
+An annotation marked **exposure** decides who gets through. If it cannot be applied, the Ingress or Service is refused rather than served without it.
 `
 
 // Annotations returns the page that lists every annotation.

@@ -142,6 +142,7 @@ func (j *judge) checkRoutes(rights v1alpha1.Tenant) {
 	}
 	for _, route := range j.Member.Routes {
 		switch {
+		case route.IsStream():
 		case len(route.Hosts) == 0 && !rights.AllowHostless:
 			j.deny(route.Field, "serve requests for any host", "for allowHostless, or name a host")
 		case len(route.Hosts) > 0 && route.IsWide() && !rights.AllowWildcards:

@@ -14,6 +14,9 @@ import (
 // Of returns requests for each of a route's hosts and paths, and for each value of its conditions.
 // The first is the plainest. One for a regular expression that contradicts itself will not match.
 func Of(route *model.Route, port model.Port) []model.Request {
+	if route.IsStream() {
+		return streams(route.Owner, port)
+	}
 	var requests []model.Request
 	for _, host := range hostsOf(route) {
 		for _, path := range pathsOf(route) {
@@ -25,7 +28,7 @@ func Of(route *model.Route, port model.Port) []model.Request {
 
 // Shared returns requests that both routes take, such as one with the host of one and the path of the other.
 func Shared(a, b *model.Route, port model.Port) []model.Request {
-	if !mayShareHost(a, b) {
+	if a.IsStream() || b.IsStream() || !mayShareHost(a, b) {
 		return nil
 	}
 	var requests []model.Request
@@ -48,6 +51,18 @@ func mayShareHost(a, b *model.Route) bool {
 		}
 	}
 	return len(a.Hosts) == 0
+}
+
+// streams names the Service in place of a host, since an NLB sees none.
+func streams(service model.Ref, port model.Port) (requests []model.Request) {
+	protocols := []model.Protocol{port.Protocol}
+	if port.Protocol == model.TCPUDP {
+		protocols = []model.Protocol{model.TCP, model.UDP}
+	}
+	for _, protocol := range protocols {
+		requests = append(requests, model.Request{Protocol: protocol, Port: port.Number, Host: service.Name + "." + service.Namespace, Path: "/"})
+	}
+	return requests
 }
 
 func plain(port model.Port, host, path string) model.Request {

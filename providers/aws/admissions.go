@@ -16,12 +16,26 @@ type admission struct {
 }
 
 // admitsTargets reports whether the targets' security groups are ours to open to the balancer.
-func (c *config) admitsTargets() bool { return c.usesBack() }
+func (c *config) admitsTargets() bool {
+	return c.usesBack() || c.balancer != nil && c.balancer.tags[subnetsTag] != ""
+}
 
-func (c *config) admissions(backend model.Backend) []admission {
+func (c *config) admissions(backend model.Backend) (all []admission) {
 	if !c.admitsTargets() {
 		return nil
 	}
-	source := c.balancer.tags[backTag]
-	return distinct([]admission{{source: source, protocol: "tcp"}, {source: source, protocol: "tcp", port: backend.Probe.Port}})
+	// The balancer itself sends the probes, and the traffic of the clients whose addresses it does not keep.
+	own, clients := []string{c.balancer.tags[backTag]}, []string(nil)
+	if !c.usesBack() {
+		own, clients = c.balancer.tags.ranges(subnetsTag, backend.IPv6), c.clientsOf(backend)
+	}
+	for _, source := range append(own, clients...) {
+		for _, protocol := range transports(backend.Protocol) {
+			all = append(all, admission{source: source, protocol: protocol})
+		}
+	}
+	for _, source := range own {
+		all = append(all, admission{source: source, protocol: tcp, port: backend.Probe.Port})
+	}
+	return distinct(all)
 }

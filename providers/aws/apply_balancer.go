@@ -37,6 +37,8 @@ func (x createBalancer) send(ctx context.Context, w write) error {
 		output, err := w.elb.CreateLoadBalancer(ctx, x.balancer.createInput(securityGroups))
 		if hasCode(err, "DuplicateLoadBalancerName") {
 			return taken
+		} else if err != nil && len(x.addressedBy) > 0 {
+			return refusedAddress(err, x.addressedBy)
 		} else if err != nil {
 			return err
 		}
@@ -117,7 +119,7 @@ func (x setFamily) send(ctx context.Context, w write) error {
 
 func (x setSecurityGroups) send(ctx context.Context, w write) error {
 	return w.attaching(ctx, x.groups, func(ids []string) error {
-		_, err := w.elb.SetSecurityGroups(ctx, &elb.SetSecurityGroupsInput{LoadBalancerArn: &w.live.balancer.arn, SecurityGroups: ids})
+		_, err := w.elb.SetSecurityGroups(ctx, w.next.balancer.securityGroupsInput(ids))
 		return err
 	})
 }

@@ -97,7 +97,7 @@ func (x deleteGroup) send(ctx context.Context, w write) error {
 	if hasCode(err, "ResourceInUse") {
 		return &providers.Pending{Why: w.describeGroupUsers(ctx, g), After: lingerDelay}
 	}
-	if err = ignoring(err, "TargetGroupNotFound"); err != nil || !w.live.admitsTargets() {
+	if err = ignoring(err, "TargetGroupNotFound"); err != nil || !w.live.admitsTargets() && !w.live.id.Group.OfServices() {
 		return err
 	}
 	w.balancer.store(w.next)

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -32,6 +33,11 @@ func (w write) listenerARN(port int32) *string { return &w.live.listener(port).a
 
 func (x setTLSPolicy) send(ctx context.Context, w write) error {
 	_, err := w.elb.ModifyListener(ctx, &elb.ModifyListenerInput{ListenerArn: w.listenerARN(x.port), SslPolicy: &x.policy})
+	return err
+}
+
+func (x setALPN) send(ctx context.Context, w write) error {
+	_, err := w.elb.ModifyListener(ctx, &elb.ModifyListenerInput{ListenerArn: w.listenerARN(x.port), AlpnPolicy: []string{cmp.Or(x.policy, noALPN)}})
 	return err
 }
 

@@ -89,11 +89,14 @@ type createBalancer struct {
 	balancer loadBalancer
 	// namedBy are at fault if the name is taken.
 	namedBy []model.Origin
+	// addressedBy are at fault if an address is.
+	addressedBy []model.Origin
 }
 
 func (x createBalancer) record(c *config) bool {
 	b := x.balancer
 	b.provisioning, b.attributes, b.webACL, b.shield = true, nil, model.NoWebACL, shieldOff
+	b.network = b.network.withBypass(false)
 	absent := c.balancer == nil
 	c.balancer = &b
 	return absent

@@ -14,7 +14,7 @@ func (x createListener) record(c *config) bool {
 	absent := c.listener(l.port) == nil
 	c.listeners = append(c.listeners, listener{
 		port: l.port, protocol: l.protocol, tlsPolicy: l.tlsPolicy, certificate: l.certificate,
-		clients: l.clients, fallback: l.fallback, owner: l.owner, tags: l.tags,
+		alpn: l.alpn, clients: l.clients, fallback: l.fallback, owner: l.owner, tags: l.tags,
 	})
 	c.sortListeners()
 	return absent && c.balancer != nil
@@ -27,6 +27,15 @@ type setTLSPolicy struct {
 
 func (x setTLSPolicy) record(c *config) bool {
 	return edit(c.listener(x.port), func(l *listener) { l.tlsPolicy = x.policy })
+}
+
+type setALPN struct {
+	port   int32
+	policy string
+}
+
+func (x setALPN) record(c *config) bool {
+	return edit(c.listener(x.port), func(l *listener) { l.alpn = x.policy })
 }
 
 type setDefaultCertificate struct {

@@ -37,15 +37,19 @@ func (r renderer) Check(member model.Member, known providers.Facts) []model.Find
 	c := checker{renderer: r, member: member, facts: factsOf(known)}
 	c.settings()
 	c.network()
-	c.protection()
-	c.clientCertificates()
-	for _, route := range member.Routes {
-		c.route(route)
+	if member.Ref.Kind == model.ServiceKind {
+		c.checkService()
+	} else {
+		c.protection()
+		c.clientCertificates()
+		for _, route := range member.Routes {
+			c.route(route)
+		}
 	}
 	for _, backend := range member.Backends {
 		c.backend(backend)
 	}
-	if slices.ContainsFunc(member.Ports, isHTTPS) {
+	if slices.ContainsFunc(member.Ports, endsTLS) {
 		for _, certificate := range member.Certificates {
 			c.certificate(certificate)
 		}

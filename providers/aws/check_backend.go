@@ -46,12 +46,16 @@ func (c *checker) probe(backend model.Backend) {
 	c.inRange(backend.Field(model.BackendProbeTimeout), "the health check timeout in seconds", health.timeout, 2, 120)
 	c.inRange(backend.Field(model.BackendHealthyThreshold), "the healthy threshold", health.healthy, 2, 10)
 	c.inRange(backend.Field(model.BackendUnhealthyThreshold), "the unhealthy threshold", health.unhealthy, 2, 10)
-	if backend.Probe.Timeout != 0 && health.timeout >= health.interval {
+	stream := backend.Protocol.IsStream()
+	if backend.Probe.Timeout != 0 && (health.timeout > health.interval || health.timeout == health.interval && !stream) {
 		c.invalid(backend.Field(model.BackendProbeTimeout),
 			"the health check timeout is %d seconds; make it less than the interval of %d", health.timeout, health.interval)
 	}
 	if backend.Probe.Port != 0 {
 		c.inRange(backend.Field(model.BackendProbePort), "the health check port", backend.Probe.Port, 1, 65535)
+	}
+	if stream && health.protocol == model.TCP {
+		return
 	}
 	if health.protocol != model.HTTP && health.protocol != model.HTTPS {
 		c.invalid(backend.Field(model.BackendProbeProtocol), "an ALB cannot check health over %s; use HTTP or HTTPS", health.protocol)
@@ -59,15 +63,17 @@ func (c *checker) probe(backend model.Backend) {
 	if path := health.path; !strings.HasPrefix(path, "/") || len(path) > maxProbePathLength ||
 		strings.Contains(path, " ") || !printableSyntax.MatchString(path) {
 		c.invalid(backend.Field(model.BackendProbePath),
-			"an ALB does not take the health check path %q; start it with /, and use at most %d characters of ASCII without spaces", path, maxProbePathLength)
+			"AWS does not take the health check path %q; start it with /, and use at most %d characters of ASCII without spaces", path, maxProbePathLength)
 	}
 	allowed := model.CodeRange{From: 200, To: 499}
 	if backend.Version == model.GRPC {
 		allowed = model.CodeRange{From: 0, To: 99}
+	} else if stream {
+		allowed.To = 599
 	}
 	for _, codes := range backend.Probe.Codes {
 		if codes.From < allowed.From || codes.To > allowed.To || codes.From > codes.To {
-			c.invalid(backend.Field(model.BackendProbeCodes), "an ALB does not take %s as a healthy answer from this backend; use codes in %s", codes, allowed)
+			c.invalid(backend.Field(model.BackendProbeCodes), "AWS does not take %s as a healthy answer from this backend; use codes in %s", codes, allowed)
 		}
 	}
 }

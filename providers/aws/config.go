@@ -41,6 +41,7 @@ type intent struct {
 	subnetsChosen bool
 	// subnetsErr says why none were discovered, which matters only to a new load balancer.
 	subnetsErr error
+	guards     guards
 }
 
 type loadBalancer struct {
@@ -54,7 +55,9 @@ type loadBalancer struct {
 	// webACL is an ARN or model.NoWebACL. It is empty if unread, or to be left as it is.
 	webACL string
 	shield shieldState
-	tags   tags
+	// network is nil for an ALB.
+	network *network
+	tags    tags
 }
 
 // securityGroups are those attached to a load balancer.
@@ -93,6 +96,7 @@ type opening struct {
 	port       int32
 	source     netip.Prefix
 	prefixList string
+	udp        bool
 }
 
 type listener struct {
@@ -101,6 +105,8 @@ type listener struct {
 	protocol  model.Protocol
 	tlsPolicy string
 	clients   model.ClientCertificates
+	// alpn is empty for none.
+	alpn string
 	// certificate is the default one. The SNI list in certificates may repeat it.
 	certificate  string
 	certificates []string

@@ -43,6 +43,7 @@ func difference(live, want *config) *differ {
 		d.intent = &intent{mayChange: func(model.Ref) bool { return true }, limits: defaultLimits()}
 	}
 	d.keepInheritance()
+	d.keepGuarding()
 	d.keepFrozen()
 	d.refuseReplacement()
 	if len(d.steps) > 0 {
@@ -91,6 +92,8 @@ func (d *differ) refuseReplacement() {
 			"it is %s, and only a new load balancer, with a new address, can be %s; set the scheme back, or allow the replacement", live.scheme, want.scheme)
 	case live == nil && d.subnetsErr != nil:
 		d.block(providers.Create, loadBalancerKind, want.name, d.everyone(), model.ResourceNotFound, "%w", d.subnetsErr)
+	default:
+		d.refuseNewAddresses()
 	}
 }
 
@@ -158,7 +161,7 @@ func (d *differ) front() {
 // meanwhile. A load balancer that has no address yet has no clients.
 func (d *differ) awaitsListener(o opening) bool {
 	live, want := d.now.listener(o.port), d.want.listener(o.port)
-	return d.now.hasAddress() && want != nil && (live == nil || live.protocol != want.protocol)
+	return d.now.hasAddress() && want != nil && (live == nil || live.protocol != want.protocol || changesHands(live, want))
 }
 
 // awaitsRules finds such a port again after an interruption.
@@ -197,13 +200,18 @@ func (d *differ) openingOrigins(openings []opening) []model.Origin {
 	for _, o := range openings {
 		origins = append(origins, d.portOrigins(model.SourceRangesSetting, o.port)...)
 	}
+	if len(origins) == 0 {
+		return d.openers(openings)
+	}
 	return distinct(origins)
 }
 
 func (d *differ) loadBalancer() {
 	want := d.want.balancer
 	if d.now.balancer == nil {
-		d.add(providers.Create, loadBalancerKind, want.name, d.everyone(), createBalancer{balancer: *want, namedBy: d.originsOf(model.NameSetting)})
+		d.add(providers.Create, loadBalancerKind, want.name, d.everyone(), createBalancer{
+			balancer: *want, namedBy: d.originsOf(model.NameSetting), addressedBy: d.originsOf(addressSettings...),
+		})
 	}
 	live := d.now.balancer
 	update := func(c change, settings ...model.SettingName) {
@@ -225,6 +233,7 @@ func (d *differ) loadBalancer() {
 		}
 		update(setSecurityGroups{groups: want.securityGroups}, model.SecurityGroupsSetting, model.ManageBackendRulesSetting)
 	}
+	d.privateLink()
 	if changed := changedValues(live.attributes, want.attributes); len(changed) > 0 {
 		d.add(providers.Update, loadBalancerKind, live.name, d.attributeOrigins(changed), setBalancerAttributes{attributes: changed})
 	}
@@ -237,6 +246,10 @@ func (d *differ) addressing() {
 	live, want := d.now.balancer, d.want.balancer
 	update := func(c change, settings ...model.SettingName) {
 		d.add(providers.Update, loadBalancerKind, live.name, d.originsOf(settings...), c)
+	}
+	if live.network != nil && want.network != nil {
+		d.networkAddressing()
+		return
 	}
 	// Every subnet of a dual-stack load balancer needs IPv6, so that is dropped first and added last.
 	if live.family != want.family && want.family == model.IPv4 {

@@ -26,6 +26,8 @@ func (d *differ) keepFrozen() {
 		case live.foreign:
 			d.block(providers.Create, listenerKind, want.name(), want.members, model.ProviderRefused,
 				"port %d has a listener that Loadline did not make; delete it, or use another port", live.port)
+		case frozen && changesHands(&live, want):
+			d.block(providers.Update, listenerKind, live.name(), want.fallbackOrigins(), model.RouteConflict, "%s already holds port %d; use another", live.owner, live.port)
 		case want.protocol != live.protocol:
 			d.block(providers.Update, listenerKind, live.name(), want.members, model.Frozen,
 				"it carries routes that may not change, and so cannot become %s; use another port", want.protocol)

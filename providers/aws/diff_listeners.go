@@ -55,7 +55,7 @@ func (d *differ) deleteListeners() bool {
 }
 
 func (d *differ) tls(want listener) {
-	if want.protocol != model.HTTPS {
+	if !want.protocol.EndsTLS() {
 		return
 	}
 	live := func() *listener { return d.now.listener(want.port) } // making room can move it
@@ -63,6 +63,9 @@ func (d *differ) tls(want listener) {
 		d.add(providers.Update, listenerKind, want.name(), d.portOrigins(model.TLSPolicySetting, want.port), setTLSPolicy{port: want.port, policy: want.tlsPolicy})
 	}
 	d.clientCertificates(want, false)
+	if live().alpn != want.alpn {
+		d.add(providers.Update, listenerKind, want.name(), want.fallbackOrigins(), setALPN{port: want.port, policy: want.alpn})
+	}
 	wanted, fallback := want.allCertificates(), want.certificate
 	if !want.certificateNamed && slices.Contains(wanted, live().certificate) {
 		fallback = live().certificate

@@ -44,7 +44,7 @@ type Options struct {
 	SDK *sdk.Config
 }
 
-// Driver provisions Application Load Balancers in one VPC.
+// Driver provisions Application and Network Load Balancers in one VPC.
 type Driver struct {
 	renderer
 	region, vpc, backName string

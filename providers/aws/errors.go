@@ -85,7 +85,7 @@ func refusalReason(code string) (model.Reason, bool) {
 	case "SubnetNotFound", "InvalidPrefixListID.NotFound", "InvalidPrefixListId.NotFound", "TrustStoreNotFound", "SSLPolicyNotFound", "WAFNonexistentItemException":
 		return model.ResourceNotFound, true
 	case "ValidationError", "ValidationException", "InvalidConfigurationRequest", "InvalidLoadBalancerAction",
-		"InvalidTarget", "InvalidScheme", "InvalidSubnet", "IncompatibleProtocols", "UnsupportedProtocol",
+		"InvalidTarget", "InvalidScheme", "InvalidSubnet", "IncompatibleProtocols", "UnsupportedProtocol", "UnsupportedCertificate", "ALPNPolicyNotFound",
 		"AvailabilityZoneNotSupported", "OperationNotPermitted", "TargetGroupAssociationLimit", "DuplicateTagKeys",
 		"InvalidParameter", "InvalidParameterValue", "InvalidParameterCombination", "InvalidParameterException",
 		"TrustStoreNotReady", "InvalidPermission.Malformed", "InvalidPrefixListId.Malformed", "InvalidVpcID.NotFound", "InvalidOperationException",

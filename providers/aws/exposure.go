@@ -17,13 +17,16 @@ func (c *config) exposure() model.Settings {
 	if groups := c.balancer.securityGroups; !groups.front {
 		settings.AWS.SecurityGroups = groups.others
 	}
+	if valueOf(c.balancer.network).privateLinkBypass {
+		settings.AWS.NLB.PrivateLinkRules = model.Off
+	}
 	for _, l := range c.listeners {
 		if l.foreign {
 			continue
 		}
 		port := model.PortSettings{Protocol: l.protocol}
 		port.SourceRanges, port.PrefixLists = c.sources(l.port)
-		if l.protocol == model.HTTPS {
+		if l.protocol.EndsTLS() {
 			port.TLSPolicy, port.ClientCertificates = l.tlsPolicy, l.clients
 		}
 		settings.Ports[l.port] = port

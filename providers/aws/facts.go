@@ -2,6 +2,7 @@ package aws
 
 import (
 	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -17,7 +18,11 @@ type facts struct {
 	limits  limits
 	// adopted is the live balancer, if AWS Load Balancer Controller made it.
 	adopted *config
-	subnets []subnet
+	// network means that they are for an NLB. liveNLB is that one, if it exists.
+	network   bool
+	liveNLB   *config
+	vpcRanges []netip.Prefix
+	subnets   []subnet
 	// issued maps each name on a usable ACM certificate to the best one that has it.
 	issued       lookup[map[string]string]
 	certificates map[string]lookup[certificateStatus]
@@ -167,6 +172,8 @@ func certificateHosts(certificate model.Certificate, routes []model.Route) []str
 }
 
 func isHTTPS(port model.Port) bool { return port.Protocol == model.HTTPS }
+
+func endsTLS(port model.Port) bool { return port.Protocol.EndsTLS() }
 
 func isARN(text, service, resourcePrefix string) bool {
 	parsed, err := arn.Parse(text)

@@ -112,7 +112,7 @@ func (d *Driver) checkSubnets(ctx context.Context) (checks []providers.Check) {
 func (d *Driver) checkAccountQuotas(ctx context.Context) []providers.Check {
 	balancers, balancersErr := collect(ctx, elb.NewDescribeLoadBalancersPaginator(d.elb, &elb.DescribeLoadBalancersInput{PageSize: new(int32(pageSize))}),
 		func(page *elb.DescribeLoadBalancersOutput) []elbtypes.LoadBalancer {
-			return filter(page.LoadBalancers, func(b elbtypes.LoadBalancer) bool { return b.Type == elbtypes.LoadBalancerTypeEnumApplication })
+			return page.LoadBalancers
 		})
 	groups, groupsErr := collect(ctx, elb.NewDescribeTargetGroupsPaginator(d.elb, &elb.DescribeTargetGroupsInput{PageSize: new(int32(pageSize))}),
 		func(page *elb.DescribeTargetGroupsOutput) []elbtypes.TargetGroup { return page.TargetGroups })
@@ -120,9 +120,13 @@ func (d *Driver) checkAccountQuotas(ctx context.Context) []providers.Check {
 	if err := errors.Join(balancersErr, groupsErr, limitsErr); err != nil {
 		return []providers.Check{providers.Failed(providers.Quotas, model.Error, "the region's use cannot be read: %v", classify(err))}
 	}
+	count := func(kind elbtypes.LoadBalancerTypeEnum) int {
+		return len(filter(balancers, func(b elbtypes.LoadBalancer) bool { return b.Type == kind }))
+	}
 	holder := fmt.Sprintf("the account in %s", d.region)
 	return []providers.Check{
-		providers.CheckQuota(holder, model.Usage{Quota: model.Quota{Name: "Application Load Balancers", Limit: limits.regionBalancers}, Used: len(balancers)}),
+		providers.CheckQuota(holder, model.Usage{Quota: model.Quota{Name: "Application Load Balancers", Limit: limits.regionBalancers}, Used: count(elbtypes.LoadBalancerTypeEnumApplication)}),
+		providers.CheckQuota(holder, model.Usage{Quota: model.Quota{Name: "Network Load Balancers", Limit: limits.network.regionBalancers}, Used: count(elbtypes.LoadBalancerTypeEnumNetwork)}),
 		providers.CheckQuota(holder, model.Usage{Quota: model.Quota{Name: targetGroupsQuota, Limit: limits.regionGroups}, Used: len(groups)}),
 	}
 }

@@ -117,10 +117,12 @@ func (d *Driver) readListeners(ctx context.Context, c *config) error {
 	var arns []string
 	for i := range listeners {
 		l := &listeners[i]
-		if l.rules, err = d.readRules(ctx, l.arn, groupNames); err != nil {
-			return fmt.Errorf("read the rules of %s: %w", l.name(), err)
+		if !l.protocol.IsStream() {
+			if l.rules, err = d.readRules(ctx, l.arn, groupNames); err != nil {
+				return fmt.Errorf("read the rules of %s: %w", l.name(), err)
+			}
 		}
-		if l.protocol == model.HTTPS {
+		if l.protocol.EndsTLS() {
 			if l.certificates, err = d.readListenerCertificates(ctx, l.arn); err != nil {
 				return fmt.Errorf("read the certificates of %s: %w", l.name(), err)
 			}
@@ -177,6 +179,9 @@ func (d *Driver) readListenerCertificates(ctx context.Context, listenerARN strin
 // readProtections asks WAF and Shield only about a load balancer that is marked for them, or not yet ours. If they fail,
 // the last known state stands. Where that is unknown, a step that depends on it reads again.
 func (d *Driver) readProtections(ctx context.Context, b *loadBalancer, last loadBalancer) {
+	if b.network != nil {
+		return // neither protects an NLB
+	}
 	if last.arn != b.arn {
 		last = loadBalancer{}
 	}

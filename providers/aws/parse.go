@@ -53,7 +53,8 @@ func parseLoadBalancer(b elbtypes.LoadBalancer, t tags, frontID, backID string) 
 			back:   slices.Contains(b.SecurityGroups, backID),
 			others: sortedSet(without(b.SecurityGroups, []string{frontID, backID})),
 		},
-		tags: t,
+		network: parseNetwork(b),
+		tags:    t,
 	}
 }
 
@@ -65,12 +66,12 @@ func isActive(b elbtypes.LoadBalancer) bool {
 func parseFrontGroup(group ec2types.SecurityGroup) *frontGroup {
 	front := &frontGroup{name: valueOf(group.GroupName), id: securityGroupID(group), tags: parseEC2Tags(group.Tags)}
 	for _, permission := range group.IpPermissions {
-		port := valueOf(permission.FromPort)
-		if valueOf(permission.IpProtocol) != "tcp" || port != valueOf(permission.ToPort) {
+		port, protocol := valueOf(permission.FromPort), valueOf(permission.IpProtocol)
+		if protocol != tcp && protocol != udp || port != valueOf(permission.ToPort) {
 			continue
 		}
 		add := func(source, description *string) {
-			list, o := &front.foreign, opening{port: port}
+			list, o := &front.foreign, opening{port: port, udp: protocol == udp}
 			if valueOf(description) == ruleDescription || valueOf(description) == "" && front.tags.madeByLBC() {
 				list = &front.openings
 			}
@@ -98,6 +99,12 @@ func parseTargetGroup(g elbtypes.TargetGroup, t tags) targetGroup {
 	version, codes := model.HTTPVersion(valueOf(g.ProtocolVersion)), valueOf(g.Matcher).HttpCode
 	if version == model.GRPC {
 		codes = valueOf(g.Matcher).GrpcCode
+	}
+	if model.Protocol(g.Protocol).IsStream() {
+		version = ""
+	}
+	if g.HealthCheckProtocol == elbtypes.ProtocolEnumTcp {
+		g.HealthCheckPath, codes = nil, nil
 	}
 	return targetGroup{
 		name:       t.groupName(valueOf(g.TargetGroupName)),
@@ -128,7 +135,8 @@ func parseListener(from elbtypes.Listener, groupNames map[string]string) listene
 		protocol: model.Protocol(from.Protocol),
 		fallback: parseActions(from.DefaultActions, groupNames),
 	}
-	if l.protocol == model.HTTPS {
+	if l.protocol.EndsTLS() {
+		l.alpn = strings.Join(without(from.AlpnPolicy, []string{noALPN}), "")
 		l.tlsPolicy, l.clients = valueOf(from.SslPolicy), parseClientCertificates(valueOf(from.MutualAuthentication))
 		if len(from.Certificates) > 0 {
 			l.certificate = valueOf(from.Certificates[0].CertificateArn)

@@ -52,6 +52,9 @@ func (r renderer) Render(balancer model.Balancer, known providers.Facts) (provid
 	for _, l := range balancer.Listeners {
 		x.out.listeners = append(x.out.listeners, x.listener(l))
 	}
+	if balancer.ID.Group.OfServices() {
+		x.networkBalancer()
+	}
 	return x.out, x.findings
 }
 
@@ -133,12 +136,14 @@ func (x *rendering) securityGroups() {
 		if len(sources)+len(lists) == 0 {
 			sources = everyone
 		}
+		var onPort []opening
 		for _, id := range lists {
-			openings = append(openings, opening{port: l.Port.Number, prefixList: id})
+			onPort = append(onPort, opening{port: l.Port.Number, prefixList: id})
 		}
 		for _, source := range sources {
-			openings = append(openings, opening{port: l.Port.Number, source: source.Masked()})
+			onPort = append(onPort, opening{port: l.Port.Number, source: source.Masked()})
 		}
+		openings = append(openings, over(l.Port.Protocol, onPort)...)
 	}
 	x.out.front = &frontGroup{
 		name:     naming.AWSFrontSecurityGroup(x.install, x.from.ID),
@@ -163,7 +168,7 @@ func (x *rendering) listener(from model.Listener) listener {
 	l.tags = x.tagsFor(x.from.ID, l.owner, x.from.Settings.AWS.Tags)
 	l.tags.markSecret(l.fallback)
 	x.listenerAttributes(&l)
-	if isHTTPS(from.Port) {
+	if endsTLS(from.Port) {
 		x.secure(&l, from)
 	}
 	for _, route := range from.Routes {
@@ -188,6 +193,7 @@ func (x *rendering) listener(from model.Listener) listener {
 func (x *rendering) secure(l *listener, from model.Listener) {
 	l.tlsPolicy = cmp.Or(x.from.Settings.Ports[l.port].TLSPolicy, x.defaults.TLSPolicy)
 	l.clients = x.clientCertificates(l.port)
+	l.alpn = x.from.Settings.Ports[l.port].ALPN
 	l.certificateFor = map[string][]model.Origin{}
 	for _, certificate := range from.Certificates {
 		for _, id := range x.facts.certificateARNs(certificate, from.Routes) {

@@ -30,6 +30,9 @@ func (x *rendering) targetGroup(backend model.Backend) {
 		tags:       x.tagsFor(x.from.ID, key.Owner, backend.AWS.Tags),
 		source:     &backend,
 	}
+	if g.protocol.IsStream() {
+		g.version = ""
+	}
 	if backend.DrainTimeout != nil {
 		g.attributes[drainAttribute] = strconv.Itoa(int(seconds(*backend.DrainTimeout)))
 	}
@@ -56,6 +59,9 @@ func (g *targetGroup) origin(setting model.BackendSetting) []model.Origin {
 
 // healthCheckOf fills in AWS Load Balancer Controller's defaults.
 func healthCheckOf(backend model.Backend) healthCheck {
+	if backend.Protocol.IsStream() {
+		return streamHealthCheckOf(backend.Probe)
+	}
 	probe, path, codes := backend.Probe, "/", "200"
 	if backend.Version == model.GRPC {
 		path, codes = "/AWS.ALB/healthcheck", "12"

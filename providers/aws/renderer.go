@@ -1,4 +1,4 @@
-// Package aws provisions Application Load Balancers.
+// Package aws provisions Application and Network Load Balancers.
 //
 // The pure half turns a balancer into a config (render.go) and two configs into changes (diff.go).
 // The half that talks reads a config from AWS (observe.go) and sends the changes (apply.go).
@@ -57,10 +57,14 @@ const (
 type limits struct {
 	rules, targetGroups, targets, listeners, certificates int
 	regionBalancers, regionGroups                         int
+	network                                               networkLimits
 }
 
 func defaultLimits() limits {
-	return limits{rules: 100, targetGroups: 100, targets: 1000, listeners: 50, certificates: 25, regionBalancers: 50, regionGroups: 3000}
+	return limits{
+		rules: 100, targetGroups: 100, targets: 1000, listeners: 50, certificates: 25, regionBalancers: 50, regionGroups: 3000,
+		network: networkLimits{targets: 3000, certificates: 25, regionBalancers: 50},
+	}
 }
 
 // Capabilities implements providers.Renderer.
@@ -78,6 +82,7 @@ func (r renderer) Capabilities(known providers.Facts) model.Capabilities {
 			{Name: listenersQuota, Limit: facts.limits.listeners},
 			{Name: certificatesQuota, Limit: facts.limits.certificates},
 		},
+		ServiceQuotas:       facts.networkQuotas(),
 		Cost:                facts.cost,
 		OfferedCertificates: facts.offered,
 	}, facts.adopted)
@@ -118,7 +123,7 @@ func (f *facts) cost(member model.Member) []model.Claim {
 	}
 	for _, port := range member.Ports {
 		share(listenersQuota, strconv.Itoa(int(port.Number)))
-		if port.Protocol != model.HTTPS {
+		if !endsTLS(port) {
 			continue
 		}
 		for _, certificate := range member.Certificates {
@@ -126,6 +131,9 @@ func (f *facts) cost(member model.Member) []model.Claim {
 				share(certificatesQuota, fmt.Sprintf("%d %s", port.Number, arn))
 			}
 		}
+	}
+	if member.Ref.Kind == model.ServiceKind {
+		shared = append(shared, openingsCost(member))
 	}
 	return append([]model.Claim{
 		{Quota: rulesQuota, Count: rules},

@@ -19,15 +19,20 @@ import (
 const ruleDescription = "loadline.io/managed"
 
 func (b *loadBalancer) createInput(securityGroups []string) *elb.CreateLoadBalancerInput {
-	return &elb.CreateLoadBalancerInput{
+	input := &elb.CreateLoadBalancerInput{
 		Name:           &b.name,
 		Type:           elbtypes.LoadBalancerTypeEnumApplication,
 		Scheme:         elbtypes.LoadBalancerSchemeEnum(b.scheme),
 		IpAddressType:  elbtypes.IpAddressType(b.family),
-		Subnets:        b.subnets,
 		SecurityGroups: securityGroups,
 		Tags:           b.tags.forELB(),
 	}
+	if input.Subnets, input.SubnetMappings = b.subnetsInput(); b.network != nil {
+		if input.Type = elbtypes.LoadBalancerTypeEnumNetwork; b.network.sourceNAT == model.On {
+			input.EnablePrefixForIpv6SourceNat = elbtypes.EnablePrefixForIpv6SourceNatEnumOn
+		}
+	}
+	return input
 }
 
 // list names the attached groups, given what to call our own two.
@@ -48,7 +53,7 @@ func (g *targetGroup) createInput() *elb.CreateTargetGroupInput {
 		Name:                       &g.name,
 		TargetType:                 elbtypes.TargetTypeEnum(g.targetType),
 		Protocol:                   elbtypes.ProtocolEnum(g.protocol),
-		ProtocolVersion:            new(string(g.version)),
+		ProtocolVersion:            optional(string(g.version)),
 		Port:                       &g.backend.Port,
 		IpAddressType:              elbtypes.TargetGroupIpAddressTypeEnumIpv4,
 		HealthCheckProtocol:        health.HealthCheckProtocol,
@@ -72,12 +77,14 @@ func (g *targetGroup) healthInput() *elb.ModifyTargetGroupInput {
 	matcher := &elbtypes.Matcher{HttpCode: &health.codes}
 	if g.version == model.GRPC {
 		matcher = &elbtypes.Matcher{GrpcCode: &health.codes}
+	} else if health.protocol == model.TCP {
+		matcher = nil
 	}
 	return &elb.ModifyTargetGroupInput{
 		TargetGroupArn:             &g.arn,
 		HealthCheckProtocol:        elbtypes.ProtocolEnum(health.protocol),
 		HealthCheckPort:            &health.port,
-		HealthCheckPath:            &health.path,
+		HealthCheckPath:            optional(health.path),
 		HealthCheckIntervalSeconds: &health.interval,
 		HealthCheckTimeoutSeconds:  &health.timeout,
 		HealthyThresholdCount:      &health.healthy,
@@ -95,6 +102,9 @@ func (c *config) listenerInput(l *listener) *elb.CreateListenerInput {
 		MutualAuthentication: mutualAuthenticationInput(l.clients),
 		DefaultActions:       c.actionsInput(l.fallback),
 		Tags:                 l.tags.forELB(),
+	}
+	if l.alpn != "" {
+		input.AlpnPolicy = []string{l.alpn}
 	}
 	if l.certificate != "" {
 		input.Certificates = certificatesInput(l.certificate)
@@ -167,6 +177,10 @@ func (c *config) lastActionInput(a action) []elbtypes.Action {
 		}
 		return elbtypes.TargetGroupTuple{TargetGroupArn: &to.group, Weight: &to.weight}
 	})}
+	if c.id.Group.OfServices() && len(a.forward) == 1 {
+		// An NLB need not take a weight.
+		return []elbtypes.Action{{Type: elbtypes.ActionTypeEnumForward, TargetGroupArn: forward.TargetGroups[0].TargetGroupArn}}
+	}
 	if a.stickySeconds != 0 {
 		forward.TargetGroupStickinessConfig = &elbtypes.TargetGroupStickinessConfig{Enabled: new(true), DurationSeconds: &a.stickySeconds}
 	}
@@ -174,7 +188,7 @@ func (c *config) lastActionInput(a action) []elbtypes.Action {
 }
 
 func (o opening) input() ec2types.IpPermission {
-	permission := ec2types.IpPermission{IpProtocol: new("tcp"), FromPort: &o.port, ToPort: &o.port}
+	permission := ec2types.IpPermission{IpProtocol: new(o.transport()), FromPort: &o.port, ToPort: &o.port}
 	switch source := o.source.String(); {
 	case o.prefixList != "":
 		permission.PrefixListIds = []ec2types.PrefixListId{{PrefixListId: &o.prefixList, Description: new(ruleDescription)}}

@@ -52,12 +52,15 @@ func (d *Driver) Resolve(ctx context.Context, id model.ID, members []model.Membe
 	if err != nil {
 		return nil, err
 	}
+	if err := d.resolveNetwork(ctx, f, id); err != nil {
+		return nil, err
+	}
 	if f.limits, err = d.lookups.limits.require(ctx, nil, d.readLimits); err != nil {
 		return nil, fmt.Errorf("read the account's quotas: %w", err)
 	}
 	servesAll := func(subnets []subnet) bool {
 		return !slices.ContainsFunc(members, func(m model.Member) bool {
-			_, err := (&facts{subnets: subnets}).subnetsFor(m.Settings.AWS, cmp.Or(m.Settings.Scheme, d.defaults.Scheme), d.install.Cluster)
+			_, err := (&facts{subnets: subnets, network: f.network}).subnetsFor(m.Settings.AWS, cmp.Or(m.Settings.Scheme, d.defaults.Scheme), d.install.Cluster)
 			return err != nil
 		})
 	}
@@ -112,6 +115,9 @@ func (d *Driver) readLimits(ctx context.Context) (limits, error) {
 		"rules-per-application-load-balancer":        &raised.rules,
 		"targets-per-application-load-balancer":      &raised.targets,
 		"application-load-balancers":                 &raised.regionBalancers,
+		"network-load-balancers":                     &raised.network.regionBalancers,
+		"targets-per-network-load-balancer":          &raised.network.targets,
+		"certificates-per-network-load-balancer":     &raised.network.certificates,
 		"target-groups":                              &raised.regionGroups,
 		"listeners-per-application-load-balancer":    &raised.listeners,
 		"certificates-per-application-load-balancer": &raised.certificates,

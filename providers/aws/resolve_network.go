@@ -49,8 +49,13 @@ func (d *Driver) readSubnets(ctx context.Context) ([]subnet, error) {
 func (d *Driver) parseSubnet(s ec2types.Subnet) subnet {
 	zone := valueOf(s.AvailabilityZone)
 	block, _ := netip.ParsePrefix(valueOf(s.CidrBlock)) // an IPv6-only subnet has none, and no free IPv4 address either
+	blocks := []*string{s.CidrBlock}
+	for _, association := range s.Ipv6CidrBlockAssociationSet {
+		blocks = append(blocks, association.Ipv6CidrBlock)
+	}
 	return subnet{
-		id: valueOf(s.SubnetId), zone: zone, bits: block.Bits(), free: valueOf(s.AvailableIpAddressCount), tags: parseEC2Tags(s.Tags),
+		blocks: parsePrefixes(blocks),
+		id:     valueOf(s.SubnetId), zone: zone, bits: block.Bits(), free: valueOf(s.AvailableIpAddressCount), tags: parseEC2Tags(s.Tags),
 		// An ordinary zone's name is the region's and a letter.
 		edge: s.OutpostArn != nil && *s.OutpostArn != "" || len(zone) != len(d.region)+1,
 	}

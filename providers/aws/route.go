@@ -11,6 +11,9 @@ import (
 // Route implements providers.Config.
 func (c *config) Route(request model.Request) providers.Answer {
 	l := c.listener(request.Port)
+	if l != nil && l.protocol.IsStream() {
+		return c.routeStream(l, request)
+	}
 	if l == nil || l.protocol != request.Protocol {
 		return providers.Answer{Refused: true, Why: fmt.Sprintf("there is no %s listener on port %d", request.Protocol, request.Port)}
 	}

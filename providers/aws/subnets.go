@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -24,7 +25,9 @@ type subnet struct {
 	// edge means a local zone or an outpost, which cannot be mixed with ordinary zones.
 	edge bool
 	bits int
-	free int32
+	// blocks are its ranges, of both families.
+	blocks []netip.Prefix
+	free   int32
 	// public means that it has a route to an internet gateway. It is read only if role tags are missing.
 	public bool
 	tags   tags
@@ -45,13 +48,13 @@ func (f *facts) subnetsFor(settings model.AWSSettings, scheme model.Scheme, clus
 		return []string{unresolved("subnets tagged " + roleTag(scheme))}, nil
 	case len(settings.SubnetTags) > 0:
 		selected := filter(f.subnets, func(s subnet) bool { return s.hasTags(settings.SubnetTags) })
-		return onePerZone(selected, cluster, "give these tags to")
+		return f.onePerZone(selected, cluster, "give these tags to")
 	}
 	candidates := withRole(f.subnets, scheme)
 	if len(candidates) == 0 {
 		candidates = filter(f.subnets, func(s subnet) bool { return s.public == (scheme == model.InternetFacing) })
 	}
-	return onePerZone(candidates, cluster, "name the subnets, or put the tag "+roleTag(scheme)+"=1 on")
+	return f.onePerZone(candidates, cluster, "name the subnets, or put the tag "+roleTag(scheme)+"=1 on")
 }
 
 func roleTag(scheme model.Scheme) string {
@@ -93,7 +96,7 @@ func (f *facts) namedSubnets(references []string) ([]string, error) {
 			if other, taken := zones[s.zone]; taken && other != s.id {
 				return nil, fmt.Errorf("subnets %s and %s are both in %s; name one for each zone", other, s.id, s.zone)
 			}
-			if s.bits > maxSubnetBits {
+			if s.bits > maxSubnetBits && !f.network {
 				return nil, fmt.Errorf("subnet %s is a /%d; name one that is a /%d or larger", s.id, s.bits, maxSubnetBits)
 			}
 			zones[s.zone], edges[s.edge] = s.id, true
@@ -102,29 +105,32 @@ func (f *facts) namedSubnets(references []string) ([]string, error) {
 	}
 	switch {
 	case len(edges) > 1:
-		return nil, errors.New("an ALB cannot mix ordinary zones with local zones or outposts; name subnets of one kind")
-	case edges[false] && len(zones) < 2:
+		return nil, errors.New("a load balancer cannot mix ordinary zones with local zones or outposts; name subnets of one kind")
+	case edges[false] && len(zones) < 2 && !f.network:
 		return nil, errors.New("an ALB needs subnets in two zones; name another")
 	}
 	return sortedSet(ids), nil
 }
 
 // onePerZone prefers a subnet tagged for this cluster, then the lowest ID.
-func onePerZone(candidates []subnet, cluster, remedy string) ([]string, error) {
+func (f *facts) onePerZone(candidates []subnet, cluster, remedy string) ([]string, error) {
 	best := map[string]subnet{}
 	ours := func(s subnet) bool { _, tagged := s.tags[clusterTagPrefix+cluster]; return tagged }
 	for _, s := range candidates {
 		forOthers := !ours(s) && slices.ContainsFunc(slices.Collect(maps.Keys(s.tags)), func(key string) bool {
 			return strings.HasPrefix(key, clusterTagPrefix)
 		})
-		if forOthers || s.edge || s.free < minFreeAddresses || s.bits > maxSubnetBits {
+		if forOthers || s.edge || s.free < minFreeAddresses || s.bits > maxSubnetBits && !f.network {
 			continue
 		}
 		if held, taken := best[s.zone]; !taken || ours(s) && !ours(held) || ours(s) == ours(held) && s.id < held.id {
 			best[s.zone] = s
 		}
 	}
-	if len(best) < 2 {
+	if f.network && len(best) == 0 {
+		return nil, fmt.Errorf("an NLB needs a subnet, and no usable one was found; %s subnets that have %d free addresses and are not tagged only for other clusters", remedy, minFreeAddresses)
+	}
+	if !f.network && len(best) < 2 {
 		return nil, fmt.Errorf("an ALB needs subnets in two zones, and usable ones were found in %d; %s subnets that have %d free addresses and are not tagged only for other clusters",
 			len(best), remedy, minFreeAddresses)
 	}

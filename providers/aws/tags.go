@@ -32,6 +32,9 @@ const (
 	nameTag = tagPrefix + "name"
 	// backTag names the back security group of a load balancer that came with one.
 	backTag = tagPrefix + "back"
+	// subnetsTag and clientsTag hold the ranges that the targets of an NLB without security groups admit.
+	subnetsTag = tagPrefix + "subnets"
+	clientsTag = tagPrefix + "clients"
 	// policyTag is what AWS Load Balancer Controller's IAM policy demands in a create call, and forbids later.
 	policyTag = "elbv2.k8s.aws/cluster"
 
@@ -152,7 +155,8 @@ func (t tags) editTo(want tags) tagEdit {
 		if _, wanted := want[key]; wanted {
 			continue
 		}
-		if isPartOf(ownerTag, key) || isPartOf(userKeysTag, key) || key == attributesTag || key == clientSecretTag || slices.Contains(userKeys, keyDigest(key)) {
+		if isPartOf(ownerTag, key) || isPartOf(userKeysTag, key) || isPartOf(subnetsTag, key) || isPartOf(clientsTag, key) ||
+			key == attributesTag || key == clientSecretTag || slices.Contains(userKeys, keyDigest(key)) {
 			edit.remove = append(edit.remove, key)
 		}
 	}

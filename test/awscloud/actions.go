@@ -18,6 +18,9 @@ var (
 
 // acceptLastAction checks the action that answers.
 func (c *Cloud) acceptLastAction(b *balancer, on listenerSettings, replaced *rule, given []elbtypes.Action) ([]elbtypes.Action, error) {
+	if b.nlb != nil {
+		return c.acceptStreamAction(b, on, replaced, given)
+	}
 	if len(given) != 1 || !oneOf(given[0].Type, "forward", "redirect", "fixed-response") {
 		return nil, fail("InvalidLoadBalancerAction", "a rule takes exactly one forward, redirect or fixed-response action")
 	}

@@ -67,6 +67,9 @@ func (c *Cloud) answer(b *balancer, request model.Request) Answer {
 		return Answer{Refused: true}
 	}
 	l := b.listenerOn(request.Port)
+	if b.nlb != nil {
+		return c.answerStream(l, request)
+	}
 	fromClient := func(p permission) bool { return !request.Source.IsValid() || p.source.Contains(request.Source) }
 	if l == nil || string(l.protocol) != string(request.Protocol) || !c.admits(b.nic, l.port, fromClient) {
 		return Answer{Refused: true}

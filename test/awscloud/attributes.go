@@ -123,7 +123,7 @@ func (c *Cloud) modifyLoadBalancerAttributes(in *elb.ModifyLoadBalancerAttribute
 	}
 	next := maps.Clone(b.attributes)
 	for _, a := range in.Attributes {
-		if err := balancerAttributes.set(next, value(a.Key), value(a.Value)); err != nil {
+		if err := b.attributeTable().set(next, value(a.Key), value(a.Value)); err != nil {
 			return nil, err
 		}
 	}
@@ -151,11 +151,15 @@ func (c *Cloud) modifyTargetGroupAttributes(in *elb.ModifyTargetGroupAttributesI
 	}
 	next := maps.Clone(g.attributes)
 	for _, a := range in.Attributes {
-		if err := groupAttributes.set(next, value(a.Key), value(a.Value)); err != nil {
+		if err := attributesFor(g.settings).set(next, value(a.Key), value(a.Value)); err != nil {
 			return nil, err
 		}
 	}
 	switch {
+	case isStream(g.settings.Protocol) && next["target_health_state.unhealthy.draining_interval_seconds"] != "0" &&
+		next["target_health_state.unhealthy.connection_termination.enabled"] == "true":
+		return nil, misconfigured("an unhealthy target can drain only if its connections are not terminated")
+	case isStream(g.settings.Protocol):
 	case next["slow_start.duration_seconds"] != "0" && next["load_balancing.algorithm.type"] != "round_robin":
 		return nil, misconfigured("slow start needs the round robin algorithm")
 	case next["stickiness.enabled"] == "true" && next["stickiness.type"] == "app_cookie" && next["stickiness.app_cookie.cookie_name"] == "":

@@ -31,6 +31,8 @@ type balancer struct {
 	attributes map[string]string
 	listeners  []*listener
 	webACL     string
+	// nlb is nil for an ALB.
+	nlb *nlb
 	// nic stands for all its interfaces, and holds its VPC and security groups.
 	nic      *netInterface
 	frontend *dataplane.Frontend
@@ -47,7 +49,7 @@ func (c *Cloud) presentBalancer(b *balancer) elbtypes.LoadBalancer {
 	if c.active(b) {
 		state = elbtypes.LoadBalancerStateEnumActive
 	}
-	return elbtypes.LoadBalancer{
+	shown := elbtypes.LoadBalancer{
 		LoadBalancerArn: &b.id, LoadBalancerName: &b.name, DNSName: &b.dnsName, CanonicalHostedZoneId: new("Z35SXDOTRQ7X7K"),
 		Type: elbtypes.LoadBalancerTypeEnumApplication, Scheme: b.scheme, IpAddressType: b.family, CreatedTime: &b.created,
 		VpcId: &b.nic.vpc, SecurityGroups: b.nic.securityGroups, State: &elbtypes.LoadBalancerState{Code: state},
@@ -55,17 +57,23 @@ func (c *Cloud) presentBalancer(b *balancer) elbtypes.LoadBalancer {
 			return elbtypes.AvailabilityZone{SubnetId: &s.id, ZoneName: &s.zone}
 		}),
 	}
+	if b.nlb != nil {
+		b.nlb.present(&shown)
+	}
+	return shown
 }
 
 func (c *Cloud) createLoadBalancer(in *elb.CreateLoadBalancerInput) (*elb.CreateLoadBalancerOutput, error) {
 	name, scheme, family := value(in.Name), cmp.Or(in.Scheme, "internet-facing"), cmp.Or(in.IpAddressType, "ipv4")
 	switch {
-	case !oneOf(in.Type, "", "application") || len(in.SubnetMappings) > 0:
-		return nil, notEmulated("subnet mappings, and balancers other than ALBs")
+	case in.Type != "network" && (!oneOf(in.Type, "", "application") || len(in.SubnetMappings) > 0):
+		return nil, notEmulated("Gateway Load Balancers, and subnet mappings on an ALB")
 	case !nameSyntax.MatchString(name) || strings.HasPrefix(name, "internal-"):
 		return nil, invalid("'%s' is not a valid load balancer name", name)
 	case !oneOf(scheme, scheme.Values()...):
 		return nil, fail("InvalidScheme", "'%s' is not a scheme", scheme)
+	case in.Type == "network":
+		return c.createNetworkBalancer(in, scheme, family)
 	}
 	subnets, err := c.balancerSubnets(in.Subnets)
 	if err != nil {
@@ -78,9 +86,9 @@ func (c *Cloud) createLoadBalancer(in *elb.CreateLoadBalancerInput) (*elb.Create
 	}
 	b, taken := named(c.balancers, name)
 	switch {
-	case taken && (b.scheme != scheme || b.family != family || !sameSet(each(b.subnets, idOf), in.Subnets)):
+	case taken && (b.nlb != nil || b.scheme != scheme || b.family != family || !sameSet(each(b.subnets, idOf), in.Subnets)):
 		return nil, fail("DuplicateLoadBalancerName", "a load balancer with the same name '%s' exists, but with different settings", name)
-	case !taken && len(c.balancers) >= c.quotas.Balancers:
+	case !taken && c.countBalancers(false) >= c.quotas.Balancers:
 		return nil, fail("TooManyLoadBalancers", "the quota of %d load balancers is reached", c.quotas.Balancers)
 	case !taken:
 		path := "app/" + name + "/" + c.newID()
@@ -198,6 +206,9 @@ func (c *Cloud) deleteLoadBalancer(in *elb.DeleteLoadBalancerInput) (*elb.Delete
 
 func (c *Cloud) setSubnets(in *elb.SetSubnetsInput) (*elb.SetSubnetsOutput, error) {
 	b, err := c.balancer(in.LoadBalancerArn)
+	if err == nil && b.nlb != nil {
+		return c.setNetworkSubnets(b, in)
+	}
 	subnets, subnetsErr := c.balancerSubnets(in.Subnets)
 	if err := first(err, subnetsErr); err != nil {
 		return nil, err
@@ -218,8 +229,17 @@ func (c *Cloud) setSecurityGroups(in *elb.SetSecurityGroupsInput) (*elb.SetSecur
 	if err != nil {
 		return nil, err
 	}
+	switch enforce := in.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic; {
+	case b.nlb != nil && (len(b.nic.securityGroups) == 0 || len(in.SecurityGroups) == 0):
+		return nil, misconfigured("a Network Load Balancer has security groups if, and only if, it was created with one")
+	case enforce != "" && (b.nlb == nil || !oneOf(enforce, "on", "off")):
+		return nil, invalid("only a Network Load Balancer takes 'on' or 'off' for PrivateLink traffic")
+	}
 	if err := c.checkSecurityGroups(b.nic.vpc, in.SecurityGroups); err != nil {
 		return nil, err
+	}
+	if b.nlb != nil {
+		b.nlb.privateLink = cmp.Or(string(in.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic), b.nlb.privateLink)
 	}
 	b.nic.securityGroups = in.SecurityGroups
 	return &elb.SetSecurityGroupsOutput{SecurityGroupIds: in.SecurityGroups}, nil
@@ -233,10 +253,11 @@ func (c *Cloud) setIPAddressType(in *elb.SetIpAddressTypeInput) (*elb.SetIpAddre
 	if err := checkFamily(in.IpAddressType, b.scheme, b.subnets); err != nil {
 		return nil, err
 	}
-	for arn := range b.groupsInUse(nil) {
-		if in.IpAddressType == "ipv4" && c.groups[arn].ipv6() {
-			return nil, misconfigured("the load balancer forwards to the IPv6 target group '%s'", arn)
-		}
+	if b.nlb != nil && (in.IpAddressType == "dualstack-without-public-ipv4" || in.IpAddressType == "ipv4" && b.nlb.sourceNAT) {
+		return nil, invalid("'%s' is not an address type for this load balancer", in.IpAddressType)
+	}
+	if err := c.checkListenersFit(b, in.IpAddressType, value(b.nlb).sourceNAT); err != nil {
+		return nil, err
 	}
 	b.family = in.IpAddressType
 	return &elb.SetIpAddressTypeOutput{IpAddressType: b.family}, nil

@@ -88,6 +88,7 @@ type Cloud struct {
 	trustStores    map[string]*record
 	webACLs        map[string]bool
 	protections    map[string]*protection
+	elasticIPs     []string
 	subscribed     bool
 	health         map[string]TargetState
 }

@@ -54,6 +54,10 @@ func (c *Cloud) createTargetGroup(in *elb.CreateTargetGroupInput) (*elb.CreateTa
 		return nil, notEmulated("targets other than instances and addresses")
 	case !oneOf(s.Protocol, s.Protocol.Values()...) || !oneOf(*s.ProtocolVersion, "HTTP1", "HTTP2", "GRPC") || !oneOf(s.IpAddressType, "ipv4", "ipv6"):
 		return nil, invalid("the protocol, its version or the address type is not valid")
+	case isStream(s.Protocol) && in.ProtocolVersion != nil:
+		return nil, invalid("a protocol version cannot be specified for a target group with protocol '%s'", s.Protocol)
+	case isStream(s.Protocol):
+		s.ProtocolVersion, s.HealthCheckProtocol, s.HealthCheckPath, s.Matcher, s.HealthCheckTimeoutSeconds = nil, "TCP", nil, nil, new(int32(10))
 	case *s.ProtocolVersion == "GRPC":
 		s.HealthCheckPath, s.Matcher = new("/AWS.ALB/healthcheck"), &elbtypes.Matcher{GrpcCode: new("12")}
 	}
@@ -75,7 +79,7 @@ func (c *Cloud) createTargetGroup(in *elb.CreateTargetGroupInput) (*elb.CreateTa
 	case !taken:
 		g = &targetGroup{
 			record:   c.newRecord(elbARN+"targetgroup/"+name+"/"+c.newID(), name, tags),
-			settings: s, attributes: groupAttributes.defaults(), targets: map[targetKey]*target{},
+			settings: s, attributes: attributesFor(s).defaults(), targets: map[targetKey]*target{},
 		}
 		c.groups[g.id] = g
 	}
@@ -91,28 +95,40 @@ func withHealthCheck(s elbtypes.TargetGroup, in *elb.ModifyTargetGroupInput) (el
 	s.HealthyThresholdCount = cmp.Or(in.HealthyThresholdCount, s.HealthyThresholdCount)
 	s.UnhealthyThresholdCount = cmp.Or(in.UnhealthyThresholdCount, s.UnhealthyThresholdCount)
 	s.Matcher = cmp.Or(in.Matcher, s.Matcher)
+	stream, connects := isStream(s.Protocol), isStream(s.Protocol) && s.HealthCheckProtocol == "TCP"
+	if s.HealthCheckPath, s.Matcher = cmp.Or(s.HealthCheckPath, new("/")), cmp.Or(s.Matcher, &elbtypes.Matcher{HttpCode: new("200-399")}); connects {
+		s.HealthCheckPath, s.Matcher = nil, nil
+	}
 	switch port, err := strconv.ParseUint(*s.HealthCheckPort, 10, 16); {
 	case in.HealthCheckEnabled != nil && !*in.HealthCheckEnabled:
 		return s, invalid("health checks cannot be disabled for instance or ip targets")
-	case !oneOf(s.HealthCheckProtocol, "HTTP", "HTTPS"):
+	case connects && (in.HealthCheckPath != nil || in.Matcher != nil):
+		return s, invalid("a TCP health check takes neither a path nor a matcher")
+	case !connects && !oneOf(s.HealthCheckProtocol, "HTTP", "HTTPS"):
 		return s, invalid("health check protocol '%s' is not supported", s.HealthCheckProtocol)
 	case *s.HealthCheckPort != "traffic-port" && (err != nil || port == 0):
 		return s, invalid("health check port '%s' is not valid", *s.HealthCheckPort)
-	case len(*s.HealthCheckPath) > 1024 || !probePathSyntax.MatchString(*s.HealthCheckPath):
+	case !connects && (len(*s.HealthCheckPath) > 1024 || !probePathSyntax.MatchString(*s.HealthCheckPath)):
 		return s, invalid("health check path '%s' is not valid", *s.HealthCheckPath)
-	case *s.HealthCheckTimeoutSeconds >= *s.HealthCheckIntervalSeconds:
+	case *s.HealthCheckTimeoutSeconds > *s.HealthCheckIntervalSeconds, !stream && *s.HealthCheckTimeoutSeconds == *s.HealthCheckIntervalSeconds:
 		return s, invalid("the health check timeout must be smaller than the interval")
 	}
 	return s, first(
 		inRange("HealthCheckIntervalSeconds", *s.HealthCheckIntervalSeconds, 5, 300), inRange("HealthCheckTimeoutSeconds", *s.HealthCheckTimeoutSeconds, 2, 120),
 		inRange("HealthyThresholdCount", *s.HealthyThresholdCount, 2, 10), inRange("UnhealthyThresholdCount", *s.UnhealthyThresholdCount, 2, 10),
-		checkMatcher(*s.Matcher, *s.ProtocolVersion))
+		checkMatcher(s))
 }
 
-func checkMatcher(matcher elbtypes.Matcher, version string) error {
+func checkMatcher(s elbtypes.TargetGroup) error {
+	if s.Matcher == nil {
+		return nil
+	}
+	matcher, version := *s.Matcher, *cmp.Or(s.ProtocolVersion, new(string(s.Protocol)))
 	codes, other, lowest, highest := matcher.HttpCode, matcher.GrpcCode, 200, 499
 	if version == "GRPC" {
 		codes, other, lowest, highest = other, codes, 0, 99
+	} else if isStream(s.Protocol) {
+		highest = 599
 	}
 	for part := range strings.SplitSeq(value(codes), ",") {
 		start, end, isRange := strings.Cut(part, "-")

@@ -24,13 +24,16 @@ type listener struct {
 	sni []string
 	// attributes are nil until one is set.
 	attributes map[string]string
+	// sockets are an NLB's, and flows counts what has come through them.
+	sockets streamSockets
+	flows   int
 }
 
 type listenerSettings struct {
-	port                   int32
-	protocol               elbtypes.ProtocolEnum
-	tlsPolicy, certificate string
-	clients                clientChecks
+	port                         int32
+	protocol                     elbtypes.ProtocolEnum
+	tlsPolicy, certificate, alpn string
+	clients                      clientChecks
 }
 
 func (c *Cloud) listener(arn *string) (*listener, error) {
@@ -52,6 +55,9 @@ func (l *listener) present() elbtypes.Listener {
 		shown.SslPolicy, shown.Certificates = &l.tlsPolicy, []elbtypes.Certificate{{CertificateArn: &l.certificate}}
 		shown.MutualAuthentication = l.clients.present()
 	}
+	if l.protocol == "TLS" {
+		shown.SslPolicy, shown.Certificates, shown.AlpnPolicy = &l.tlsPolicy, []elbtypes.Certificate{{CertificateArn: &l.certificate}}, strings.Fields(l.alpn)
+	}
 	return shown
 }
 
@@ -60,18 +66,18 @@ func (c *Cloud) withTLS(s listenerSettings, policy *string, certificates []elbty
 	switch err := inRange("Port", s.port, 1, 65535); {
 	case err != nil:
 		return s, err
-	case !oneOf(s.protocol, "HTTP", "HTTPS"):
-		return s, invalid("listener protocol '%s' must be one of 'HTTP, HTTPS'", s.protocol)
-	case s.protocol == "HTTP" && (policy != nil || len(certificates) > 0):
-		return s, invalid("a certificate or a security policy cannot be specified for HTTP listeners")
-	case s.protocol == "HTTP":
+	case !oneOf(s.protocol, "HTTP", "HTTPS") && !isStream(s.protocol):
+		return s, invalid("listener protocol '%s' is not supported", s.protocol)
+	case !oneOf(s.protocol, "HTTPS", "TLS") && (policy != nil || len(certificates) > 0):
+		return s, invalid("a certificate or a security policy cannot be specified for %s listeners", s.protocol)
+	case !oneOf(s.protocol, "HTTPS", "TLS"):
 		return listenerSettings{port: s.port, protocol: s.protocol}, nil
 	case len(certificates) > 0:
 		if s.certificate, err = c.onlyCertificate(certificates); err != nil {
 			return s, err
 		}
 	case s.certificate == "":
-		return s, invalid("a certificate must be specified for HTTPS listeners")
+		return s, invalid("a certificate must be specified for %s listeners", s.protocol)
 	}
 	if s.tlsPolicy = cmp.Or(value(policy), s.tlsPolicy, "ELBSecurityPolicy-2016-08"); !tlsPolicySyntax.MatchString(s.tlsPolicy) {
 		return s, fail("SSLPolicyNotFound", "SSL policy '%s' not found", s.tlsPolicy)
@@ -91,9 +97,6 @@ func (c *Cloud) onlyCertificate(certificates []elbtypes.Certificate) (string, er
 }
 
 func (c *Cloud) createListener(in *elb.CreateListenerInput) (*elb.CreateListenerOutput, error) {
-	if len(in.AlpnPolicy) > 0 {
-		return nil, notEmulated("ALPN")
-	}
 	b, err := c.balancer(in.LoadBalancerArn)
 	settings, settingsErr := c.withTLS(listenerSettings{port: value(in.Port), protocol: in.Protocol}, in.SslPolicy, in.Certificates)
 	tags, tagsErr := withELBTags(nil, in.Tags)
@@ -101,6 +104,9 @@ func (c *Cloud) createListener(in *elb.CreateListenerInput) (*elb.CreateListener
 		return nil, err
 	}
 	if settings, err = c.withClientChecks(b, settings, in.MutualAuthentication); err != nil {
+		return nil, err
+	}
+	if settings, err = c.withALPN(b, settings, in.AlpnPolicy); err != nil {
 		return nil, err
 	}
 	actions, err := c.acceptActions(b, settings, nil, in.DefaultActions)
@@ -151,14 +157,17 @@ func (c *Cloud) modifyListener(in *elb.ModifyListenerInput) (*elb.ModifyListener
 	if err != nil {
 		return nil, err
 	}
-	if len(in.AlpnPolicy) > 0 || !oneOf(in.Protocol, "", l.protocol) || !oneOf(value(in.Port), 0, l.port) {
-		return nil, notEmulated("ALPN, and changing a listener's port or protocol")
+	if !oneOf(in.Protocol, "", l.protocol) || !oneOf(value(in.Port), 0, l.port) {
+		return nil, notEmulated("changing a listener's port or protocol")
 	}
 	settings, err := c.withTLS(l.listenerSettings, in.SslPolicy, in.Certificates)
 	if err != nil {
 		return nil, err
 	}
 	if settings, err = c.withClientChecks(l.balancer, settings, in.MutualAuthentication); err != nil {
+		return nil, err
+	}
+	if settings, err = c.withALPN(l.balancer, settings, in.AlpnPolicy); err != nil {
 		return nil, err
 	}
 	actions := l.fallback.actions
@@ -185,6 +194,7 @@ func (c *Cloud) dropListener(l *listener) {
 		delete(c.rules, r.id)
 	}
 	delete(c.listeners, l.id)
+	l.sockets.close()
 	l.balancer.listeners = keep(l.balancer.listeners, func(other *listener) bool { return other != l })
 	c.listen(l.balancer)
 }
@@ -200,8 +210,8 @@ func (c *Cloud) addListenerCertificates(in *elb.AddListenerCertificatesInput) (*
 		held += len(keep(sibling.sni, func(arn string) bool { return arn != sibling.certificate }))
 	}
 	switch {
-	case l.protocol != "HTTPS":
-		return nil, invalid("a certificate cannot be specified for HTTP listeners")
+	case !oneOf(l.protocol, "HTTPS", "TLS"):
+		return nil, invalid("a certificate cannot be specified for %s listeners", l.protocol)
 	case slices.Contains(l.sni, arn):
 	case arn != l.certificate && held >= c.quotas.Certificates:
 		return nil, fail("TooManyCertificates", "the quota of %d certificates is reached", c.quotas.Certificates)

@@ -14,6 +14,8 @@ type Quotas struct {
 	Balancers, RegionTargetGroups int
 	// Per balancer. Default rules and default certificates are free. Targets also bounds one target group.
 	Listeners, Rules, TargetGroups, Targets, Certificates int
+	// For Network Load Balancers: per region, per balancer, and per balancer and zone.
+	NetworkBalancers, NetworkTargets, ZoneTargets int
 	// Per rule.
 	Values, Wildcards, GroupsPerAction int
 	// Per security group and address family.
@@ -26,6 +28,7 @@ func (q Quotas) orDefaults() Quotas {
 		Listeners: cmp.Or(q.Listeners, 50), Rules: cmp.Or(q.Rules, 100), TargetGroups: cmp.Or(q.TargetGroups, 100),
 		Targets: cmp.Or(q.Targets, 1000), Certificates: cmp.Or(q.Certificates, 25),
 		Values: cmp.Or(q.Values, 5), Wildcards: cmp.Or(q.Wildcards, 5), GroupsPerAction: cmp.Or(q.GroupsPerAction, 5),
+		NetworkBalancers: cmp.Or(q.NetworkBalancers, 50), NetworkTargets: cmp.Or(q.NetworkTargets, 3000), ZoneTargets: cmp.Or(q.ZoneTargets, 500),
 		SecurityGroupRules: cmp.Or(q.SecurityGroupRules, 60),
 	}
 }
@@ -46,11 +49,15 @@ func (c *Cloud) describeAccountLimits(in *elb.DescribeAccountLimitsInput) (*elb.
 		limit("condition-values-per-alb-rule", c.quotas.Values),
 		limit("condition-wildcards-per-alb-rule", c.quotas.Wildcards),
 		limit("listeners-per-application-load-balancer", c.quotas.Listeners),
+		limit("listeners-per-network-load-balancer", c.quotas.Listeners),
+		limit("network-load-balancers", c.quotas.NetworkBalancers),
 		limit("rules-per-application-load-balancer", c.quotas.Rules),
 		limit("target-groups", c.quotas.RegionTargetGroups),
 		limit("target-groups-per-action-on-application-load-balancer", c.quotas.GroupsPerAction),
 		limit("target-groups-per-application-load-balancer", c.quotas.TargetGroups),
 		limit("targets-per-application-load-balancer", c.quotas.Targets),
+		limit("targets-per-availability-zone-per-network-load-balancer", c.quotas.ZoneTargets),
+		limit("targets-per-network-load-balancer", c.quotas.NetworkTargets),
 	}, func(l elbtypes.Limit) string { return *l.Name }, in.Marker, in.PageSize)
 	return &elb.DescribeAccountLimitsOutput{Limits: limits, NextMarker: next}, err
 }

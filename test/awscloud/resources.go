@@ -27,7 +27,7 @@ type Resource struct {
 	// ID is an ARN or an EC2 ID. A security group rule has none.
 	ID string
 	// Name holds no generated ID. A listener's is BALANCER:PORT, a rule's BALANCER:PORT/PRIORITY,
-	// and a security group rule's GROUP:FROM-TO<SOURCE.
+	// and a security group rule's GROUP:FROM-TO<SOURCE, with " (UDP)" after one for that.
 	Name string
 	// Parent is the ID of the balancer, listener or security group that it is part of, or that uses this target group.
 	Parent string
@@ -93,6 +93,9 @@ func (c *Cloud) everything() (all Resources) {
 		all = append(all, g.resource(SecurityGroup, g.name, ""))
 		for _, i := range g.ingress {
 			source := cmp.Or(value(c.securityGroups[i.peer]).name, value(i.list).id, i.source.String())
+			if i.protocol == "udp" {
+				source += " (UDP)"
+			}
 			all = append(all, Resource{Kind: SecurityGroupRule, Name: fmt.Sprintf("%s:%d-%d<%s", g.name, i.from, i.to, source), Parent: g.id, Creator: i.creator})
 		}
 	}

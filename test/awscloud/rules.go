@@ -60,6 +60,9 @@ func (c *Cloud) createRule(in *elb.CreateRuleInput) (*elb.CreateRuleOutput, erro
 	if err := first(err, conditionsErr, tagsErr, checkTransforms(in.Transforms), inRange("Priority", priority, 1, maxPriority)); err != nil {
 		return nil, err
 	}
+	if l.balancer.nlb != nil {
+		return nil, fail("OperationNotPermitted", "a listener of a Network Load Balancer has no rules")
+	}
 	if slices.ContainsFunc(l.rules, func(r *rule) bool { return r.priority == priority }) {
 		return nil, fail("PriorityInUse", "priority '%d' is currently in use", priority)
 	}

@@ -70,20 +70,25 @@ func holds(rules []ingress, p permission) bool {
 
 // admits reports whether an interface lets TCP in on a port, by a rule whose source is accepted.
 func (c *Cloud) admits(nic *netInterface, port int32, accepts func(permission) bool) bool {
+	return c.admitsOver("tcp", nic, port, accepts)
+}
+
+func (c *Cloud) admitsOver(transport string, nic *netInterface, port int32, accepts func(permission) bool) bool {
 	return slices.ContainsFunc(nic.securityGroups, func(id string) bool {
 		g := c.securityGroups[id]
 		return g != nil && slices.ContainsFunc(g.ingress, func(i ingress) bool {
-			return (i.protocol == "-1" || i.protocol == "tcp" && i.from <= port && port <= i.to) && slices.ContainsFunc(i.expanded(), accepts)
+			return (i.protocol == "-1" || i.protocol == transport && i.from <= port && port <= i.to) && slices.ContainsFunc(i.expanded(), accepts)
 		})
 	})
 }
 
 // reaches is true also of an address that no known interface has.
-func (c *Cloud) reaches(b *balancer, address netip.Addr, port int32) bool {
+func (c *Cloud) reaches(b *balancer, address netip.Addr, port int32, transports ...string) bool {
 	nic := c.addresses[address]
-	return nic == nil || c.admits(nic, port, func(p permission) bool {
-		return slices.Contains(b.nic.securityGroups, p.peer) || p.source.Overlaps(b.subnets[0].block)
-	})
+	fromBalancer := func(p permission) bool {
+		return slices.Contains(b.nic.securityGroups, p.peer) || p.source.Overlaps(b.subnets[0].block) || address.Is6() && p.source.Overlaps(b.subnets[0].block6)
+	}
+	return nic == nil || !slices.ContainsFunc(transports, func(transport string) bool { return !c.admitsOver(transport, nic, port, fromBalancer) })
 }
 
 func (c *Cloud) createSecurityGroup(in *ec2.CreateSecurityGroupInput) (*ec2.CreateSecurityGroupOutput, error) {

@@ -76,7 +76,7 @@ func (c *Cloud) targetsOf(g *targetGroup, user *balancer) []Target {
 	maps.DeleteFunc(g.targets, func(_ targetKey, t *target) bool { return t.draining() && !now.Before(t.drained) })
 	sorted := slices.SortedFunc(maps.Values(g.targets), func(a, b *target) int { return cmp.Or(a.address.Compare(b.address), cmp.Compare(a.port, b.port)) })
 	return each(sorted, func(t *target) Target {
-		shown := Target{ID: t.id, Address: netip.AddrPortFrom(t.address, uint16(t.port)), State: Healthy, Blocked: user != nil && !c.reaches(user, t.address, t.port)}
+		shown := Target{ID: t.id, Address: netip.AddrPortFrom(t.address, uint16(t.port)), State: Healthy, Blocked: user != nil && !c.reaches(user, t.address, t.port, transportsOf(g.settings.Protocol)...)}
 		probePort, _ := strconv.Atoi(*g.settings.HealthCheckPort) // zero for the traffic port
 		switch {
 		case t.draining() && !now.Before(t.left):
@@ -87,7 +87,7 @@ func (c *Cloud) targetsOf(g *targetGroup, user *balancer) []Target {
 			shown.State = c.health[t.id]
 		case now.Sub(t.registered) < c.options.FirstCheck:
 			shown.State = Initial
-		case !c.reaches(user, t.address, cmp.Or(int32(probePort), t.port)):
+		case !c.reaches(user, t.address, cmp.Or(int32(probePort), t.port), "tcp"):
 			shown.State = Unhealthy
 		}
 		return shown
@@ -161,6 +161,12 @@ func (c *Cloud) registerTargets(in *elb.RegisterTargetsInput) (*elb.RegisterTarg
 	sharing := map[string]bool{g.id: true}
 	if user := c.userOf(g); user != nil {
 		sharing = user.groupsInUse(nil)
+	}
+	if isStream(g.settings.Protocol) {
+		if err := c.checkNetworkTargets(c.userOf(g), sharing, added); err != nil && len(added) > 0 {
+			return nil, err
+		}
+		sharing = map[string]bool{g.id: true}
 	}
 	if len(added) > 0 && c.targetCount(sharing)+len(added) > c.quotas.Targets {
 		return nil, fail("TooManyTargets", "the quota of %d targets is reached", c.quotas.Targets)

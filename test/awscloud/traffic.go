@@ -14,6 +14,9 @@ import (
 func (c *Cloud) Endpoint(dnsName string, port int32) (netip.AddrPort, bool) {
 	defer c.lock()()
 	if b := c.balancerAt(dnsName); b != nil && b.frontend != nil && b.listenerOn(port) != nil {
+		if b.nlb != nil {
+			return b.listenerOn(port).sockets.endpoint()
+		}
 		return b.frontend.Endpoint(b.listenerOn(port).modelPort())
 	}
 	return netip.AddrPort{}, false
@@ -43,7 +46,9 @@ func (c *Cloud) listen(b *balancer) {
 			Certificate: func(port model.Port, serverName string) *tls.Certificate { return c.handshake(b, port, serverName) },
 		})
 	}
-	if err := b.frontend.Listen(each(b.listeners, (*listener).modelPort)); err != nil {
+	if b.nlb != nil {
+		c.listenForStreams(b)
+	} else if err := b.frontend.Listen(each(b.listeners, (*listener).modelPort)); err != nil {
 		c.t.Errorf("serve %s: %v", b.name, err)
 	}
 }
@@ -54,6 +59,9 @@ func (c *Cloud) stopServing() {
 	for _, b := range c.balancers {
 		if b.frontend != nil {
 			b.frontend.Close()
+		}
+		for _, l := range b.listeners {
+			l.sockets.close()
 		}
 	}
 }
@@ -85,7 +93,7 @@ func (s Share) serving() Share {
 func (c *Cloud) handshake(b *balancer, port model.Port, serverName string) *tls.Certificate {
 	defer c.lock()()
 	l := b.listenerOn(port.Number)
-	if l == nil || l.protocol != "HTTPS" {
+	if l == nil || !oneOf(l.protocol, "HTTPS", "TLS") {
 		return nil
 	}
 	pair, err := c.certificateFor(l, serverName).keyPair()

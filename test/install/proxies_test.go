@@ -14,8 +14,12 @@ import (
 
 // expectCopyComesAndGoes follows one secure Ingress through every kind of call that the chart's Roles must allow.
 func (s *site) expectCopyComesAndGoes(namespace string) {
-	copies := func() int { return len(strings.Fields(must(s.kubectl("get", "secrets", "-n", namespace, "-o", "name")))) }
-	certificate := func() string { return must(s.kubectl("get", "secrets", "-n", namespace, "-o", `jsonpath={.items[*].data.tls\.crt}`)) }
+	copies := func() int {
+		return len(strings.Fields(must(s.kubectl("get", "secrets", "-n", namespace, "-o", "name"))))
+	}
+	certificate := func() string {
+		return must(s.kubectl("get", "secrets", "-n", namespace, "-o", `jsonpath={.items[*].data.tls\.crt}`))
+	}
 	s.kube.AwaitAddress(s, "shop/web")
 	cluster.Await(s, "the number of copies", 1, copies)
 	before := certificate()

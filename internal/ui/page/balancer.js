@@ -1,14 +1,14 @@
 // Draws one balancer's card.
 
 import { diagram } from "./diagram.js";
-import { counted, html, moreButton, shortName } from "./dom.js";
+import { countedMembers, html, moreButton, shortName } from "./dom.js";
 
 const namedMembers = 5;
 
 // balancerCard takes the routes to draw, and the view's live, hidden and onMore besides what diagram takes.
 export function balancerCard(balancer, routes, view) {
   const title = balancer.group ?? shortName(balancer.members[0]?.object ?? balancer.name);
-  const mode = balancer.group ? `shared by ${counted(balancer.members.length, "Ingress", "Ingresses")}` : "dedicated";
+  const mode = balancer.group ? `shared by ${countedMembers(balancer.members.map(({ object }) => object))}` : "dedicated";
   const chips = [balancer.provider, mode, balancer.settings, ...balancer.listeners].filter(Boolean);
   return html("section", { class: "card balancer", "aria-label": `Balancer ${balancer.name}` },
     html("div", { class: "top" },

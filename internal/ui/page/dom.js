@@ -31,6 +31,13 @@ export function counted(count, one, many = `${one}s`) {
   return `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 }
 
+// countedMembers tells Ingresses from Services.
+export function countedMembers(objects) {
+  const services = objects.filter((object) => object.startsWith("Service/")).length;
+  const ingresses = objects.length - services;
+  return [(ingresses > 0 || services === 0) && counted(ingresses, "Ingress", "Ingresses"), services > 0 && counted(services, "Service")].filter(Boolean).join(" and ");
+}
+
 // moreButton draws the next part of a long list.
 export function moreButton(id, hidden, noun, onclick) {
   return hidden > 0 && html("button", { id, class: "more", onclick }, `Show more (${counted(hidden, noun)} left)`);

@@ -1,7 +1,7 @@
 // Holds the page's state, follows the server, and draws only the first part of each long list.
 
 import { balancerCard } from "./balancer.js";
-import { counted, fill, html, moreButton, position } from "./dom.js";
+import { counted, countedMembers, fill, html, moreButton, position } from "./dom.js";
 import { answerPanel, findingItem } from "./panels.js";
 
 const pollMilliseconds = 2000;
@@ -62,7 +62,7 @@ function drawSummary() {
     return count > 0 && html("span", { class: `badge ${severity}` }, counted(count, severity));
   };
   const source = picture.live ? "in the cluster" : "planned from files";
-  fill(byID("summary"), `${counted(picture.balancers.length, "balancer")} for ${counted(members.size, "Ingress", "Ingresses")}, ${source}`, badge("error"), badge("warning"));
+  fill(byID("summary"), `${counted(picture.balancers.length, "balancer")} for ${countedMembers([...members])}, ${source}`, badge("error"), badge("warning"));
 }
 
 function drawBalancers(matches) {

@@ -1,0 +1,81 @@
+package grouping
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// portContest is for a port's number alone, since an NLB has one listener for it whatever the protocol.
+func portContest(number int32) contest { return contest{model.Port{Number: number}, defaultMatch} }
+
+// settlePorts gives each port of a group of Services to one of them. It comes before the settings,
+// because a port's protocol, source ranges and TLS are its holder's alone. The candidates are sorted oldest first.
+func settlePorts(in Input) (_ Input, lost map[model.Ref][]string, findings []model.Finding) {
+	holders := portHolders(in)
+	lost = map[model.Ref][]string{}
+	in.Candidates = slices.Clone(in.Candidates)
+	for i := range in.Candidates {
+		member := &in.Candidates[i].Member
+		*member = withStreams(*member, slices.DeleteFunc(slices.Clone(member.Routes), func(route model.Route) bool {
+			number := route.Ports[0].Number
+			if holders[number] == member.Ref {
+				return false
+			}
+			lost[member.Ref] = append(lost[member.Ref], portContest(number).digest())
+			findings = append(findings, model.Fault(member.Ref, model.RouteConflict, route.Field,
+				"%s already holds port %d, so this port is not served; use another, or remove it there", holders[number], number))
+			return true
+		}))
+	}
+	// Neither a port's last holder nor one that waits for it has a say.
+	recorded := recordedHolders(in.InForce)
+	in.InForce.Settings = slices.DeleteFunc(slices.Clone(in.InForce.Settings), func(setting model.Setting) bool {
+		number := decode[int32](setting.Key)
+		holder, held := holders[number]
+		return held && holder != recorded[number] && slices.ContainsFunc(settingKinds, func(kind settingKind) bool { return kind.name == setting.Name && kind.perPort })
+	})
+	in.Waiting = slices.Clone(in.Waiting)
+	for i := range in.Waiting {
+		in.Waiting[i].Settings.Ports = nil
+	}
+	return in, lost, findings
+}
+
+func portHolders(in Input) map[int32]model.Ref {
+	judge, winners := conflictJudge{in: in, held: map[int]map[contest]bool{}}, map[int32]int{}
+	holders := map[int32]model.Ref{}
+	for i, candidate := range in.Candidates {
+		for _, port := range candidate.Ports {
+			if leader, contested := winners[port.Number]; !contested || judge.beats(i, leader, portContest(port.Number)) {
+				winners[port.Number], holders[port.Number] = i, candidate.Ref
+			}
+		}
+	}
+	for number, holder := range recordedHolders(in.InForce) {
+		if slices.Contains(in.Frozen, holder) {
+			holders[number] = holder
+		}
+	}
+	return holders
+}
+
+func recordedHolders(inForce InForce) map[int32]model.Ref {
+	holders := map[int32]model.Ref{}
+	for _, setting := range inForce.Settings {
+		if number, err := strconv.ParseInt(setting.Key, 10, 32); err == nil && setting.Name == model.ProtocolSetting {
+			holders[int32(number)] = setting.From
+		}
+	}
+	return holders
+}
+
+// withStreams returns a Service with only some of its ports.
+func withStreams(member model.Member, routes []model.Route) model.Member {
+	member = member.WithRoutes(routes)
+	member.Settings.AWS.ListenerAttributes = maps.Clone(member.Settings.AWS.ListenerAttributes)
+	maps.DeleteFunc(member.Settings.AWS.ListenerAttributes, func(port model.Port, _ map[string]string) bool { return !slices.Contains(member.Ports, port) })
+	return member
+}

@@ -1,0 +1,170 @@
+package aws
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// An NLB that was made without security groups can never get one, and one that has any can never lose all.
+// Without them, its targets admit address ranges instead. Tags hold those, so that targets can be followed without a plan.
+
+const preserveClientAttribute = "preserve_client_ip.enabled"
+
+// guards is what Diff needs to secure an NLB either way.
+type guards struct {
+	front     *frontGroup
+	groups    securityGroups
+	subnets   []subnet
+	vpcRanges []netip.Prefix
+	settings  model.Settings
+}
+
+func (b *loadBalancer) unguarded() bool {
+	return b.network != nil && b.securityGroups.equal(securityGroups{})
+}
+
+// keepsClientAddress reports whether a rendered group's targets see the client's address, and not the NLB's.
+func (g *targetGroup) keepsClientAddress() bool {
+	if value, set := g.attributes[preserveClientAttribute]; set {
+		return value == "true"
+	}
+	return g.targetType == model.InstanceTargets || g.protocol.HasUDP()
+}
+
+// checkUnguarded refuses a restriction that nothing would enforce.
+func (x *rendering) checkUnguarded() {
+	const why = "the NLB has no security groups, and cannot get any, so "
+	x.refuse(x.out.intent.originsOf(model.SecurityGroupsSetting), model.Inexpressible, why+"these cannot apply; remove them, or make the Service anew without disable-nlb-sg")
+	manage := x.from.Settings.AWS.ManageBackendRules
+	for _, g := range x.out.groups {
+		port, origins := x.from.Settings.Ports[g.backend.Port], x.out.intent.portOrigins(model.SourceRangesSetting, g.backend.Port)
+		if len(origins) == 0 {
+			origins = g.origin(model.BackendItself) // the ranges are pinned
+		}
+		switch {
+		case len(port.Sources()) == 0 || slices.ContainsFunc(port.SourceRanges, func(source netip.Prefix) bool { return source.Bits() == 0 }):
+		case len(port.PrefixLists) > 0:
+			x.refuse(origins, model.Inexpressible, why+"prefix lists cannot apply; use source ranges")
+		case manage != nil && !*manage:
+			x.refuse(origins, model.Inexpressible, why+"source ranges apply only through the targets' rules; let Loadline manage those, or remove the ranges")
+		case !g.keepsClientAddress() || x.out.balancer.family != model.IPv4:
+			x.refuse(origins, model.Inexpressible,
+				why+"source ranges apply only if the targets see the client's address; set %s=true on an IPv4 NLB, or remove the ranges", preserveClientAttribute)
+		}
+	}
+}
+
+// keepGuarding has what is wanted follow the live NLB in having security groups or not.
+func (d *differ) keepGuarding() {
+	live, want, g := d.now.balancer, d.want.balancer, d.guards
+	if want.network == nil || d.want.intent == nil {
+		return
+	}
+	if live == nil {
+		live = want
+	}
+	if !live.unguarded() {
+		d.want.front, want.securityGroups = nil, g.groups
+		if g.front != nil {
+			d.want.front = new(*g.front)
+		}
+		return
+	}
+	d.want.front, want.securityGroups = nil, securityGroups{}
+	if manage := g.settings.AWS.ManageBackendRules; manage != nil && !*manage {
+		return
+	}
+	var blocks []netip.Prefix
+	for _, s := range g.subnets {
+		if slices.Contains(live.subnets, s.id) || d.subnetsChosen && slices.Contains(want.subnets, s.id) {
+			blocks = append(blocks, s.blocks...)
+		}
+	}
+	want.tags = want.tags.withRanges(subnetsTag, blocks)
+	for i, group := range d.want.groups {
+		clients := g.settings.Ports[group.backend.Port].SourceRanges
+		switch {
+		case !group.keepsClientAddress():
+			continue
+		case len(clients) > 0:
+		case len(g.settings.Ports[group.backend.Port].PrefixLists) > 0:
+			continue
+		case want.scheme == model.Internal:
+			clients = g.vpcRanges
+		default:
+			clients = []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0), netip.PrefixFrom(netip.IPv6Unspecified(), 0)}
+		}
+		d.want.groups[i].tags = group.tags.withRanges(clientsTag, clients)
+	}
+}
+
+func (t tags) withRanges(key string, ranges []netip.Prefix) tags {
+	next := tags(merged(t, nil))
+	// With commas not allowed, and a space at the end of a part not safe, a plus sign joins them.
+	next.setLong(key, strings.Join(sortedSet(convert(ranges, netip.Prefix.String)), "+"))
+	return next
+}
+
+// ranges returns those of one family.
+func (t tags) ranges(key string, ipv6 bool) []string {
+	return filter(strings.Split(t.long(key), "+"), func(text string) bool {
+		prefix, err := netip.ParsePrefix(text)
+		return err == nil && prefix.Addr().Is6() == ipv6
+	})
+}
+
+// clientsOf returns the ranges that reach a backend's targets under their own addresses.
+func (c *config) clientsOf(backend model.Backend) []string {
+	for _, g := range c.groups {
+		if g.backend == backend.Key && g.protocol == backend.Protocol && g.targetType == backend.TargetType && g.ipv6 == backend.IPv6 {
+			return g.tags.ranges(clientsTag, backend.IPv6)
+		}
+	}
+	return nil
+}
+
+func (d *differ) privateLink() {
+	live, want := d.now.balancer, d.want.balancer
+	if live.network != nil && want.network != nil && !live.unguarded() && live.network.privateLinkBypass != want.network.privateLinkBypass {
+		d.add(providers.Update, loadBalancerKind, live.name, d.originsOf(model.PrivateLinkRulesSetting), setPrivateLink{bypass: want.network.privateLinkBypass})
+	}
+}
+
+type setPrivateLink struct{ bypass bool }
+
+func (x setPrivateLink) record(c *config) bool {
+	return edit(c.balancer, func(b *loadBalancer) { b.network = b.network.withBypass(x.bypass) })
+}
+
+func (n *network) withBypass(bypass bool) *network {
+	if n == nil {
+		return nil
+	}
+	next := *n
+	next.privateLinkBypass = bypass
+	return &next
+}
+
+func (x setPrivateLink) send(ctx context.Context, w write) error {
+	return setSecurityGroups{groups: w.live.balancer.securityGroups}.send(ctx, w)
+}
+
+// securityGroupsInput always says how an NLB treats PrivateLink traffic, which the same call sets.
+func (b *loadBalancer) securityGroupsInput(ids []string) *elb.SetSecurityGroupsInput {
+	input := &elb.SetSecurityGroupsInput{LoadBalancerArn: &b.arn, SecurityGroups: ids}
+	if b.network != nil {
+		input.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic = elbtypes.EnforceSecurityGroupInboundRulesOnPrivateLinkTrafficEnumOn
+		if b.network.privateLinkBypass {
+			input.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic = elbtypes.EnforceSecurityGroupInboundRulesOnPrivateLinkTrafficEnumOff
+		}
+	}
+	return input
+}
