@@ -35,6 +35,7 @@ type controller struct {
 	targets   *targets
 	events    *events
 	bursts    *bursts
+	names     *names
 	// These are nil unless the controller stands in for AWS Load Balancer Controller.
 	lbc      *lbcWatch
 	bindings *bindings
@@ -83,6 +84,9 @@ func (c *controller) start(ctx context.Context, queue workqueue.TypedRateLimitin
 		}
 		for _, group := range groups {
 			c.resync(group)
+		}
+		if c.names != nil {
+			go c.keepNames(ctx)
 		}
 		if close(c.loaded); c.options.ResyncPeriod > 0 {
 			c.scanForDrift(ctx)
@@ -158,7 +162,7 @@ func (c *controller) Reconcile(ctx context.Context, group model.Group) (reconcil
 	for errors.Is(err, errReplan) {
 		err = p.run(ctx)
 	}
-	if ctx.Err() != nil {
+	if c.names.wake(); ctx.Err() != nil {
 		return reconcile.Result{}, nil //nolint:nilerr // the controller is stopping
 	}
 	if err == nil && len(p.claimants) == 0 && len(c.store.records(group)) == 0 {

@@ -63,6 +63,9 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	p.findings = append(p.findings, result.Findings...)
+	for ref := range p.claimants {
+		p.findings = append(p.findings, p.names.findingsOf(ref)...)
+	}
 	var failures []error
 	// A replacement must be built before the balancers that it replaces let go.
 	slices.SortStableFunc(result.Balancers, func(a, b plan.Balancer) int { return b.ID.Generation - a.ID.Generation })

@@ -119,6 +119,7 @@ func runWithin(ctx context.Context, objects *cluster, restConfig *rest.Config, d
 		published: &findingStore{client: mgr.GetClient(), shelf: options.shelf()},
 		cluster:   objects,
 		bursts:    &bursts{pause: driver.Capabilities(nil).Settle, byGroup: map[model.Group]burst{}},
+		names:     newNames(driver, options),
 		loaded:    make(chan struct{}),
 	}
 	if driver.Capabilities(nil).SharedProxy {

@@ -122,7 +122,7 @@ func (p *pass) reseat(id model.ID, ref model.Ref, seat plan.Seat, active bool) p
 		return seat // it changed after the claimants were listed, which has queued another pass
 	case claimed:
 		// A new side that is paused, or has crashed, may serve without having said so.
-		return p.drain(seat, slices.ContainsFunc(p.store.publishedAt(member), func(at model.ID) bool {
+		return p.drain(seat, (seat.DrainUntil != nil || !p.names.mayLeadTo(ref, p.store.addresses(id))) && slices.ContainsFunc(p.store.publishedAt(member), func(at model.ID) bool {
 			return !sameFleet(at, id) && at.Group == claim.Group && p.store.seat(at, ref).State == v1alpha1.Serving
 		}))
 	case p.handedOver(member, seat.Held):

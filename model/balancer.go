@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// DNSNamesAnnotation is external-dns's, and gives Member.DNSNames.
+const DNSNamesAnnotation = "external-dns.alpha.kubernetes.io/hostname"
+
 // Member is what one Kubernetes object asks of a balancer.
 type Member struct {
 	Ref Ref
@@ -22,6 +25,8 @@ type Member struct {
 	Settings     Settings
 	// SettingFields says where each of the settings was written.
 	SettingFields map[SettingName]string
+	// DNSNames are to lead to its balancer, besides the hosts of its routes.
+	DNSNames []string
 	// AllowReplace names the balancer that this member consents to have replaced.
 	AllowReplace string
 }

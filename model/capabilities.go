@@ -10,6 +10,8 @@ type Capabilities struct {
 	CanonicalPath func(Path) Path
 	// ReadsSecrets means that certificates come from TLS Secrets.
 	ReadsSecrets bool
+	// PublishesNames means that members' hosts get DNS records.
+	PublishesNames bool
 	// ReadsPods means that probes are inferred from the pods' own, and that each backend has a TargetPort.
 	ReadsPods bool
 	// TwoAddresses means that a balancer can have a public and a private address. A member's

@@ -54,6 +54,7 @@ const (
 	LastGoodRoutes        Reason = "LastGoodRoutes"
 	Frozen                Reason = "Frozen"
 	Paused                Reason = "Paused"
+	NameTaken             Reason = "NameTaken"
 	AwaitingTakeOver      Reason = "AwaitingTakeOver"
 	AwaitingHealth        Reason = "AwaitingHealth"
 	Draining              Reason = "Draining"

@@ -15,8 +15,9 @@ func (r Route) IsWide() bool {
 	return len(r.Hosts) == 0 && !r.IsStream() || slices.ContainsFunc(r.Hosts, func(host Host) bool { return host.Type != ExactHost })
 }
 
-// HostNames lists the hosts of a member's routes, sorted, without regular expressions.
+// HostNames lists the hosts of a member's routes and its DNS names, sorted, without regular expressions.
 func (m *Member) HostNames() (names []string) {
+	names = slices.Clone(m.DNSNames)
 	for _, route := range m.Routes {
 		for _, host := range route.Hosts {
 			if name := host.Name(); name != "" {

@@ -59,6 +59,8 @@ defaultLoadBalancerScheme: ""
 defaultSSLPolicy: ""
 defaultTags: {}
 awsCallsPerSecond: null
+# The IDs of the hosted zones in which hosts get alias records.
+route53Zones: []
 # Also serve the Services that AWS Load Balancer Controller would. Stop that controller first.
 claimLBCServices: false
 # Serve TargetGroupBindings. That happens anyway with LBC's class, or with claimLBCServices.

@@ -19,6 +19,7 @@ func (a *awsDriver) addFlags(flags *pflag.FlagSet, online bool) {
 		"the `scheme` of a new ALB whose members name none: internal or internet-facing")
 	flags.StringVar(&defaults.TLSPolicy, "aws-default-tls-policy", "", "the TLS `policy` of a new HTTPS listener whose members name none; if unset, AWS's own default")
 	flags.StringToStringVar(&defaults.Tags, "aws-default-tags", nil, "`KEY=VALUE,...` tags for every resource, which win over a member's")
+	flags.StringSliceVar(&defaults.Zones, "aws-route53-zones", nil, "the `IDs` of the hosted zones in which hosts get alias records; if unset, none")
 	if online {
 		flags.StringVar(&a.options.Region, "aws-region", "", "the `region`; if unset, that of the AWS SDK's settings")
 		flags.StringVar(&a.options.VPCID, "aws-vpc-id", "", "the `ID` of the cluster's VPC")

@@ -218,7 +218,7 @@ func (d *draft) report(at written, refuses bool, reason model.Reason, message st
 
 // relevant reports whether an annotation can change how an Ingress is read.
 func relevant(key string) bool {
-	return key == legacyClassAnnotation || isForService(key) ||
+	return key == legacyClassAnnotation || key == model.DNSNamesAnnotation || isForService(key) ||
 		slices.ContainsFunc(dialects(), func(t *dialect) bool { return strings.HasPrefix(key, t.prefix) })
 }
 

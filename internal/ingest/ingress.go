@@ -80,6 +80,7 @@ func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.M
 		writtenPaths:    map[string]string{},
 		used:            map[string]bool{},
 	}
+	d.readDNSNames()
 	classTargets := model.IPTargets
 	if d.class.Peer == model.AWS {
 		classTargets = model.InstanceTargets

@@ -141,6 +141,9 @@ func (j *judge) dropHosts(objection func(model.Host) (why string, enforced bool)
 			certificates = append(certificates, certificate)
 		}
 	}
+	member.DNSNames = slices.DeleteFunc(slices.Clone(member.DNSNames), func(name string) bool {
+		return drops(model.Host{Type: model.GlobHost, Value: name}, model.AnnotationField(model.DNSNamesAnnotation))
+	})
 	if !dropped {
 		return
 	}

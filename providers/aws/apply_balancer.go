@@ -48,6 +48,7 @@ func (x createBalancer) send(ctx context.Context, w write) error {
 		}
 		b := w.next.balancer
 		b.arn, b.dnsName, b.provisioning = valueOf(created.LoadBalancerArn), valueOf(created.DNSName), !isActive(created)
+		b.dnsZone = valueOf(created.CanonicalHostedZoneId)
 		// AWS answers with the load balancer of anyone who took the name meanwhile, if the settings agree.
 		if ours, err := w.isOurs(ctx, b.arn); err != nil || ours {
 			return err

@@ -46,12 +46,14 @@ type intent struct {
 
 type loadBalancer struct {
 	name, arn, dnsName string
-	provisioning       bool
-	scheme             model.Scheme
-	family             model.IPFamily
-	subnets            []string // sorted
-	securityGroups     securityGroups
-	attributes         map[string]string
+	// dnsZone is the hosted zone that an alias must name.
+	dnsZone        string
+	provisioning   bool
+	scheme         model.Scheme
+	family         model.IPFamily
+	subnets        []string // sorted
+	securityGroups securityGroups
+	attributes     map[string]string
 	// webACL is an ARN or model.NoWebACL. It is empty if unread, or to be left as it is.
 	webACL string
 	shield shieldState

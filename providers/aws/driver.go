@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"sync"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/acm"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/shield"
 	"github.com/aws/aws-sdk-go-v2/service/wafv2"
 
@@ -61,6 +63,7 @@ type Driver struct {
 	instances instances
 	access    access
 	bound     bindings
+	zones     []*hostedZone
 
 	mu        sync.Mutex
 	balancers map[model.ID]*balancerState
@@ -91,8 +94,11 @@ func New(ctx context.Context, options Options) (*Driver, error) {
 	r := newRenderer(options.Install, options.Defaults)
 	r.takeOver = options.TakeOver
 	return &Driver{
-		renderer:  r,
-		region:    settings.Region,
+		renderer: r,
+		region:   settings.Region,
+		zones: convert(distinct(options.Defaults.Zones), func(id string) *hostedZone {
+			return &hostedZone{client: route53.NewFromConfig(settings), id: path.Base(id)}
+		}),
 		settings:  settings,
 		vpc:       options.VPCID,
 		backName:  naming.AWSBackSecurityGroup(options.Install),

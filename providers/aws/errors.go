@@ -82,7 +82,7 @@ func refusalReason(code string) (model.Reason, bool) {
 	switch code {
 	case "CertificateNotFound":
 		return model.CertificateNotFound, true
-	case "SubnetNotFound", "InvalidPrefixListID.NotFound", "InvalidPrefixListId.NotFound", "TrustStoreNotFound", "SSLPolicyNotFound", "WAFNonexistentItemException":
+	case "SubnetNotFound", "InvalidPrefixListID.NotFound", "InvalidPrefixListId.NotFound", "TrustStoreNotFound", "SSLPolicyNotFound", "WAFNonexistentItemException", "NoSuchHostedZone":
 		return model.ResourceNotFound, true
 	case "ValidationError", "ValidationException", "InvalidConfigurationRequest", "InvalidLoadBalancerAction",
 		"InvalidTarget", "InvalidScheme", "InvalidSubnet", "IncompatibleProtocols", "UnsupportedProtocol", "UnsupportedCertificate", "ALPNPolicyNotFound",

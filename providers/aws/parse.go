@@ -44,6 +44,7 @@ func parseLoadBalancer(b elbtypes.LoadBalancer, t tags, frontID, backID string) 
 		name:         valueOf(b.LoadBalancerName),
 		arn:          valueOf(b.LoadBalancerArn),
 		dnsName:      valueOf(b.DNSName),
+		dnsZone:      valueOf(b.CanonicalHostedZoneId),
 		provisioning: !isActive(b),
 		scheme:       model.Scheme(b.Scheme),
 		family:       model.IPFamily(b.IpAddressType),

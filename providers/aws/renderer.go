@@ -26,6 +26,8 @@ type Defaults struct {
 	TLSPolicy string
 	// Tags go on every resource, and win over a member's.
 	Tags map[string]string
+	// Zones are the IDs of the Route 53 zones in which members' hosts get records.
+	Zones []string
 }
 
 type renderer struct {
@@ -74,6 +76,7 @@ func (r renderer) Capabilities(known providers.Facts) model.Capabilities {
 		PatternCharacters: wildcardCharacters,
 		CanonicalPath:     model.CanonicalGlobPath,
 		Defaults:          model.Settings{Scheme: r.defaults.Scheme, IPFamily: model.IPv4},
+		PublishesNames:    len(r.defaults.Zones) > 0,
 		DefaultTLSPolicy:  r.defaults.TLSPolicy,
 		Quotas: []model.Quota{
 			{Name: rulesQuota, Limit: facts.limits.rules, Spare: spare},

@@ -8,11 +8,12 @@ import (
 
 // The services, as IAM names them.
 const (
-	ELB    = "elasticloadbalancing"
-	EC2    = "ec2"
-	ACM    = "acm"
-	WAF    = "wafv2"
-	Shield = "shield"
+	ELB     = "elasticloadbalancing"
+	EC2     = "ec2"
+	ACM     = "acm"
+	WAF     = "wafv2"
+	Shield  = "shield"
+	Route53 = "route53"
 )
 
 // Call is one request.

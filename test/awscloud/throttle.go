@@ -29,6 +29,8 @@ func bucketsFor(call Call) []bucket {
 		return []bucket{{action, 100, 20}}
 	case oneOf(action, ACM+":ListCertificates", WAF+":GetWebACLForResource"):
 		return []bucket{{action, 1, 1}}
+	case call.Service == Route53:
+		return []bucket{{Route53, 5, 5}}
 	case call.Service == WAF && call.Write:
 		return []bucket{{action, 1, 0.5}}
 	default:

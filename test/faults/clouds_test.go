@@ -29,11 +29,11 @@ const (
 
 type awsAccount struct {
 	*awscloud.Cloud
-	ctx            context.Context
-	network        awscloud.Network
-	node           awscloud.Node
-	callsPerSecond float64
-	takeOver       []string
+	ctx             context.Context
+	network         awscloud.Network
+	node            awscloud.Node
+	callsPerSecond  float64
+	zones, takeOver []string
 }
 
 func newAWS(w *world) *awsAccount { return newAWSWith(w, awscloud.Options{}, pods) }
@@ -53,7 +53,7 @@ func newAWSWith(w *world, options awscloud.Options, pods int) *awsAccount {
 func (w *world) aws() *awsAccount { return w.cloud.(*awsAccount) }
 
 func (a *awsAccount) driver(client string, install model.Install) providers.Driver {
-	return must(aws.New(a.ctx, aws.Options{Install: install, VPCID: a.network.VPC, SDK: a.Config(client), CallsPerSecond: a.callsPerSecond, TakeOver: a.takeOver}))
+	return must(aws.New(a.ctx, aws.Options{Install: install, VPCID: a.network.VPC, SDK: a.Config(client), CallsPerSecond: a.callsPerSecond, TakeOver: a.takeOver, Defaults: aws.Defaults{Zones: a.zones}}))
 }
 
 func (a *awsAccount) pod(i int) netip.Addr { return a.node.PodAddresses[i] }

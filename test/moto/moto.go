@@ -137,7 +137,7 @@ func (s *Server) Reset(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.calls, s.faults, s.subscribed, s.seeded = nil, nil, false, map[string]bool{}
-	answer, err := s.send(ctx, "/moto-api/reset", nil, nil)
+	answer, err := s.send(ctx, http.MethodPost, "/moto-api/reset", nil, nil)
 	if err == nil && answer.status != http.StatusOK {
 		return fmt.Errorf("reset moto: status %d", answer.status)
 	}

@@ -39,7 +39,7 @@ func (s *Server) patched(ctx context.Context, call Call, request *http.Request, 
 	case "SetRulePriorities":
 		s.parkRules(ctx, call.Params)
 	}
-	return s.send(ctx, request.URL.RequestURI(), request.Header, body)
+	return s.send(ctx, request.Method, request.URL.RequestURI(), request.Header, body)
 }
 
 // parkRules moves the rules out of range, because moto refuses a priority that the same call

@@ -154,8 +154,8 @@ func (s *Server) answer(request *http.Request, body []byte) (answer reply, lost 
 	return answer, fault != nil && fault.LoseReply
 }
 
-func (s *Server) send(ctx context.Context, path string, header http.Header, body []byte) (reply, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.direct+path, bytes.NewReader(body))
+func (s *Server) send(ctx context.Context, method, path string, header http.Header, body []byte) (reply, error) {
+	request, err := http.NewRequestWithContext(ctx, method, s.direct+path, bytes.NewReader(body))
 	if err != nil {
 		return reply{}, err
 	}

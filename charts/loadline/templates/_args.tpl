@@ -37,6 +37,7 @@
   "aws-calls-per-second" $v.awsCallsPerSecond
   "aws-claim-lbc-services" $v.claimLBCServices
   "aws-target-group-bindings" $v.targetGroupBindings
+  "aws-route53-zones" (join "," $v.route53Zones)
   "aws-lbc-lease" $v.lbcLease
   "aws-take-over" (join "," $v.takeOver)
 ) }}

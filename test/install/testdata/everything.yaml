@@ -28,6 +28,7 @@ defaultTags: {team: web shop, rule: a=b}
 awsCallsPerSecond: 2.5
 claimLBCServices: true
 targetGroupBindings: true
+route53Zones: [Z1, Z2]
 lbcLease: lbc/leader
 takeOver: ["*", web=0123456789ab]
 readinessGates: {enabled: true}

@@ -1,0 +1,207 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	dnstypes "github.com/aws/aws-sdk-go-v2/service/route53/types"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+	"github.com/loadline-io/loadline/providers"
+)
+
+var (
+	_ providers.Registrar = (*Driver)(nil)
+
+	addressTypes = []dnstypes.RRType{dnstypes.RRTypeA, dnstypes.RRTypeAaaa}
+)
+
+// alias is a name that a member would have lead to its load balancer.
+type alias struct {
+	providers.Name
+	to *loadBalancer
+}
+
+// ownedName is a name's records of ours, markers included.
+type ownedName struct {
+	member model.Ref
+	sets   []recordSet
+}
+
+// markerStart is external-dns's format, under an owner ID of our own. It is a stored format.
+func (r renderer) markerStart() string {
+	return "heritage=external-dns,external-dns/owner=loadline-" + naming.Install(r.install) + ",external-dns/resource="
+}
+
+// markerName is where external-dns looks, unless that would be outside the zone or too long a label.
+func (z *hostedZone) markerName(host string, kind dnstypes.RRType) string {
+	prefix := strings.ToLower(string(kind))
+	if label, _, _ := strings.Cut(host, "."); host == z.name || len(prefix)+1+len(label) > 63 {
+		return "_loadline-" + prefix + "." + host
+	}
+	return prefix + "-" + host
+}
+
+// PublishNames implements providers.Registrar.
+func (d *Driver) PublishNames(ctx context.Context, wanted []providers.Name, kept func(model.Ref) bool) (providers.Published, error) {
+	published, err := d.publishNames(ctx, wanted, kept)
+	if errors.Is(err, errOutdated) {
+		return d.publishNames(ctx, wanted, kept)
+	}
+	return published, err
+}
+
+func (d *Driver) publishNames(ctx context.Context, wanted []providers.Name, kept func(model.Ref) bool) (providers.Published, error) {
+	errs := []error{classify(d.seed(ctx))}
+	for _, z := range d.zones {
+		errs = append(errs, z.load(ctx, longKeep))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return providers.Published{}, err
+	}
+	published := providers.Published{Targets: map[model.Ref][]string{}}
+	for _, z := range d.zones {
+		owned, asked := d.ownedNames(z), map[string][]alias{}
+		for _, name := range wanted {
+			if d.isZoneOf(z, name.Host) {
+				asked[name.Host] = append(asked[name.Host], alias{Name: name, to: d.state(name.Balancer).cached().balancer})
+			}
+		}
+		for _, host := range sortedSet(slices.AppendSeq(slices.Collect(maps.Keys(owned)), maps.Keys(asked))) {
+			// A load balancer that is being made again has no name yet.
+			unknown := slices.ContainsFunc(asked[host], func(a alias) bool { return a.Member == owned[host].member && a.to == nil })
+			if have, ours := owned[host]; !unknown && (!ours || !kept(have.member)) {
+				findings, err := d.publishName(ctx, z, host, have, filter(asked[host], func(a alias) bool { return a.to != nil }))
+				published.Findings, errs = append(published.Findings, findings...), append(errs, err)
+			}
+		}
+		for _, have := range d.ownedNames(z) {
+			for _, set := range filter(have.sets, func(set recordSet) bool { return set.AliasTarget != nil }) {
+				published.Targets[have.member] = append(published.Targets[have.member], aliasTarget(set))
+			}
+		}
+	}
+	return published, errors.Join(errs...)
+}
+
+// isZoneOf picks the longest public zone, and the longest private one.
+func (d *Driver) isZoneOf(z *hostedZone, host string) bool {
+	return z.holds(host) && !slices.ContainsFunc(d.zones, func(other *hostedZone) bool {
+		return other.private == z.private && other.holds(host) && len(other.name) > len(z.name)
+	})
+}
+
+func (d *Driver) ownedNames(z *hostedZone) map[string]ownedName {
+	owned, start := map[string]ownedName{}, d.markerStart()
+	for name, sets := range z.sets {
+		for _, marker := range sets {
+			resource, ours := strings.CutPrefix(textOf(marker), start)
+			member, _ := model.ParseRef(resource) // one that was edited belongs to nobody
+			member.Kind = map[string]string{"ingress": "Ingress", "service": model.ServiceKind}[member.Kind]
+			for _, kind := range addressTypes {
+				prefix := strings.ToLower(string(kind))
+				if host := strings.TrimPrefix(strings.TrimPrefix(name, prefix+"-"), "_loadline-"+prefix+"."); ours && z.markerName(host, kind) == name {
+					plain := filter(z.sets[host], func(set recordSet) bool { return set.Type == kind && set.SetIdentifier == nil })
+					owned[host] = ownedName{member: member, sets: slices.Concat(owned[host].sets, plain, []recordSet{marker})}
+				}
+			}
+		}
+	}
+	return owned
+}
+
+func (d *Driver) publishName(ctx context.Context, z *hostedZone, host string, have ownedName, asked []alias) (findings []model.Finding, _ error) {
+	var want []recordSet
+	var chosen alias
+	warn := func(a alias, reason model.Reason, format string, args ...any) {
+		findings = append(findings, model.Warn(a.Member, reason, "", "%s in hosted zone %s %s", host, z.id, fmt.Sprintf(format, args...)))
+	}
+	if len(asked) > 0 {
+		if foreign := z.foreignSet(host, have); foreign != nil {
+			for _, a := range asked {
+				warn(a, model.NameTaken, "is left as it is, since Loadline did not make the %s record %s; delete that to hand the name over", foreign.Type, plainName(foreign.Name))
+			}
+			return findings, nil
+		}
+		chosen = z.choose(asked, have.member)
+		want = d.aliasSets(z, chosen)
+	}
+	for _, a := range asked {
+		if a.to.dnsName != chosen.to.dnsName && a.Member != chosen.Member && a.to.scheme == chosen.to.scheme {
+			warn(a, model.NameTaken, "leads to the balancer of %s, which has that host too; put both in one group", chosen.Member)
+		}
+	}
+	old, fresh := setsWithout(have.sets, want), setsWithout(want, have.sets)
+	switch {
+	case len(old)+len(fresh) == 0:
+		return findings, nil
+	case len(old) > 0 && time.Since(z.read) > shortKeep:
+		z.doubted = true // its marker may have been given to someone else
+		return findings, errOutdated
+	}
+	err := z.replace(ctx, old, fresh)
+	if r, refused := asRefusal(err); refused && len(asked) > 0 {
+		warn(chosen, r.Reason, "cannot be written: %v", r.Err)
+	}
+	if err != nil {
+		err = fmt.Errorf("write %s in hosted zone %s: %w", host, z.id, err)
+	}
+	return findings, err
+}
+
+// foreignSet returns a record of someone else's that answers for the host, or claims it.
+func (z *hostedZone) foreignSet(host string, have ownedName) *recordSet {
+	sets := filter(z.sets[host], func(set recordSet) bool {
+		return set.Type == dnstypes.RRTypeCname || slices.Contains(addressTypes, set.Type)
+	})
+	for _, kind := range addressTypes {
+		sets = append(sets, filter(z.sets[z.markerName(host, kind)], func(set recordSet) bool { return set.Type == dnstypes.RRTypeTxt })...)
+	}
+	if foreign := setsWithout(sets, have.sets); len(foreign) > 0 {
+		return &foreign[0]
+	}
+	return nil
+}
+
+func setsWithout(sets, unwanted []recordSet) []recordSet {
+	described := convert(unwanted, describeSet)
+	return filter(sets, func(set recordSet) bool { return !slices.Contains(described, describeSet(set)) })
+}
+
+// choose leaves a name with its namespace, and there prefers a balancer of the zone's own visibility, and then the present member.
+func (z *hostedZone) choose(asked []alias, holder model.Ref) alias {
+	rank := func(a alias) []int {
+		return convert([]bool{a.Member.Namespace == holder.Namespace, z.private == (a.to.scheme == model.Internal), a.Member == holder}, func(better bool) int {
+			return map[bool]int{false: 1}[better]
+		})
+	}
+	return slices.MinFunc(asked, func(a, b alias) int {
+		return cmp.Or(slices.Compare(rank(a), rank(b)), a.Member.Compare(b.Member), b.Balancer.Compare(a.Balancer))
+	})
+}
+
+func (d *Driver) aliasSets(z *hostedZone, a alias) (sets []recordSet) {
+	for _, kind := range addressTypes {
+		if kind == dnstypes.RRTypeA || a.to.family != model.IPv4 {
+			sets = append(sets,
+				recordSet{Name: &a.Host, Type: kind, AliasTarget: &dnstypes.AliasTarget{DNSName: &a.to.dnsName, HostedZoneId: &a.to.dnsZone}},
+				textSet(z.markerName(a.Host, kind), d.markerStart()+strings.ToLower(a.Member.String())))
+		}
+	}
+	return sets
+}
+
+func aliasTarget(set recordSet) string {
+	return strings.TrimPrefix(plainName(valueOf(set.AliasTarget).DNSName), "dualstack.")
+}
+
+func describeSet(set recordSet) string {
+	return fmt.Sprintf("%s %s %q %s %q", plainName(set.Name), set.Type, valueOf(set.SetIdentifier), aliasTarget(set), textOf(set))
+}
