@@ -74,9 +74,7 @@ func (c *controller) watchBindings(ctx context.Context, mgr manager.Manager) err
 			mgr.GetFieldIndexer().IndexField(ctx, kind, byGroup, func(o client.Object) []string { return []string{groupKeyOf(o.(*peerapi.TargetGroupBinding))} }))
 		c.cluster.hasBindings.Store(true)
 		return errors.Join(err,
-			watch(kind, 0, func(_ context.Context, o client.Object) []model.Ref {
-				return []model.Ref{binding.Ref(o.GetNamespace(), o.GetName())}
-			}, anyChange),
+			watch(kind, 0, c.bindings.ofSameGroup, anyChange),
 			watch(&corev1.Service{}, 0, ofServices(func(_ context.Context, o client.Object) []string { return []string{o.GetName()} }), anyChange),
 			watch(&discoveryv1.EndpointSlice{}, 0, ofServices(func(_ context.Context, o client.Object) []string { return indexByService(o) }), anyChange),
 			watch(&corev1.Pod{}, 0, ofServices(c.cluster.servicesOfGated), candidacyChanged),
@@ -96,6 +94,19 @@ func (b *bindings) markFresh(keys func(context.Context, client.Object) []model.R
 		}
 		return refs
 	}
+}
+
+// ofSameGroup wakes a binding's rivals too, since one may be waiting for its place.
+func (b *bindings) ofSameGroup(ctx context.Context, object client.Object) []model.Ref {
+	rivals := b.cluster.view(ctx).Bindings(client.MatchingFields{byGroup: groupKeyOf(object.(*peerapi.TargetGroupBinding))})
+	return append(bindingRefs(rivals), binding.Ref(object.GetNamespace(), object.GetName()))
+}
+
+func (v *view) rivalsOf(object *peerapi.TargetGroupBinding, group providers.ExternalGroup) []*peerapi.TargetGroupBinding {
+	return slices.DeleteFunc(v.Bindings(client.MatchingFields{byGroup: groupKeyOf(object)}), func(rival *peerapi.TargetGroupBinding) bool {
+		named := binding.Reference(rival)
+		return rival.UID == object.UID || named.ARNOrName != group.ARNOrName && (named.ARNOrName != groupKeyOf(object) || named.Role != group.Role)
+	})
 }
 
 func groupKeyOf(object *peerapi.TargetGroupBinding) string {
@@ -171,11 +182,7 @@ func (b *bindings) read(ctx context.Context, object *peerapi.TargetGroupBinding,
 	if err != nil {
 		return providers.Binding{}, nil, err
 	}
-	rivals := slices.DeleteFunc(objects.Bindings(client.MatchingFields{byGroup: groupKeyOf(object)}), func(rival *peerapi.TargetGroupBinding) bool {
-		named := binding.Reference(rival)
-		return named.ARNOrName != group.ARNOrName && (named.ARNOrName != groupKeyOf(object) || named.Role != group.Role)
-	})
-	if refusals := binding.Admit(object, group, rivals, b.options.Plan.Tenancy); len(refusals) > 0 {
+	if refusals := binding.Admit(object, group, objects.rivalsOf(object, group), b.options.Plan.Tenancy); len(refusals) > 0 {
 		return providers.Binding{Group: group}, refusals, objects.err
 	}
 	read, findings := binding.Read(object, group, objects)
@@ -186,22 +193,31 @@ func (b *bindings) sync(ctx context.Context, object *peerapi.TargetGroupBinding,
 	read, findings, err := b.read(ctx, object, objects)
 	refusal, refused := errors.AsType[*providers.Refusal](err)
 	vanished := refused && refusal.Reason == model.ResourceNotFound
+	ref, admitted := binding.Ref(object.Namespace, object.Name), !read.Backend.Key.Owner.IsZero()
 	switch theirs, leaving := binding.MadeByLBC(object), object.DeletionTimestamp != nil; {
 	case theirs && isSuperseded(object) && vanished:
 		return nil, client.IgnoreNotFound(b.client.Delete(ctx, object, client.Preconditions{ResourceVersion: &object.ResourceVersion}))
 	// Uninstalling AWS Load Balancer Controller's CRDs deletes its bindings, which must not empty groups that serve.
 	case theirs && (leaving || read.Group.Managed || isSuperseded(object)), leaving && vanished:
 		return nil, b.letGo(ctx, object)
+	case vanished:
+		// It is free to name another, and needs no way to its targets meanwhile.
+		return nil, errors.Join(err, b.binder.Release(ctx, ref), b.edit(ctx, object, func() { delete(object.Annotations, binding.BoundAnnotation) }))
 	case err != nil:
 		return nil, err
 	case leaving:
-		// One that was never allowed on its group has no backend.
-		if read.Backend.Targets, read.Admissions = nil, nil; !read.Backend.Key.Owner.IsZero() && controllerutil.ContainsFinalizer(object, bindingFinalizer) {
+		// A binding that is renamed leaves its targets to its successor.
+		succeeded := !read.Shared && slices.ContainsFunc(objects.rivalsOf(object, read.Group), func(rival *peerapi.TargetGroupBinding) bool {
+			return rival.Namespace == object.Namespace && rival.DeletionTimestamp == nil
+		})
+		if read.Backend.Targets, read.Admissions = nil, nil; admitted && !succeeded && controllerutil.ContainsFinalizer(object, bindingFinalizer) {
 			if err := b.binder.Bind(ctx, read); err != nil {
 				return nil, err
 			}
 		}
 		return nil, b.letGo(ctx, object)
+	case !admitted:
+		return findings, b.binder.Release(ctx, ref)
 	case model.AnyRefuses(findings):
 		return findings, nil
 	}
@@ -217,6 +233,7 @@ func isSuperseded(object *peerapi.TargetGroupBinding) bool {
 func (b *bindings) bind(ctx context.Context, object *peerapi.TargetGroupBinding, read providers.Binding) error {
 	record := func(targets []string) error {
 		return b.edit(ctx, object, func() {
+			metav1.SetMetaDataAnnotation(&object.ObjectMeta, binding.BoundAnnotation, binding.Reference(object).ARNOrName)
 			if controllerutil.AddFinalizer(object, bindingFinalizer); read.Shared {
 				metav1.SetMetaDataAnnotation(&object.ObjectMeta, binding.TargetsAnnotation, strings.Join(targets, " "))
 			}

@@ -171,7 +171,9 @@ func (p *gatePass) awaitedOn(pod *corev1.Pod, backend model.Backend, id model.ID
 	if known.err != nil {
 		return "its health cannot be read; see the controller's permissions, and `loadline doctor`"
 	}
-	return unhealthyBecause(backend.Targets[i], known.backends)
+	return unhealthyBecause(backend.Targets[i], slices.DeleteFunc(slices.Clone(known.backends), func(seen providers.BackendHealth) bool {
+		return seen.Backend != backend.Key && seen.Backend != model.BackendKey{}
+	}))
 }
 
 func (p *gatePass) hasEndpoint(pod *corev1.Pod, service string) bool {

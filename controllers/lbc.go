@@ -72,20 +72,24 @@ func (w *lbcWatch) isGone() bool {
 	}
 }
 
+// holder looks in every namespace if it may, since a lease that is missed would read as a controller that has stopped.
 func (w *lbcWatch) holder(ctx context.Context) (string, error) {
 	namespace, name, named := strings.Cut(w.lease, "/")
 	if !named {
 		return "", nil
 	}
-	lease := &coordinationv1.Lease{}
-	if err := w.cluster.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, lease); err != nil {
-		return "", client.IgnoreNotFound(err)
+	var leases coordinationv1.LeaseList
+	byName := client.MatchingFields{"metadata.name": name}
+	err := w.cluster.List(ctx, &leases, byName)
+	if apierrors.IsForbidden(err) {
+		err = w.cluster.List(ctx, &leases, byName, client.InNamespace(namespace))
 	}
-	spec := lease.Spec
-	// A second duration allows for clocks that differ.
-	if spec.HolderIdentity == nil || spec.RenewTime == nil || spec.LeaseDurationSeconds == nil ||
-		time.Since(spec.RenewTime.Time) > 2*time.Duration(*spec.LeaseDurationSeconds)*time.Second {
-		return "", nil
+	for _, lease := range leases.Items {
+		// A second duration allows for clocks that differ.
+		if spec := lease.Spec; spec.HolderIdentity != nil && *spec.HolderIdentity != "" && spec.RenewTime != nil && spec.LeaseDurationSeconds != nil &&
+			time.Since(spec.RenewTime.Time) < 2*time.Duration(*spec.LeaseDurationSeconds)*time.Second {
+			return *spec.HolderIdentity, nil
+		}
 	}
-	return *spec.HolderIdentity, nil
+	return "", err
 }

@@ -20,6 +20,8 @@ type BackendHealth struct {
 	// Resource is a Resource's Name.
 	Resource string
 	Owner    model.Ref
+	// Backend is zero if the resource is not for exactly one.
+	Backend model.BackendKey
 	// Unprobed means that the provider has no health checks.
 	Unprobed bool
 	Targets  []TargetHealth

@@ -4,6 +4,7 @@ package binding
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 	"strings"
@@ -20,18 +21,28 @@ import (
 	"github.com/loadline-io/loadline/providers"
 )
 
-// TargetsAnnotation lists the targets that this cluster has put into a group that others share. It is a stored format.
-const TargetsAnnotation = "loadline.io/targets"
+// These annotations are stored formats.
+const (
+	// TargetsAnnotation lists the targets that this cluster has put into a group that others share.
+	TargetsAnnotation = "loadline.io/targets"
+	// BoundAnnotation holds the group that a binding fills, as it named it then.
+	BoundAnnotation = "loadline.io/bound"
+)
 
 // Ref identifies a binding.
 func Ref(namespace, name string) model.Ref {
 	return model.Ref{Kind: "TargetGroupBinding", Namespace: namespace, Name: name}
 }
 
-// Reference says which group a binding names.
+// Named is the group in a binding's spec.
+func Named(object *peerapi.TargetGroupBinding) string {
+	return cmp.Or(object.Spec.TargetGroupARN, object.Spec.TargetGroupName)
+}
+
+// Reference says which group is a binding's. That cannot change, as under AWS Load Balancer Controller.
 func Reference(object *peerapi.TargetGroupBinding) providers.GroupReference {
 	spec := object.Spec
-	return providers.GroupReference{ARNOrName: cmp.Or(spec.TargetGroupARN, spec.TargetGroupName), Role: spec.IAMRoleARNToAssume, ExternalID: spec.AssumeRoleExternalID}
+	return providers.GroupReference{ARNOrName: cmp.Or(object.Annotations[BoundAnnotation], Named(object)), Role: spec.IAMRoleARNToAssume, ExternalID: spec.AssumeRoleExternalID}
 }
 
 // GroupField is where it does so.
@@ -74,13 +85,20 @@ func Admit(object *peerapi.TargetGroupBinding, group providers.ExternalGroup, ri
 		return refuse(model.AccessDenied, "the target group %s is not in --allowed-target-groups; ask an admin", group.ARNOrName)
 	}
 	for _, rival := range rivals {
-		older := cmp.Or(rival.CreationTimestamp.Compare(object.CreationTimestamp.Time), strings.Compare(rival.Namespace, object.Namespace), strings.Compare(rival.Name, object.Name)) < 0
+		older := cmp.Or(unbound(rival)-unbound(object), rival.CreationTimestamp.Compare(object.CreationTimestamp.Time), strings.Compare(rival.Namespace, object.Namespace), strings.Compare(rival.Name, object.Name)) < 0
 		// Sharing a group is its first binding's to allow.
 		if older && (!rival.Spec.MultiCluster || !object.Spec.MultiCluster) {
 			return refuse(model.RouteConflict, "%s binds that group already; bind another, or set multiClusterTargetGroup on both", Ref(rival.Namespace, rival.Name))
 		}
 	}
 	return nil
+}
+
+func unbound(object *peerapi.TargetGroupBinding) int {
+	if object.Annotations[BoundAnnotation] == "" {
+		return 1
+	}
+	return 0
 }
 
 // Read gives a binding's present targets. If a finding refuses it, the group is to stay as it is.
@@ -99,6 +117,9 @@ func Read(object *peerapi.TargetGroupBinding, group providers.ExternalGroup, obj
 	}
 	if wanted := model.TargetType(spec.TargetType); wanted != "" && wanted != group.TargetType || group.TargetType != model.IPTargets && group.TargetType != model.InstanceTargets {
 		refuse("spec.targetType", "the group takes targets of type %s; use a group of type ip or instance, and name that type or none", group.TargetType)
+	}
+	if bound := Reference(object).ARNOrName; bound != Named(object) {
+		findings = append(findings, model.Fault(ref, model.InvalidSpec, GroupField(object), "it cannot change, so %s keeps its targets; make a new binding, and delete this one", bound))
 	}
 	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(spec.NodeSelector, &metav1.LabelSelector{}))
 	if err != nil {
@@ -151,6 +172,9 @@ func admissionsOf(networking *peerapi.BindingNetworking, refuse func(field, form
 				admission := providers.Admission{Source: source, UDP: port.Protocol == corev1.ProtocolUDP, Port: providers.EveryPort}
 				if port.Port != nil {
 					admission.Port = port.Port.IntVal // zero for a name, which is then each target's own port
+					if port.Port.Type == intstr.Int && (admission.Port < 1 || admission.Port > math.MaxUint16) {
+						refuse(fmt.Sprintf("spec.networking.ingress[%d].ports", i), "%d is no port; use 1 to 65535", admission.Port)
+					}
 				}
 				admissions = append(admissions, admission)
 			}

@@ -20,7 +20,7 @@ const (
 var albUnsupportedAnnotations = slices.Concat([]annotation{
 	{name: "waf-acl-id", unsupported: noWAFClassic, exposure: true, harmless: emptyOr("none")},
 	{name: "web-acl-id", unsupported: noWAFClassic, exposure: true, harmless: emptyOr("none")},
-	{name: "multi-cluster-target-group", unsupported: "a target group holds only this cluster's targets", harmless: emptyOr("false"), backendSetting: onServices},
+	{name: "multi-cluster-target-group", unsupported: "a target group holds only this cluster's targets", exposure: true, harmless: emptyOr("false"), backendSetting: onServices},
 	{name: "target-control-port.", unsupported: "Loadline does not set up the target optimizer", backendSetting: onServices},
 	{name: "minimum-load-balancer-capacity", unsupported: "Loadline does not reserve capacity"},
 	{name: "customer-owned-ipv4-pool", unsupported: noAddressPools},

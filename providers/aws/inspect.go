@@ -34,7 +34,7 @@ func (d *Driver) Health(ctx context.Context, id model.ID, members ...model.Ref) 
 		} else if err != nil {
 			return backends, classify(err)
 		}
-		backends = append(backends, providers.BackendHealth{Resource: g.name, Owner: g.backend.Owner, Targets: convert(output.TargetHealthDescriptions, parseHealth)})
+		backends = append(backends, providers.BackendHealth{Resource: g.name, Owner: g.backend.Owner, Backend: g.backend, Targets: convert(output.TargetHealthDescriptions, parseHealth)})
 	}
 	return backends, nil
 }

@@ -38,6 +38,7 @@ func (d *Driver) Health(ctx context.Context, id model.ID, members ...model.Ref) 
 	for _, pool := range health.BackendAddressPools {
 		for _, probed := range pool.BackendHTTPSettingsCollection {
 			backend := providers.BackendHealth{Resource: lastSegment(probed.BackendHTTPSettings.ID), Owner: held[probed.BackendHTTPSettings.key()].Owner}
+			backend.Backend = held[probed.BackendHTTPSettings.key()].BackendKey
 			if len(members) > 0 && !slices.Contains(members, backend.Owner) {
 				continue
 			}

@@ -8,6 +8,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/loadline-io/loadline/internal/peerapi"
 	"github.com/loadline-io/loadline/model"
@@ -85,6 +87,28 @@ func TestTargetGroupBindings(t *testing.T) {
 			w.start().awaitTargets(group, 1, 3)
 			w.unbind("api")
 			w.awaitTargets(group, 3)
+		}),
+		"outlasts a rename, an edit of its group, and broken neighbours": with(func(w *world, group string) {
+			open := func(binding *peerapi.TargetGroupBinding) *peerapi.TargetGroupBinding {
+				return admitting(binding, peerapi.BindingPeer{IPBlock: &peerapi.IPBlock{CIDR: "10.0.0.0/16"}})
+			}
+			other, badPort := w.aws().AddTargetGroup(w.aws().network, "other", nil), open(groupBinding(w.ns+"bad", "three", "third"))
+			w.aws().AddTargetGroup(w.aws().network, "third", nil)
+			kube.Apply(w, groupBinding(w.ns+"a-older", "two", other), groupBinding(w.ns+"absent", "two", "nothing"), open(groupBinding(w.ns+"api", "one", group)))
+			w.start().awaitTargets(other, 1)
+			w.awaitTargets(group, 0)
+			badPort.Spec.Networking.Ingress[0].Ports[0].Port.IntVal = 70000
+			kube.Apply(w, badPort, groupBinding(w.ns+"renamed", "one", group))
+			must(0, kube.Client.Patch(w.Context(), w.binding(w.ns+"a-older"), client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"targetGroupARN":%q}}`, group))))
+			kube.AwaitEvent(w, w.ns+"bad", "70000 is no port")
+			kube.AwaitEvent(w, w.ns+"a-older", "it cannot change")
+			kube.AwaitEvent(w, w.ns+"renamed", "api binds that group already")
+			w.unbind("api")
+			cluster.Await(w, "the successor's finalizers", 1, func() int { return len(w.binding(w.ns + "renamed").Finalizers) })
+			cluster.Await(w, "the nodes' ranges", 0, func() int { return len(w.nodeRanges()) })
+			if slices.Contains(w.writesSince(0), "DeregisterTargets") {
+				w.Error("a target was deregistered")
+			}
 		}),
 		"takes nobody's traffic": with(func(w *world, group string) {
 			w.options.Plan.Tenancy.TargetGroups = []string{"terraform", "ll-*"}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -154,7 +155,7 @@ func (a *awsAccount) build(s stack) built {
 // underLBC builds the shop, with its Ingresses and bindings, and has the controller claim LBC's class.
 func (w *world) underLBC() built {
 	b := w.aws().build(w.shop())
-	w.options.Plan.IngressClass, w.options.LBCLease = "alb", w.ns+"leader"
+	w.options.Plan.IngressClass, w.options.LBCLease = "alb", w.ns+"leader-"+w.options.Namespace
 	for name, rules := range map[string][]f.Option{
 		"a": {f.Prefix("shop.example.com", "/", "one")},
 		"b": {f.Prefix("shop.example.com", "/api", "two:http"), f.Prefix("b.example.com", "/", "two:http")},
@@ -194,10 +195,10 @@ func madeByLBC(binding *peerapi.TargetGroupBinding, back string) *peerapi.Target
 	return admitting(binding, peerapi.BindingPeer{SecurityGroup: &peerapi.SecurityGroup{GroupID: back}})
 }
 
-func (w *world) lbcLease(holder string) *coordinationv1.Lease {
+func (w *world) lbcLease(age time.Duration) *coordinationv1.Lease {
 	return &coordinationv1.Lease{
 		ObjectMeta: f.Service(w.options.LBCLease).ObjectMeta,
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &holder, RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: new(int32(3600))},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("lbc-0"), RenewTime: new(metav1.NewMicroTime(time.Now().Add(-age))), LeaseDurationSeconds: new(int32(3600))},
 	}
 }
 

@@ -26,9 +26,12 @@ import (
 	f "github.com/loadline-io/loadline/test/fixture"
 )
 
+var webhooks atomic.Int32
+
 // withWebhook points the API server at the controller, for the world's namespace.
 func (w *world) withWebhook() *world {
-	free := must((&net.ListenConfig{}).Listen(w.Context(), "tcp", "127.0.0.1:0"))
+	// No other test uses this address, so the port is still free when the controller binds it.
+	free := must((&net.ListenConfig{}).Listen(w.Context(), "tcp", fmt.Sprintf("127.255.254.%d:0", webhooks.Add(1)%250+1)))
 	must(0, free.Close())
 	w.options.WebhookAddress, w.options.WebhookName = free.Addr().String(), w.options.Namespace
 	kube.Apply(w, &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: w.options.WebhookName}, Webhooks: []admissionv1.MutatingWebhook{{

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -105,7 +106,7 @@ func TestTakeOver(t *testing.T) {
 				done <- controllers.Run(w.Context(), kube.Config, w.driver("prod", w.options.Plan.Install), w.options)
 			}()
 			kube.AwaitEvent(w, w.ns+"a", "AwaitingTakeOver")
-			kube.Apply(w, w.lbcLease("lbc-1"))
+			kube.Apply(w, w.lbcLease(0))
 			cluster.Await(w, "whether it has stopped", 1, func() int { return len(done) })
 			w.expectText(fmt.Sprint(<-done), "is running again")
 		},
@@ -117,14 +118,16 @@ func takeOverStepByStep(w *world) {
 	ids, mark := w.aws().ids(), len(w.log())
 	w.expectText(w.adopt(), "0 URLs answer differently", "makes 0 other changes", "--aws-take-over=shop\n")
 
-	kube.Apply(w, w.lbcLease("lbc-0"), f.Endpoints(w.ns+"one", w.pod(2).String()))
+	kube.Apply(w, w.lbcLease(0), f.Endpoints(w.ns+"one", w.pod(2).String()))
+	w.options.LBCLease = "kube-system/" + path.Base(w.options.LBCLease) // it is found where it is
 	w.start()
-	time.Sleep(2 * time.Second) // a slow machine can only make this pass
+	time.Sleep(3 * time.Second) // an idle machine would have written by now
+	w.options.LBCLease = w.ns + path.Base(w.options.LBCLease)
 	if writes := w.writesSince(mark); len(writes)+len(kube.Balancers(w, w.options.Namespace))+len(kube.Events(w, w.ns+"a")) > 0 {
 		w.Fatalf("while LBC held its lease, it wrote to the cluster, or %v", writes)
 	}
 
-	kube.Apply(w, w.lbcLease(""))
+	kube.Apply(w, w.lbcLease(3*time.Hour))
 	answers := fmt.Sprint(w.pod(2), " ", w.pod(1), " 404")
 	cluster.Await(w, "the answers", answers, func() string { return w.shopAnswers(b) })
 	kube.AwaitEvent(w, w.ns+"a", "AwaitingTakeOver", "--aws-take-over=shop")

@@ -37,6 +37,9 @@
 {{- define "loadline.clusterRules" -}}
 - {apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [list, watch]}
 - {apiGroups: [""], resources: [namespaces, nodes], verbs: [list, watch]}
+{{- if include "loadline.mayReplaceLBC" . }}
+{{ include "loadline.lbcLeaseRules" . }}
+{{- end }}
 {{- if eq .Values.provider "azure" }}
 - {apiGroups: [acn.azure.com], resources: [nodenetworkconfigs], verbs: [list]}
 {{- else }}
@@ -94,7 +97,7 @@
 {{- end }}
 
 {{- define "loadline.lbcLeaseRules" -}}
-- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ base .Values.lbcLease | quote }}], verbs: [get]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ base .Values.lbcLease | quote }}], verbs: [list]}
 {{- end }}
 
 {{/* A role and its binding to the controller. Takes root, name, rules and, for a Role, namespace. */}}

@@ -18,7 +18,7 @@
 {{- if .Values.readinessGates.enabled }}
   {{- include "loadline.grant" (dict "root" . "name" (print $name ":webhook") "rules" (include "loadline.webhookRules" .)) }}
 {{- end }}
-{{- if include "loadline.mayReplaceLBC" . }}
+{{- if and (include "loadline.mayReplaceLBC" .) (eq .Values.rbac.scope "namespaces") }}
   {{- include "loadline.grant" (dict "root" . "name" (print $name ":lbc") "namespace" (dir .Values.lbcLease) "rules" (include "loadline.lbcLeaseRules" .)) }}
 {{- end }}
 {{- if eq .Values.provider "cilium" }}
