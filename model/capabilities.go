@@ -12,6 +12,8 @@ type Capabilities struct {
 	ReadsSecrets bool
 	// PublishesNames means that members' hosts get DNS records.
 	PublishesNames bool
+	// ALBClassReadsSecrets means that they do under an alb class too, unless the Ingress says otherwise.
+	ALBClassReadsSecrets bool
 	// ReadsPods means that probes are inferred from the pods' own, and that each backend has a TargetPort.
 	ReadsPods bool
 	// TwoAddresses means that a balancer can have a public and a private address. A member's
@@ -51,6 +53,9 @@ type OfferedCertificate struct {
 	ID, Field string
 	// Names are known only for a certificate that the member chose itself, and only where the provider can be asked.
 	Names []string
+	// The rest is set for a Secret. Digest is the same for its copies, and Added are the Names that the provider does not hold yet.
+	Digest string
+	Added  []string
 }
 
 // Quota limits something on one balancer.

@@ -61,6 +61,8 @@ defaultTags: {}
 awsCallsPerSecond: null
 # The IDs of the hosted zones in which hosts get alias records.
 route53Zones: []
+# Imports the Secrets of spec.tls into ACM under an alb class too.
+importCertificates: false
 # Also serve the Services that AWS Load Balancer Controller would. Stop that controller first.
 claimLBCServices: false
 # Serve TargetGroupBindings. That happens anyway with LBC's class, or with claimLBCServices.

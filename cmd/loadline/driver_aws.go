@@ -20,6 +20,7 @@ func (a *awsDriver) addFlags(flags *pflag.FlagSet, online bool) {
 	flags.StringVar(&defaults.TLSPolicy, "aws-default-tls-policy", "", "the TLS `policy` of a new HTTPS listener whose members name none; if unset, AWS's own default")
 	flags.StringToStringVar(&defaults.Tags, "aws-default-tags", nil, "`KEY=VALUE,...` tags for every resource, which win over a member's")
 	flags.StringSliceVar(&defaults.Zones, "aws-route53-zones", nil, "the `IDs` of the hosted zones in which hosts get alias records; if unset, none")
+	flags.BoolVar(&defaults.ImportCertificates, "aws-import-certificates", false, "import the Secrets of spec.tls into ACM under an alb class too, as class loadline does")
 	if online {
 		flags.StringVar(&a.options.Region, "aws-region", "", "the `region`; if unset, that of the AWS SDK's settings")
 		flags.StringVar(&a.options.VPCID, "aws-vpc-id", "", "the `ID` of the cluster's VPC")

@@ -42,17 +42,18 @@ type draft struct {
 	// field is where the setting being read was written, and key is that annotation's.
 	field, key string
 
-	listenPorts      []model.Port
-	sourceRanges     []netip.Prefix
-	prefixLists      []string
-	tlsPolicy        string
-	certificateIDs   []string
-	certificateField string
-	redirect         bool
-	redirectField    string
-	gateway          gatewayDraft
-	passthrough      bool
-	ports            portPlan
+	listenPorts        []model.Port
+	sourceRanges       []netip.Prefix
+	prefixLists        []string
+	tlsPolicy          string
+	certificateIDs     []string
+	certificateField   string
+	importCertificates *bool
+	redirect           bool
+	redirectField      string
+	gateway            gatewayDraft
+	passthrough        bool
+	ports              portPlan
 	// template holds the Ingress's backend settings, which each Service may override.
 	template backendDraft
 	backends map[model.BackendKey]model.Backend

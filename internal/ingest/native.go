@@ -40,6 +40,15 @@ var nativeDialect = dialect{title: "Loadline", prefix: nativePrefix, annotations
 		read: readRedirect,
 	},
 	{
+		name: "import-certificates", values: "boolean", initial: "`true`; under an `alb` class, `--aws-import-certificates`",
+		doc: "On AWS, whether the Secrets of `spec.tls` are imported into ACM. If not, certificates are discovered there.",
+		read: func(d *draft, value string) error {
+			imports, err := parseBool(value)
+			d.importCertificates = &imports
+			return err
+		},
+	},
+	{
 		name: "idle-timeout", values: "duration", doc: "How long a connection may be silent.", setting: model.IdleTimeoutSetting,
 		read: func(d *draft, value string) error {
 			timeout, err := parseDuration(value, time.Second)

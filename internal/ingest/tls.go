@@ -60,7 +60,7 @@ func (d *draft) readCertificates() {
 		for j, name := range entry.Hosts {
 			certificate.Hosts = appendNew(certificate.Hosts, d.hostName(name, fmt.Sprintf("%s.hosts[%d]", field, j)))
 		}
-		if d.capabilities.ReadsSecrets && entry.SecretName != "" && d.class.Peer != model.AWS {
+		if d.readsSecrets() && entry.SecretName != "" {
 			certificate.Secret = d.tlsSecret(entry.SecretName, field+".secretName")
 		}
 		// An entry with no Secret only says which hosts the installed certificate is for.
@@ -72,6 +72,14 @@ func (d *draft) readCertificates() {
 		d.addCertificate(model.Certificate{Field: appgwField("appgw-ssl-certificate"), ID: name})
 	}
 	d.discoverForRoutes()
+}
+
+// readsSecrets is false by default under an alb class, whose own controller passes over secretName.
+func (d *draft) readsSecrets() bool {
+	if d.importCertificates != nil && (d.provider == model.AWS || d.class.Peer == model.AWS) {
+		return d.capabilities.ReadsSecrets && *d.importCertificates
+	}
+	return d.capabilities.ReadsSecrets && (d.class.Peer != model.AWS || d.capabilities.ALBClassReadsSecrets)
 }
 
 // withExtraNames serves the hosts of hostname-extension with the first certificate, as one listener of AGIC's would.

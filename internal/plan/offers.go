@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/grouping"
+	"github.com/loadline-io/loadline/internal/tenancy"
 	"github.com/loadline-io/loadline/model"
 )
 
@@ -44,14 +45,32 @@ func (b *builder) offers(open bool) map[model.Ref][]*offer {
 		}
 		offers[ref] = versions
 	}
+	b.guardRenewals(offers)
 	return offers
 }
 
-func (b *builder) guardCertificates(present map[model.Ref][]*offer) {
-	secured, refs := b.policy.Secured(b.capabilities), sortedRefs(present)
+func (b *builder) servingHosts() tenancy.Secured {
+	secured := b.policy.Secured(b.capabilities)
 	for _, ref := range sortedRefs(b.held) {
 		secured.Add(&b.held[ref].member, true)
 	}
+	return secured
+}
+
+// guardRenewals covers last good versions too, since they read the same Secrets.
+func (b *builder) guardRenewals(offers map[model.Ref][]*offer) {
+	secured := b.servingHosts()
+	for _, versions := range offers {
+		for _, o := range versions {
+			if len(o.objections) == 0 {
+				o.objections = secured.CheckRenewals(&o.member)
+			}
+		}
+	}
+}
+
+func (b *builder) guardCertificates(present map[model.Ref][]*offer) {
+	secured, refs := b.servingHosts(), sortedRefs(present)
 	for _, ref := range refs {
 		if o := present[ref][0]; b.held[ref] == nil && len(o.objections) == 0 {
 			secured.Add(&o.member, false)

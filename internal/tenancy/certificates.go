@@ -45,25 +45,43 @@ func (s Secured) Check(member, held *model.Member) (findings []model.Finding) {
 	if s.offered == nil {
 		return nil
 	}
-	uses := func(m *model.Member, id string) bool {
-		return m != nil && slices.ContainsFunc(s.offered(*m), func(c model.OfferedCertificate) bool { return c.ID == id })
-	}
 	for _, certificate := range s.offered(*member) {
-		if len(certificate.Names) == 0 || uses(held, certificate.ID) {
-			continue
-		}
-		harmed := func(other securedHost) bool {
-			senior := other.serving || held == nil && other.member.CompareAge(member) < 0
-			return senior && s.policy.Shields(other.member, member, other.host) && !uses(other.member, certificate.ID)
-		}
-		for _, name := range certificate.Names {
-			covered := s.byName[strings.ToLower(name)]
-			if i := slices.IndexFunc(covered, harmed); i >= 0 {
-				findings = append(findings, model.Refuse(member.Ref, model.HostDenied, certificate.Field,
-					"certificate %s also covers %s, which belongs to namespace %s; use a certificate for your own hosts only", certificate.ID, covered[i].host, covered[i].member.Ref.Namespace))
-				break
-			}
+		if len(certificate.Names) > 0 && !s.uses(held, certificate) {
+			findings = append(findings, s.check(member, certificate, certificate.Names, func(other securedHost) bool {
+				return other.serving || held == nil && other.member.CompareAge(member) < 0
+			})...)
 		}
 	}
 	return findings
+}
+
+// CheckRenewals does the same for the names that a Secret has gained, which take no edit of the member.
+func (s Secured) CheckRenewals(member *model.Member) (findings []model.Finding) {
+	if s.offered == nil || !slices.ContainsFunc(member.Certificates, func(c model.Certificate) bool { return c.Secret != nil }) {
+		return nil
+	}
+	for _, certificate := range s.offered(*member) {
+		findings = append(findings, s.check(member, certificate, certificate.Added, func(other securedHost) bool { return other.serving })...)
+	}
+	return findings
+}
+
+func (s Secured) uses(member *model.Member, certificate model.OfferedCertificate) bool {
+	return member != nil && slices.ContainsFunc(s.offered(*member), func(c model.OfferedCertificate) bool {
+		return c.ID == certificate.ID || c.Digest != "" && c.Digest == certificate.Digest
+	})
+}
+
+func (s Secured) check(member *model.Member, certificate model.OfferedCertificate, names []string, senior func(securedHost) bool) []model.Finding {
+	harmed := func(other securedHost) bool {
+		return senior(other) && s.policy.Shields(other.member, member, other.host) && !s.uses(other.member, certificate)
+	}
+	for _, name := range names {
+		covered := s.byName[strings.ToLower(name)]
+		if i := slices.IndexFunc(covered, harmed); i >= 0 {
+			return []model.Finding{model.Refuse(member.Ref, model.HostDenied, certificate.Field,
+				"certificate %s also covers %s, which belongs to namespace %s; use a certificate for your own hosts only", certificate.ID, covered[i].host, covered[i].member.Ref.Namespace)}
+		}
+	}
+	return nil
 }

@@ -177,7 +177,8 @@ func (w write) protect(ctx context.Context, want shieldState) (shieldState, erro
 }
 
 // send reads afresh what could forbid the deletion, because it cannot be undone.
-func (deleteBalancer) send(ctx context.Context, w write) error {
+// refuseDeletion reads afresh what would keep the load balancer from going.
+func (w write) refuseDeletion(ctx context.Context) error {
 	b := w.live.balancer
 	attributes, err := w.readBalancerAttributes(ctx, b.arn)
 	if err != nil {
@@ -193,6 +194,14 @@ func (deleteBalancer) send(ctx context.Context, w write) error {
 	}
 	if fresh.foreignPart() != "" {
 		return errOutdated // the next Diff names it
+	}
+	return nil
+}
+
+func (deleteBalancer) send(ctx context.Context, w write) error {
+	b, err := w.live.balancer, w.refuseDeletion(ctx)
+	if err != nil {
+		return err
 	}
 	if b.tags[shieldTag] != "" && b.shield != shieldOff {
 		// Without the right to read protections, we have made none.

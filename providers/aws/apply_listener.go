@@ -42,23 +42,24 @@ func (x setALPN) send(ctx context.Context, w write) error {
 }
 
 func (x setDefaultCertificate) send(ctx context.Context, w write) error {
-	_, err := w.elb.ModifyListener(ctx, &elb.ModifyListenerInput{ListenerArn: w.listenerARN(x.port), Certificates: certificatesInput(x.arn)})
+	_, err := w.elb.ModifyListener(ctx, &elb.ModifyListenerInput{ListenerArn: w.listenerARN(x.port), Certificates: w.live.certificatesInput(x.arn)})
 	if err != nil {
 		return err
 	}
 	// What becomes of the SNI list is not documented.
 	l := w.next.listener(x.port)
-	l.certificates, err = w.readListenerCertificates(ctx, l.arn)
+	arns, err := w.readListenerCertificates(ctx, l.arn)
+	l.certificates = convert(arns, w.live.certificateID)
 	return err
 }
 
 func (x addCertificate) send(ctx context.Context, w write) error {
-	_, err := w.elb.AddListenerCertificates(ctx, &elb.AddListenerCertificatesInput{ListenerArn: w.listenerARN(x.port), Certificates: certificatesInput(x.arn)})
+	_, err := w.elb.AddListenerCertificates(ctx, &elb.AddListenerCertificatesInput{ListenerArn: w.listenerARN(x.port), Certificates: w.live.certificatesInput(x.arn)})
 	return err
 }
 
 func (x removeCertificate) send(ctx context.Context, w write) error {
-	_, err := w.elb.RemoveListenerCertificates(ctx, &elb.RemoveListenerCertificatesInput{ListenerArn: w.listenerARN(x.port), Certificates: certificatesInput(x.arn)})
+	_, err := w.elb.RemoveListenerCertificates(ctx, &elb.RemoveListenerCertificatesInput{ListenerArn: w.listenerARN(x.port), Certificates: w.live.certificatesInput(x.arn)})
 	return err
 }
 

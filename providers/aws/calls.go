@@ -31,6 +31,7 @@ const (
 	ec2Reads
 	ec2Writes
 	acmListing
+	acmImports
 	wafAssociations
 	wafAssociationReads
 	otherCalls
@@ -54,6 +55,7 @@ func newCaller(callsPerSecond float64, onCall func(service, operation, result st
 		ec2Reads:            scaled(50, 10),
 		ec2Writes:           scaled(50, 5),
 		acmListing:          scaled(1, 1),
+		acmImports:          scaled(1, 1),
 		wafAssociations:     scaled(1, 0.5),
 		wafAssociationReads: scaled(1, 1),
 		otherCalls:          scaled(10, 5),
@@ -72,6 +74,8 @@ func bucketsOf(service, operation string) []bucket {
 		return []bucket{elbRegistration, elbAccount}
 	case "ListCertificates":
 		return []bucket{acmListing}
+	case "ImportCertificate":
+		return []bucket{acmImports}
 	case "AssociateWebACL", "DisassociateWebACL":
 		return []bucket{wafAssociations}
 	case "GetWebACLForResource":

@@ -16,6 +16,7 @@ const (
 	targetGroupKind   = "TargetGroup"
 	securityGroupKind = "SecurityGroup"
 	certificateKind   = "ListenerCertificate"
+	importKind        = "Certificate"
 	targetsKind       = "Targets"
 	webACLKind        = "WebACLAssociation"
 	protectionKind    = "Protection"

@@ -76,11 +76,7 @@ func (c *checker) invalid(field, format string, args ...any) {
 
 // unavailable refuses the member because a lookup failed, which says nothing about what was looked for.
 func (c *checker) unavailable(field, what string, err error) {
-	reason := model.ProviderUnavailable
-	if refusal, refused := asRefusal(err); refused {
-		reason = refusal.Reason
-	}
-	c.refuse(reason, field, "cannot use %s: %v", what, err)
+	c.refuse(reasonOf(err), field, "cannot use %s: %v", what, err)
 }
 
 func (c *checker) inRange(field, what string, value, lowest, highest int32) {
@@ -227,6 +223,9 @@ func isWebACLARN(id string) bool {
 }
 
 func (c *checker) certificate(certificate model.Certificate) {
+	if certificate.Secret != nil {
+		c.secret(certificate)
+	}
 	field := certificate.Field
 	for _, host := range certificateHosts(certificate, c.member.Routes) {
 		switch result := c.facts.certificateFor(host); {

@@ -123,7 +123,7 @@ func TestCheckAgainstFacts(t *testing.T) {
 	certificate := func(id string) func(*model.Member) { return func(m *model.Member) { *m = secured(*m, id) } }
 	runChecks(t, &facts{
 		subnets:        []subnet{{id: "subnet-1", zone: "a"}, {id: "subnet-2", zone: "a"}, {id: "subnet-3", zone: "b"}},
-		issued:         found(map[string]string{"example.com": "apex", "*.shop.example.com": "deeper"}),
+		discovered:     map[string]lookup[string]{"shop.example.com": {}},
 		certificates:   map[string]lookup[certificateStatus]{someCertificate: {}, pending: found[certificateStatus]("PENDING_VALIDATION")},
 		securityGroups: map[string]lookup[[]string]{"edge": {}},
 		webACLs:        map[string]lookup[string]{acl: {err: errors.New("down")}},

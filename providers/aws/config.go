@@ -19,6 +19,9 @@ type config struct {
 	front     *frontGroup
 	listeners []listener    // by port
 	groups    []targetGroup // by name
+	imports   []imported
+	// importsErr says why the imports are only those last known.
+	importsErr error
 	// backName is the name of the install's back security group.
 	backName string
 
@@ -109,7 +112,7 @@ type listener struct {
 	clients   model.ClientCertificates
 	// alpn is empty for none.
 	alpn string
-	// certificate is the default one. The SNI list in certificates may repeat it.
+	// certificate is the default one. The SNI list in certificates may repeat it. Each is an ARN, or the name of an import.
 	certificate  string
 	certificates []string
 	// attributes are read only if the tags say that some were set.
@@ -185,7 +188,7 @@ func (c *config) clone() *config {
 	if c.front != nil {
 		next.front = new(*c.front)
 	}
-	next.groups = slices.Clone(c.groups)
+	next.groups, next.imports = slices.Clone(c.groups), slices.Clone(c.imports)
 	next.listeners = slices.Clone(c.listeners)
 	for i := range next.listeners {
 		next.listeners[i].rules = slices.Clone(next.listeners[i].rules)
@@ -193,7 +196,9 @@ func (c *config) clone() *config {
 	return &next
 }
 
-func (c *config) exists() bool { return c.balancer != nil || c.front != nil || len(c.groups) > 0 }
+func (c *config) exists() bool {
+	return c.balancer != nil || c.front != nil || len(c.groups)+len(c.imports) > 0
+}
 
 func (c *config) usesBack() bool { return c.balancer != nil && c.balancer.securityGroups.back }
 

@@ -53,6 +53,7 @@ func difference(live, want *config) *differ {
 	usedBack := d.now.usesBack()
 	d.front()
 	d.loadBalancer()
+	d.imports()
 	d.targetGroups()
 	d.listeners()
 	d.addressing()
@@ -105,6 +106,7 @@ func (d *differ) deleteEverything() {
 				"%s was not made by Loadline, and would go with it; delete that, or move it to another load balancer", part)
 			return
 		}
+		d.releaseImports()
 		d.add(providers.Delete, loadBalancerKind, b.name, nil, deleteBalancer{})
 	}
 	d.cleaning, d.intent = true, &intent{mayChange: func(model.Ref) bool { return true }}
@@ -124,6 +126,7 @@ func (c *config) foreignPart() string {
 }
 
 func (d *differ) deleteUnused(usedBack bool) {
+	d.deleteImports()
 	attached := d.now.attached()
 	for _, g := range slices.Clone(d.now.groups) {
 		if d.want.group(g.name) == nil && !attached[g.name] && d.mayChange(g.backend.Owner) {

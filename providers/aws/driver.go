@@ -65,6 +65,8 @@ type Driver struct {
 	bound     bindings
 	zones     []*hostedZone
 
+	importBook importBook
+
 	mu        sync.Mutex
 	balancers map[model.ID]*balancerState
 }
@@ -108,6 +110,8 @@ func New(ctx context.Context, options Options) (*Driver, error) {
 		waf:       wafv2.NewFromConfig(settings),
 		shield:    shield.NewFromConfig(settings, func(o *shield.Options) { o.Region = shieldRegion }),
 		balancers: map[model.ID]*balancerState{},
+
+		importBook: importBook{lag: 20 * calls.firstDelay},
 	}, nil
 }
 

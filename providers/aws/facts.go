@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
@@ -23,10 +24,14 @@ type facts struct {
 	liveNLB   *config
 	vpcRanges []netip.Prefix
 	subnets   []subnet
-	// issued maps each name on a usable ACM certificate to the best one that has it.
-	issued       lookup[map[string]string]
+	// now is zero offline.
+	now time.Time
+	// imports are those of the group's balancers. They are looked up only if a member has a Secret.
+	imports lookup[[]imported]
+	// discovered maps a host to the best ACM certificate for it.
+	discovered   map[string]lookup[string]
 	certificates map[string]lookup[certificateStatus]
-	// certificateNames holds the names on the certificates that members chose.
+	// certificateNames holds the names on the certificates that members chose or that were discovered.
 	certificateNames map[string][]string
 	// securityGroups maps an ID or a Name tag to IDs.
 	securityGroups map[string]lookup[[]string]
@@ -112,25 +117,21 @@ func (f *facts) certificate(id string) lookup[certificateStatus] {
 	return entry(f.certificates, id)
 }
 
-// certificateFor finds the certificate that names a host, or else a wildcard that covers it.
 func (f *facts) certificateFor(host string) lookup[string] {
 	if f.offline {
 		// One stands for all, as a wildcard would: guessing one for each host would make plans spill.
 		return found(unresolved("certificates from ACM"))
 	}
-	_, parent, _ := strings.Cut(host, ".")
-	for _, name := range []string{host, "*." + parent} {
-		if id, issued := f.issued.value[strings.ToLower(name)]; issued {
-			return found(id)
-		}
-	}
-	return lookup[string]{err: f.issued.err}
+	return entry(f.discovered, host)
 }
 
-// certificateARNs returns the certificates that meet a request. The routes supply the owner's hosts.
+// certificateARNs returns the certificates that meet a request, an import by its name. The routes supply the owner's hosts.
 func (f *facts) certificateARNs(certificate model.Certificate, routes []model.Route) []string {
 	if certificate.ID != "" {
 		return []string{certificate.ID}
+	}
+	if certificate.Secret != nil {
+		return []string{importOf(certificate).name}
 	}
 	var ids []string
 	for _, host := range certificateHosts(certificate, routes) {
@@ -143,6 +144,10 @@ func (f *facts) certificateARNs(certificate model.Certificate, routes []model.Ro
 
 func (f *facts) offered(member model.Member) (offered []model.OfferedCertificate) {
 	for _, certificate := range member.Certificates {
+		if certificate.Secret != nil {
+			offered = append(offered, f.offeredImport(certificate))
+			continue
+		}
 		for _, id := range f.certificateARNs(certificate, member.Routes) {
 			offered = append(offered, model.OfferedCertificate{ID: id, Field: certificate.Field, Names: f.certificateNames[certificate.ID]})
 		}
@@ -152,7 +157,7 @@ func (f *facts) offered(member model.Member) (offered []model.OfferedCertificate
 
 // certificateHosts returns the hosts for which a certificate must be discovered.
 func certificateHosts(certificate model.Certificate, routes []model.Route) []string {
-	if certificate.ID != "" {
+	if certificate.ID != "" || certificate.Secret != nil {
 		return nil
 	}
 	if len(certificate.Hosts) > 0 {
@@ -183,10 +188,5 @@ func isARN(text, service, resourcePrefix string) bool {
 
 // hasWildcard reports whether a certificate is known to have a wildcard name.
 func (f *facts) hasWildcard(id string) bool {
-	for name, issued := range f.issued.value {
-		if issued == id && strings.HasPrefix(name, "*.") {
-			return true
-		}
-	}
-	return slices.ContainsFunc(f.certificateNames[id], func(name string) bool { return strings.HasPrefix(name, "*.") })
+	return slices.ContainsFunc(f.certificateNames[id], isWildcardName)
 }

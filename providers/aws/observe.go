@@ -56,7 +56,7 @@ func (d *Driver) read(ctx context.Context, cached *config, level doubt) (*config
 			return nil, err
 		}
 		if configs[c.id] == nil {
-			return d.emptyConfig(c.id), nil
+			configs[c.id] = d.emptyConfig(c.id)
 		}
 		c = configs[c.id].clone()
 	}
@@ -75,6 +75,7 @@ func (d *Driver) readDetails(ctx context.Context, c, cached *config, level doubt
 		}
 		d.readProtections(ctx, b, valueOf(cached.balancer))
 	}
+	d.observeImports(ctx, c, cached)
 	return d.readGroupAttributes(ctx, c, level)
 }
 

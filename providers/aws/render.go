@@ -196,6 +196,7 @@ func (x *rendering) secure(l *listener, from model.Listener) {
 	l.alpn = x.from.Settings.Ports[l.port].ALPN
 	l.certificateFor = map[string][]model.Origin{}
 	for _, certificate := range from.Certificates {
+		x.importSecret(certificate)
 		for _, id := range x.facts.certificateARNs(certificate, from.Routes) {
 			switch {
 			case l.certificate == "":
@@ -206,7 +207,7 @@ func (x *rendering) secure(l *listener, from model.Listener) {
 			l.certificateFor[id] = append(l.certificateFor[id], model.Origin{Object: certificate.Owner, Field: certificate.Field})
 		}
 	}
-	l.wildcards = filter(l.allCertificates(), x.facts.hasWildcard)
+	l.wildcards = filter(l.allCertificates(), x.hasWildcard)
 	if l.certificate == "" {
 		x.refuse(l.members, model.CertificateNotFound,
 			"listener %s has no certificate; name one by its ARN, or give a host for which ACM has one", l.name())

@@ -28,6 +28,8 @@ type Defaults struct {
 	Tags map[string]string
 	// Zones are the IDs of the Route 53 zones in which members' hosts get records.
 	Zones []string
+	// ImportCertificates imports TLS Secrets under AWS Load Balancer Controller's class too.
+	ImportCertificates bool
 }
 
 type renderer struct {
@@ -73,6 +75,7 @@ func defaultLimits() limits {
 func (r renderer) Capabilities(known providers.Facts) model.Capabilities {
 	facts := factsOf(known)
 	return asAdopted(model.Capabilities{
+		ReadsSecrets: true, ALBClassReadsSecrets: r.defaults.ImportCertificates,
 		PatternCharacters: wildcardCharacters,
 		CanonicalPath:     model.CanonicalGlobPath,
 		Defaults:          model.Settings{Scheme: r.defaults.Scheme, IPFamily: model.IPv4},

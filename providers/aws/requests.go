@@ -107,13 +107,15 @@ func (c *config) listenerInput(l *listener) *elb.CreateListenerInput {
 		input.AlpnPolicy = []string{l.alpn}
 	}
 	if l.certificate != "" {
-		input.Certificates = certificatesInput(l.certificate)
+		input.Certificates = c.certificatesInput(l.certificate)
 	}
 	return input
 }
 
-func certificatesInput(ids ...string) []elbtypes.Certificate {
-	return convert(ids, func(id string) elbtypes.Certificate { return elbtypes.Certificate{CertificateArn: &id} })
+func (c *config) certificatesInput(ids ...string) []elbtypes.Certificate {
+	return convert(ids, func(id string) elbtypes.Certificate {
+		return elbtypes.Certificate{CertificateArn: new(c.certificateARN(id))}
+	})
 }
 
 func (c *config) ruleInput(l *listener, r *rule) *elb.CreateRuleInput {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -28,7 +29,8 @@ type lookups struct {
 	subnets        cache[[]subnet]
 	vpcRanges      cache[[]netip.Prefix]
 	clusterGroups  cache[[]string]
-	issued         cache[map[string]string]
+	issued         cache[map[string][]certificateDetail]
+	fromSecrets    cache[bool]
 	certificates   cache[certificateDetail]
 	securityGroups cache[[]string]
 	webACLs        cache[string]
@@ -42,6 +44,8 @@ type lookups struct {
 func (d *Driver) Resolve(ctx context.Context, id model.ID, members []model.Member) (providers.Facts, error) {
 	f := &facts{
 		certificates:     map[string]lookup[certificateStatus]{},
+		now:              time.Now(),
+		discovered:       map[string]lookup[string]{},
 		certificateNames: map[string][]string{},
 		securityGroups:   map[string]lookup[[]string]{},
 		webACLs:          map[string]lookup[string]{},
@@ -82,6 +86,9 @@ func (d *Driver) Resolve(ctx context.Context, id model.ID, members []model.Membe
 				}
 			}
 		}
+	}
+	if slices.ContainsFunc(members, hasSecret) {
+		f.imports = d.resolveImports(ctx, id)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 type certificateDetail struct {
 	arn      string
 	status   certificateStatus
+	kind     acmtypes.CertificateType
 	names    []string
 	notAfter time.Time
 }
@@ -34,7 +35,7 @@ func (d *Driver) resolveCertificates(ctx context.Context, f *facts, members []mo
 			hosts = append(hosts, certificateHosts(certificate, member.Routes)...)
 			if isARN(certificate.ID, "acm", "certificate/") {
 				detail := d.certificateDetail(ctx, certificate.ID)
-				f.certificates[certificate.ID] = lookup[certificateStatus]{value: detail.value.statusNow(), found: detail.found, err: detail.err}
+				f.certificates[certificate.ID] = d.statusToAttach(ctx, detail)
 				f.certificateNames[certificate.ID] = detail.value.names
 			}
 		}
@@ -42,11 +43,41 @@ func (d *Driver) resolveCertificates(ctx context.Context, f *facts, members []mo
 	if len(hosts) == 0 {
 		return
 	}
-	coversAll := func(issued map[string]string) bool {
-		known := facts{issued: found(issued)}
-		return !slices.ContainsFunc(hosts, func(host string) bool { return !known.certificateFor(host).found })
+	coversAll := func(issued map[string][]certificateDetail) bool {
+		return !slices.ContainsFunc(hosts, func(host string) bool { return !d.discover(ctx, issued, host).found })
 	}
-	f.issued = d.lookups.issued.get(ctx, "", coversAll, d.readIssued)
+	issued := d.lookups.issued.get(ctx, "", coversAll, d.readIssued)
+	for _, host := range distinct(hosts) {
+		best := d.discover(ctx, issued.value, host)
+		f.discovered[host] = lookup[string]{value: best.value.arn, found: best.found, err: cmp.Or(best.err, issued.err)}
+		if best.found {
+			f.certificateNames[best.value.arn] = best.value.names
+		}
+	}
+}
+
+// discover finds the certificate that names a host, or else a wildcard that covers it.
+func (d *Driver) discover(ctx context.Context, issued map[string][]certificateDetail, host string) lookup[certificateDetail] {
+	_, parent, _ := strings.Cut(strings.ToLower(host), ".")
+	for _, c := range slices.Concat(issued[strings.ToLower(host)], issued["*."+parent]) {
+		if kept := d.fromSecret(ctx, c); kept.err != nil {
+			return lookup[certificateDetail]{err: kept.err}
+		} else if !kept.value {
+			return found(c)
+		}
+	}
+	return lookup[certificateDetail]{}
+}
+
+func (d *Driver) statusToAttach(ctx context.Context, detail lookup[certificateDetail]) lookup[certificateStatus] {
+	if !detail.found {
+		return lookup[certificateStatus]{err: detail.err}
+	}
+	kept := d.fromSecret(ctx, detail.value)
+	if kept.value {
+		kept.err = refusal(model.InvalidCertificate, nil, "Loadline imported it from a Secret; name a Secret of your own namespace in spec.tls instead")
+	}
+	return lookup[certificateStatus]{value: detail.value.statusNow(), found: true, err: kept.err}
 }
 
 func (d *Driver) certificateDetail(ctx context.Context, id string) lookup[certificateDetail] {
@@ -59,16 +90,15 @@ func (d *Driver) certificateDetail(ctx context.Context, id string) lookup[certif
 		c := output.Certificate
 		d.lookups.expiries.Store(id, valueOf(c.NotAfter))
 		return found(certificateDetail{
-			arn: id, status: certificateStatus(c.Status), notAfter: valueOf(c.NotAfter),
+			arn: id, kind: c.Type, status: certificateStatus(c.Status), notAfter: valueOf(c.NotAfter),
 			names: append(c.SubjectAlternativeNames, valueOf(c.DomainName)),
 		})
 	})
 }
 
-// readIssued maps each name to the certificate for it that lasts longest.
-func (d *Driver) readIssued(ctx context.Context, _ string) lookup[map[string]string] {
-	summaries, err := collect(ctx, acm.NewListCertificatesPaginator(d.acm, &acm.ListCertificatesInput{
-		CertificateStatuses: []acmtypes.CertificateStatus{acmtypes.CertificateStatusIssued},
+func (d *Driver) listCertificates(ctx context.Context, statuses ...acmtypes.CertificateStatus) ([]acmtypes.CertificateSummary, error) {
+	return collect(ctx, acm.NewListCertificatesPaginator(d.acm, &acm.ListCertificatesInput{
+		CertificateStatuses: statuses,
 		// Without this, ACM lists only RSA 2048.
 		Includes: &acmtypes.Filters{KeyTypes: []acmtypes.KeyAlgorithm{
 			acmtypes.KeyAlgorithmRsa1024, acmtypes.KeyAlgorithmRsa2048, acmtypes.KeyAlgorithmRsa3072, acmtypes.KeyAlgorithmRsa4096,
@@ -78,19 +108,24 @@ func (d *Driver) readIssued(ctx context.Context, _ string) lookup[map[string]str
 	}), func(page *acm.ListCertificatesOutput) []acmtypes.CertificateSummary {
 		return page.CertificateSummaryList
 	})
+}
+
+// readIssued maps each name to its certificates, the one that lasts longest first.
+func (d *Driver) readIssued(ctx context.Context, _ string) lookup[map[string][]certificateDetail] {
+	summaries, err := d.listCertificates(ctx, acmtypes.CertificateStatusIssued)
 	if err != nil {
-		return lookup[map[string]string]{err: err}
+		return lookup[map[string][]certificateDetail]{err: err}
 	}
 	var usable []certificateDetail
 	for _, summary := range summaries {
 		c := certificateDetail{
-			arn: valueOf(summary.CertificateArn), status: certificateIssued,
+			arn: valueOf(summary.CertificateArn), status: certificateIssued, kind: summary.Type,
 			names: summary.SubjectAlternativeNameSummaries, notAfter: valueOf(summary.NotAfter),
 		}
 		if len(c.names) == 0 || valueOf(summary.HasAdditionalSubjectAlternativeNames) {
 			detail := d.certificateDetail(ctx, c.arn)
 			if detail.err != nil {
-				return lookup[map[string]string]{err: detail.err}
+				return lookup[map[string][]certificateDetail]{err: detail.err}
 			}
 			c = detail.value
 		}
@@ -102,11 +137,11 @@ func (d *Driver) readIssued(ctx context.Context, _ string) lookup[map[string]str
 	slices.SortFunc(usable, func(a, b certificateDetail) int {
 		return cmp.Or(b.notAfter.Compare(a.notAfter), strings.Compare(a.arn, b.arn))
 	})
-	best := map[string]string{}
-	for _, c := range slices.Backward(usable) {
-		for _, name := range c.names {
-			best[strings.ToLower(name)] = c.arn
+	byName := map[string][]certificateDetail{}
+	for _, c := range usable {
+		for _, name := range distinct(convert(c.names, strings.ToLower)) {
+			byName[name] = append(byName[name], c)
 		}
 	}
-	return found(best)
+	return found(byName)
 }

@@ -3,6 +3,7 @@ package aws
 import (
 	"encoding/json"
 
+	acmtypes "github.com/aws/aws-sdk-go-v2/service/acm/types"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
@@ -32,6 +33,12 @@ type listenerSpec struct {
 	Attributes []elbtypes.ListenerAttribute
 }
 
+type importSpec struct {
+	CertificateArn          string
+	SubjectAlternativeNames []string
+	Tags                    []acmtypes.Tag
+}
+
 type webACLSpec struct{ WebACLArn string }
 
 type protectionSpec struct{ Name string }
@@ -58,13 +65,16 @@ func (c *config) Resources() []providers.Resource {
 			add(protectionKind, b.name, "", shared, protectionSpec{protectionName})
 		}
 	}
+	for _, i := range c.imports {
+		add(importKind, i.name, i.arn, shared, importSpec{c.certificateARN(i.name), i.chain.names(), i.tags.forACM()})
+	}
 	for _, g := range c.groups {
 		add(targetGroupKind, g.name, g.arn, g.backend.Owner, targetGroupSpec{g.createInput(), groupAttributesInput(g.attributes)})
 	}
 	for _, l := range filter(c.listeners, func(l listener) bool { return !l.foreign }) {
 		l.fallback = l.fallback.concealed()
 		input := c.listenerInput(&l)
-		input.Certificates = certificatesInput(l.allCertificates()...)
+		input.Certificates = c.certificatesInput(l.allCertificates()...)
 		add(listenerKind, l.name(), l.arn, l.owner, listenerSpec{input, listenerAttributesInput(l.attributes)})
 		for _, r := range filter(l.rules, func(r rule) bool { return !r.foreign }) {
 			r.action = r.action.concealed()

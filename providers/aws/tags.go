@@ -25,6 +25,8 @@ const (
 	backendTag      = tagPrefix + "backend"
 	attributesTag   = tagPrefix + "attributes"
 	clientSecretTag = tagPrefix + "client-secret"
+	importsTag      = tagPrefix + "imports"
+	secretTag       = tagPrefix + "secret"
 	userKeysTag     = tagPrefix + "tags"
 	webACLTag       = tagPrefix + "web-acl"
 	shieldTag       = tagPrefix + "shield"

@@ -27,13 +27,23 @@ type Certificate struct {
 	Status   acmtypes.CertificateStatus
 	NotAfter time.Time
 	Key      acmtypes.KeyAlgorithm
+	Imported bool
 }
 
 type certificate struct {
 	record
 	Certificate
-	// pair is made on the first handshake.
-	pair *tls.Certificate
+	// pair is the imported one, or else is made when it is first needed.
+	pair         *tls.Certificate
+	inUse        bool
+	lingersUntil time.Time
+}
+
+func (held *certificate) kind() acmtypes.CertificateType {
+	if held.Imported {
+		return "IMPORTED"
+	}
+	return "AMAZON_ISSUED"
 }
 
 // AddCertificate puts an issued certificate for the hosts into ACM, and returns its ARN.
@@ -72,7 +82,7 @@ func (c *Cloud) listCertificates(in *acm.ListCertificatesInput) (*acm.ListCertif
 	}), idOf, in.NextToken, int(size))
 	return &acm.ListCertificatesOutput{NextToken: next, CertificateSummaryList: each(some, func(held *certificate) acmtypes.CertificateSummary {
 		return acmtypes.CertificateSummary{
-			CertificateArn: &held.id, DomainName: &held.name, Status: c.statusOf(held), NotAfter: &held.NotAfter, KeyAlgorithm: held.Key,
+			CertificateArn: &held.id, DomainName: &held.name, Status: c.statusOf(held), NotAfter: &held.NotAfter, KeyAlgorithm: held.Key, Type: held.kind(),
 			SubjectAlternativeNameSummaries:      held.Hosts[:min(len(held.Hosts), namesPerSummary)],
 			HasAdditionalSubjectAlternativeNames: new(len(held.Hosts) > namesPerSummary),
 		}
@@ -80,13 +90,13 @@ func (c *Cloud) listCertificates(in *acm.ListCertificatesInput) (*acm.ListCertif
 }
 
 func (c *Cloud) describeCertificate(in *acm.DescribeCertificateInput) (*acm.DescribeCertificateOutput, error) {
-	held, err := find(c, c.certificates, value(in.CertificateArn), "ResourceNotFoundException")
+	held, err := c.acmCertificate(in.CertificateArn)
 	if err != nil {
 		return nil, err
 	}
 	return &acm.DescribeCertificateOutput{Certificate: &acmtypes.CertificateDetail{
 		CertificateArn: &held.id, DomainName: &held.name, SubjectAlternativeNames: held.Hosts,
-		Status: c.statusOf(held), NotAfter: &held.NotAfter, KeyAlgorithm: held.Key,
+		Status: c.statusOf(held), NotAfter: &held.NotAfter, KeyAlgorithm: held.Key, Type: held.kind(),
 	}}, nil
 }
 

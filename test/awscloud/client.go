@@ -95,5 +95,8 @@ func (c *Cloud) handle(call *Call, fault Fault) (output any, err error) {
 	if output, err = operation(c, detached(call.Input)); err != nil {
 		return nil, err
 	}
+	if call.Write && call.Service == ELB {
+		c.noteCertificateUse()
+	}
 	return detached(output), nil
 }

@@ -2,8 +2,8 @@ package awscloud
 
 import (
 	"reflect"
-	"slices"
 
+	"github.com/aws/aws-sdk-go-v2/service/acm"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -103,14 +103,7 @@ func (c *Cloud) AddReference(from, to string) (remove func()) {
 // DeleteCertificate deletes one from ACM, which refuses while a listener has it.
 func (c *Cloud) DeleteCertificate(arn string) {
 	c.t.Helper()
-	defer c.lock()()
-	for _, l := range c.listeners {
-		if l.certificate == arn || slices.Contains(l.sni, arn) {
-			c.check(fail("ResourceInUseException", "certificate %s is in use", arn))
-			return
-		}
-	}
-	delete(c.certificates, arn)
+	c.Edit(&acm.DeleteCertificateInput{CertificateArn: &arn})
 }
 
 // TerminateNode ends an instance, which can then be neither found nor registered.

@@ -18,6 +18,7 @@ const (
 	TargetGroup       Kind = "TargetGroup"
 	SecurityGroup     Kind = "SecurityGroup"
 	SecurityGroupRule Kind = "SecurityGroupRule"
+	Import            Kind = "Certificate"
 	Protection        Kind = "Protection"
 )
 
@@ -97,6 +98,11 @@ func (c *Cloud) everything() (all Resources) {
 				source += " (UDP)"
 			}
 			all = append(all, Resource{Kind: SecurityGroupRule, Name: fmt.Sprintf("%s:%d-%d<%s", g.name, i.from, i.to, source), Parent: g.id, Creator: i.creator})
+		}
+	}
+	for _, held := range c.certificates {
+		if held.creator != "" {
+			all = append(all, held.resource(Import, held.name, ""))
 		}
 	}
 	for _, p := range c.protections {

@@ -27,7 +27,7 @@ func bucketsFor(call Call) []bucket {
 		return []bucket{{action, 50, 5}}
 	case call.Service == EC2:
 		return []bucket{{action, 100, 20}}
-	case oneOf(action, ACM+":ListCertificates", WAF+":GetWebACLForResource"):
+	case oneOf(action, ACM+":ListCertificates", ACM+":ImportCertificate", WAF+":GetWebACLForResource"):
 		return []bucket{{action, 1, 1}}
 	case call.Service == Route53:
 		return []bucket{{Route53, 5, 5}}

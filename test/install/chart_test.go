@@ -73,9 +73,6 @@ func TestDefaultsAreSafe(t *testing.T) {
 	if strings.Contains(string(must(render(t, localValues, "replicaCount: 1"))), "PodDisruptionBudget") {
 		t.Error("a lone replica has a budget")
 	}
-	if strings.Contains(string(must(render(t, everything("aws")...))), "secrets") {
-		t.Error("aws may read Secrets, and needs none")
-	}
 }
 
 func TestWorkloadIdentity(t *testing.T) {

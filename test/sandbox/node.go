@@ -2,11 +2,7 @@ package sandbox
 
 import (
 	"context"
-	"crypto/x509"
-	"encoding/pem"
-	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -29,8 +25,6 @@ const purgeInterval = 200 * time.Millisecond
 type node struct {
 	client client.Client
 	pods   *pods
-	issue  func(hosts []string)
-	issued map[string]bool
 }
 
 func (s *Sandbox) runNode(ctx context.Context) error {
@@ -54,10 +48,10 @@ func (s *Sandbox) runNode(ctx context.Context) error {
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: name}}}
 	})
 	watches := builder.ControllerManagedBy(mgr).Named("node")
-	for _, kind := range []client.Object{&corev1.Namespace{}, &appsv1.Deployment{}, &corev1.Service{}, &corev1.Secret{}} {
+	for _, kind := range []client.Object{&corev1.Namespace{}, &appsv1.Deployment{}, &corev1.Service{}} {
 		watches = watches.Watches(kind, byNamespace)
 	}
-	n := &node{client: mgr.GetClient(), pods: newPods(s.network, s.provider.podAddresses), issue: s.provider.issue, issued: map[string]bool{}}
+	n := &node{client: mgr.GetClient(), pods: newPods(s.network, s.provider.podAddresses)}
 	if err := watches.Complete(n); err != nil {
 		return err
 	}
@@ -74,7 +68,7 @@ func (n *node) Reconcile(ctx context.Context, request reconcile.Request) (reconc
 	if namespace.DeletionTimestamp != nil {
 		return reconcile.Result{RequeueAfter: purgeInterval}, n.purge(ctx, &namespace)
 	}
-	return reconcile.Result{}, errors.Join(n.issueCertificates(ctx, namespace.Name), n.serve(ctx, namespace.Name))
+	return reconcile.Result{}, n.serve(ctx, namespace.Name)
 }
 
 // purge deletes the kinds that bear on routing, and ends the namespace once its Ingresses have let go of their balancers.
@@ -93,23 +87,4 @@ func (n *node) purge(ctx context.Context, namespace *corev1.Namespace) error {
 	}
 	namespace.Spec.Finalizers = nil
 	return client.IgnoreNotFound(n.client.SubResource("finalize").Update(ctx, namespace))
-}
-
-// issueCertificates plays the admin who has a certificate in the provider's store for the names in each TLS Secret.
-func (n *node) issueCertificates(ctx context.Context, namespace string) error {
-	var secrets corev1.SecretList
-	if err := n.client.List(ctx, &secrets, client.InNamespace(namespace)); err != nil || n.issue == nil {
-		return err
-	}
-	for _, secret := range secrets.Items {
-		block, _ := pem.Decode(secret.Data[corev1.TLSCertKey])
-		if block == nil {
-			continue
-		}
-		if leaf, err := x509.ParseCertificate(block.Bytes); err == nil && len(leaf.DNSNames) > 0 && !n.issued[strings.Join(leaf.DNSNames, " ")] {
-			n.issued[strings.Join(leaf.DNSNames, " ")] = true
-			n.issue(leaf.DNSNames)
-		}
-	}
-	return nil
 }

@@ -21,8 +21,6 @@ type provider struct {
 	driver providers.Driver
 	// podAddresses are only data: the network maps each to a listener on loopback.
 	podAddresses []netip.Addr
-	// issue, if set, puts a certificate for some hosts in the provider's own store.
-	issue func(hosts []string)
 	// run, if set, is the stand-in for an in-cluster proxy.
 	run func(context.Context) error
 }
@@ -52,7 +50,6 @@ func openAWS(ctx context.Context, reporter Reporter, s *Sandbox) (provider, erro
 	return provider{
 		driver:       onLoopback{driver, func(address providers.Address) netip.Addr { return cloud.Loopback(address.Hostname) }},
 		podAddresses: cloud.AddNode(vpc, mostPods).PodAddresses,
-		issue:        func(hosts []string) { cloud.AddCertificate(hosts[0], hosts[1:]...) },
 	}, err
 }
 

@@ -34,6 +34,7 @@
   "aws-region" $v.region
   "aws-default-scheme" $v.defaultLoadBalancerScheme
   "aws-default-tls-policy" $v.defaultSSLPolicy
+  "aws-import-certificates" $v.importCertificates
   "aws-calls-per-second" $v.awsCallsPerSecond
   "aws-claim-lbc-services" $v.claimLBCServices
   "aws-target-group-bindings" $v.targetGroupBindings

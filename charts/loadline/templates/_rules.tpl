@@ -11,9 +11,7 @@
 - {apiGroups: [""], resources: [services], verbs: [list, watch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-{{- if ne .Values.provider "aws" }}
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
-{{- end }}
 {{- if eq .Values.provider "aws" }}
 - {apiGroups: [""], resources: [services], verbs: [get, patch]}
 - {apiGroups: [""], resources: [services/status], verbs: [patch]}

@@ -26,6 +26,7 @@ defaultLoadBalancerScheme: internet-facing
 defaultSSLPolicy: ELBSecurityPolicy-TLS13-1-2-2021-06
 defaultTags: {team: web shop, rule: a=b}
 awsCallsPerSecond: 2.5
+importCertificates: true
 claimLBCServices: true
 targetGroupBindings: true
 route53Zones: [Z1, Z2]

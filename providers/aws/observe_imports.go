@@ -1,0 +1,160 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/acm"
+	acmtypes "github.com/aws/aws-sdk-go-v2/service/acm/types"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
+)
+
+// importBook finds our certificates among those of the region. ACM cannot filter by tag, so
+// all balancers share one listing, and each imported certificate's tags are read only once.
+type importBook struct {
+	tags sync.Map // an ARN to tags
+	// doubts maps a balancer's ID to the time by which ACM will show an import that got no reply.
+	doubts sync.Map
+	lag    time.Duration
+	stale  atomic.Bool
+
+	// listing is held during a listing, and guards listed.
+	listing sync.Mutex
+	listed  time.Time
+}
+
+// arnsOf returns, sorted, what a balancer is known to have imported.
+func (b *importBook) arnsOf(install model.Install, id model.ID) (arns []string) {
+	for arn, t := range b.tags.Range {
+		if t.(tags).belongTo(install, id) {
+			arns = append(arns, arn.(string))
+		}
+	}
+	slices.Sort(arns)
+	return arns
+}
+
+// mayBeImported also holds where the type is not given.
+func mayBeImported(kind acmtypes.CertificateType) bool {
+	return kind == "" || kind == acmtypes.CertificateTypeImported
+}
+
+func (d *Driver) listImports(ctx context.Context) error {
+	book := &d.importBook
+	book.listing.Lock()
+	defer book.listing.Unlock()
+	if !book.stale.Swap(false) && time.Since(book.listed) < longKeep {
+		return nil
+	}
+	ctx, book.listed = onBehalfOf(ctx, providers.Edit), time.Time{}
+	summaries, err := d.listCertificates(ctx)
+	if err != nil {
+		return err
+	}
+	for _, summary := range filter(summaries, func(s acmtypes.CertificateSummary) bool { return mayBeImported(s.Type) }) {
+		if _, err := d.certificateTags(ctx, valueOf(summary.CertificateArn)); err != nil {
+			return err
+		}
+	}
+	book.listed = time.Now()
+	return nil
+}
+
+func (d *Driver) certificateTags(ctx context.Context, arn string) (tags, error) {
+	if known, read := d.importBook.tags.Load(arn); read {
+		return known.(tags), nil
+	}
+	output, err := d.acm.ListTagsForCertificate(ctx, &acm.ListTagsForCertificateInput{CertificateArn: &arn})
+	if err != nil {
+		return nil, ignoring(err, "ResourceNotFoundException")
+	}
+	t := tags(entries(output.Tags, func(t acmtypes.Tag) (key, value *string) { return t.Key, t.Value }))
+	d.importBook.tags.Store(arn, t)
+	return t, nil
+}
+
+// observeImports fails no read of the balancer, since only the members with Secrets depend on it. The last known state stands.
+func (d *Driver) observeImports(ctx context.Context, c, cached *config) {
+	c.imports, c.importsErr = nil, nil
+	if valueOf(c.balancer).tags[importsTag] == "" && len(d.importBook.arnsOf(d.install, c.id)) == 0 {
+		return
+	}
+	if err := d.readImports(ctx, c); err != nil {
+		c.imports, c.importsErr = cached.imports, fmt.Errorf("read the imported certificates: %w", classify(err))
+	}
+	for i := range c.listeners {
+		l := &c.listeners[i]
+		l.certificate, l.certificates = c.certificateID(l.certificate), convert(l.certificates, c.certificateID)
+	}
+}
+
+// readImports gives a name to only one of several that are alike, best of all one in use. The others go by their ARNs, and so are unwanted.
+func (d *Driver) readImports(ctx context.Context, c *config) error {
+	if err := d.listImports(ctx); err != nil {
+		return err
+	}
+	arns := d.importBook.arnsOf(d.install, c.id)
+	c.imports = nil
+	for _, arn := range distinct(append(filter(arns, c.presents), arns...)) {
+		output, err := d.acm.GetCertificate(ctx, &acm.GetCertificateInput{CertificateArn: &arn})
+		if hasCode(err, "ResourceNotFoundException") {
+			continue
+		} else if err != nil {
+			return err
+		}
+		t, err := d.certificateTags(ctx, arn)
+		if err != nil {
+			return err
+		}
+		live := imported{arn: arn, secret: t.long(secretTag), tags: t, chain: parseChain([]byte(valueOf(output.Certificate) + "\n" + valueOf(output.CertificateChain)))}
+		if live.name = importName(live.secret, live.chain); c.imported(live.name) != nil {
+			live.name = arn
+		}
+		c.imports = append(c.imports, live)
+	}
+	return nil
+}
+
+// resolveImports finds what all of a group's balancers have imported.
+func (d *Driver) resolveImports(ctx context.Context, id model.ID) (result lookup[[]imported]) {
+	if err := cmp.Or(d.seed(ctx), d.listImports(ctx)); err != nil {
+		return lookup[[]imported]{err: classify(err)}
+	}
+	for _, state := range filter(d.states(), func(s *balancerState) bool { return s.id.Group == id.Group }) {
+		if state.cached().importsErr != nil {
+			state.raise(listed)
+		}
+		observed, err := d.Observe(ctx, state.id)
+		if live := configOf(observed); err != nil || live.importsErr != nil {
+			return lookup[[]imported]{err: cmp.Or(err, live.importsErr)}
+		}
+		result.value = append(result.value, configOf(observed).imports...)
+	}
+	return result
+}
+
+// fromSecret reports whether any install imported a certificate from a Secret, which keeps it for that Secret's Ingresses.
+func (d *Driver) fromSecret(ctx context.Context, c certificateDetail) lookup[bool] {
+	if !mayBeImported(c.kind) {
+		return found(false)
+	}
+	return d.lookups.fromSecrets.get(ctx, c.arn, nil, func(ctx context.Context, arn string) lookup[bool] {
+		t, err := d.certificateTags(ctx, arn)
+		// AWS Load Balancer Controller's IAM policy allows neither this call nor imports.
+		if isDenied(err) && d.seed(ctx) == nil && !slices.ContainsFunc(d.states(), (*balancerState).mayHaveImports) {
+			return found(false)
+		}
+		return lookup[bool]{value: t[secretTag] != "", found: err == nil, err: err}
+	})
+}
+
+func (s *balancerState) mayHaveImports() bool {
+	return valueOf(s.cached().balancer).tags[importsTag] != ""
+}

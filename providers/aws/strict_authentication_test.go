@@ -1,0 +1,275 @@
+package aws
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"github.com/aws/smithy-go"
+	"pgregory.net/rapid"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/test/awscloud"
+)
+
+const (
+	idp      = "https://id.example.com"
+	userPool = "arn:aws:cognito-idp:us-east-1:123456789012:userpool/us-east-1_pool"
+)
+
+func signIn(password string) *model.Authentication {
+	return &model.Authentication{Session: model.Session{}.WithDefaults(), OIDC: &model.OIDC{
+		Issuer: idp, AuthorizationEndpoint: idp + "/a", TokenEndpoint: idp + "/t", UserInfoEndpoint: idp + "/u",
+		ClientID: "the-client", ClientSecret: model.NewPrivateKey([]byte(password)), SecretMark: digest(password)[:16],
+	}}
+}
+
+func cognito() *model.Authentication {
+	return &model.Authentication{
+		Cognito: &model.Cognito{UserPoolARN: userPool, UserPoolClientID: "client", UserPoolDomain: "login"},
+		Session: model.Session{Scope: "openid email", TimeoutSeconds: 60, Parameters: map[string]string{"prompt": "login"}}.WithDefaults(),
+	}
+}
+
+func tokens(claims ...model.JWTClaim) *model.Authentication {
+	return &model.Authentication{JWT: &model.JWT{Issuer: idp, JWKSEndpoint: idp + "/keys", AdditionalClaims: claims}}
+}
+
+// guarded has a rule and a default backend.
+func guarded(certificate string, auth *model.Authentication) model.Member {
+	shop := secured(app("shop"), certificate)
+	shop.Routes[0].Action.Authentication = auth
+	shop.Routes = append(shop.Routes, shop.Routes[0])
+	shop.Routes[1].Default = true
+	return shop
+}
+
+func (a *strictAccount) expectGate(want awscloud.Gate) {
+	a.Helper()
+	for _, path := range []string{"/v1", "/default"} {
+		expect(a.T, "the gate of "+path, a.answer(getSecurely("shop.example.com", path)).Gate, want)
+	}
+}
+
+func TestStrictAuthentication(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	certificate := a.cloud.AddCertificate("shop.example.com")
+	for _, step := range []struct {
+		auth *model.Authentication
+		want awscloud.Gate
+	}{
+		{signIn("first"), awscloud.Gate{Type: "authenticate-oidc", Provider: idp, ClientSecret: "first"}},
+		{signIn("second"), awscloud.Gate{Type: "authenticate-oidc", Provider: idp, ClientSecret: "second"}},
+		{cognito(), awscloud.Gate{Type: "authenticate-cognito", Provider: userPool}},
+		{tokens(model.JWTClaim{Name: "aud", Format: "string-array", Values: []string{"b", "a"}}), awscloud.Gate{Type: "jwt-validation", Provider: idp}},
+		{nil, awscloud.Gate{}},
+	} {
+		a.serve(guarded(certificate, step.auth))
+		a.expectGate(step.want)
+	}
+	expect(t, "marks left", a.one(awscloud.Rule).Tags[clientSecretTag]+a.one(awscloud.Listener).Tags[clientSecretTag], "")
+}
+
+func TestStrictAnInterruptedRotationCanBeUndone(t *testing.T) {
+	for writes := range 6 {
+		a := newStrictAccount(t, awscloud.Options{})
+		certificate := a.cloud.AddCertificate("shop.example.com")
+		a.serve(guarded(certificate, signIn("first")))
+		stop := a.cloud.Before(func(_ context.Context, call awscloud.Call) awscloud.Fault {
+			if call.Write {
+				writes--
+			}
+			return map[bool]awscloud.Fault{true: awscloud.Refused("AccessDenied")}[writes < 0]
+		})
+		a.expectRefusal(a.try(guarded(certificate, signIn("second"))), model.PermissionDenied, "")
+		stop()
+		a.driver = a.newDriver()
+		a.serve(guarded(certificate, signIn("first")))
+		a.expectGate(awscloud.Gate{Type: "authenticate-oidc", Provider: idp, ClientSecret: "first"})
+	}
+}
+
+func TestTheClientSecretIsShownNowhere(t *testing.T) {
+	shop := guarded(someCertificate, signIn("hunter2"))
+	want := rendered(t, balancerOf(shop))
+	echo := &smithy.OperationError{Err: &smithy.GenericAPIError{Code: "ValidationError", Message: "value 'hunter2' is too short"}}
+	concealed := want.listeners[0].fallback.concealSecret(echo)
+	if _, refused := asRefusal(concealed); !refused {
+		t.Errorf("%v is no longer a refusal", concealed)
+	}
+	shown := fmt.Sprintf("%s %s %+v %v %v", must(json.Marshal(want.Resources())), must(json.Marshal(shop)), *shop.Routes[0].Action.Authentication.OIDC, pure.Diff(nil, want), concealed)
+	if strings.Contains(shown, "hunter2") || !strings.Contains(shown, `"Type":"authenticate-oidc"`) {
+		t.Errorf("shown: %s", shown)
+	}
+}
+
+// The rules are written with only what must be given, so that the defaults are AWS's.
+func TestStrictOthersRulesCompareEqual(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	shop := guarded(a.cloud.AddCertificate("shop.example.com"), signIn("ours"))
+	shop.Routes = shop.Routes[:1]
+	shop.Routes[0].Action.Rewrites = model.Rewrites{URL: model.Rewrite{Regex: "^/v1", Replace: "/"}, Host: model.Rewrite{Regex: "^.*$", Replace: "inner.example.com"}}
+	a.serve(shop)
+	a.cloud.Edit(&elb.ModifyRuleInput{
+		RuleArn: new(a.one(awscloud.Rule).ID),
+		Actions: []elbtypes.Action{
+			{Order: new(int32(2)), Type: "forward", TargetGroupArn: new(a.one(awscloud.TargetGroup).ID)},
+			{Order: new(int32(1)), Type: "authenticate-oidc", AuthenticateOidcConfig: &elbtypes.AuthenticateOidcActionConfig{
+				Issuer: new(idp), AuthorizationEndpoint: new(idp + "/a"), TokenEndpoint: new(idp + "/t"), UserInfoEndpoint: new(idp + "/u"),
+				ClientId: new("the-client"), ClientSecret: new("theirs"), AuthenticationRequestExtraParams: map[string]string{},
+			}},
+		},
+		Transforms: []elbtypes.RuleTransform{
+			{Type: "url-rewrite", UrlRewriteConfig: &elbtypes.UrlRewriteConfig{Rewrites: []elbtypes.RewriteConfig{{Regex: new("^/v1"), Replace: new("/")}}}},
+			{Type: "host-header-rewrite", HostHeaderRewriteConfig: &elbtypes.HostHeaderRewriteConfig{Rewrites: []elbtypes.RewriteConfig{{Regex: new("^.*$"), Replace: new("inner.example.com")}}}},
+		},
+	})
+	live := configOf(must(a.newDriver().Observe(t.Context(), testID))).listeners[0].rules[0].action
+	same := func() bool { return live.equal(rendered(t, balancerOf(shop)).listeners[0].rules[0].action) }
+	expect(t, "equal", same(), true)
+	shop.Routes[0].Action.Authentication.OIDC.ClientID = "another"
+	expect(t, "equal with another client", same(), false)
+}
+
+func TestStrictEachPartOfASplitRuleIsGuardedAndRewritten(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	shop := secured(app("shop"), a.cloud.AddCertificate("*.example.com"))
+	route := &shop.Routes[0]
+	for i := range 7 {
+		route.Hosts = append(route.Hosts, exactHost(fmt.Sprintf("h%d.example.com", i)))
+	}
+	route.Paths = append(route.Paths, model.Path{Type: model.RegexPath, Value: "^/v[2-9]/"})
+	route.Action.Authentication, route.Action.Rewrites.URL = signIn("secret"), model.Rewrite{Regex: `^/v(\d)/(.*)$`, Replace: "/$1x/$2"}
+	a.serve(shop)
+	if rules := len(a.cloud.Resources().Of(awscloud.Rule)); rules < 2 {
+		t.Fatalf("there are %d rules", rules)
+	}
+	for _, host := range route.Hosts {
+		for path, want := range map[string]string{"/v1/a": "/1x/a", "/v7/b": "/7x/b"} {
+			request := getSecurely(host.Value, path)
+			answer := a.answer(request)
+			expect(t, host.Value+path, []string{answer.Gate.ClientSecret, answer.Forwarded, rendered(t, balancerOf(shop)).Route(request).Rewritten},
+				[]string{"secret", host.Value + want, host.Value + want})
+		}
+	}
+	route.Action.Rewrites = model.Rewrites{}
+	a.serve(shop)
+	expect(t, "forwarded", a.answer(getSecurely("h6.example.com", "/v1/a")).Forwarded, "h6.example.com/v1/a")
+}
+
+func TestNoStepDropsAuthenticationEvenOnAFullBalancer(t *testing.T) {
+	paths := []string{"/", "/a", "/a/b", "/a/b/c", "/a/d", "/e"}
+	draw := func(t *rapid.T, count int) *config {
+		shop := secured(app("shop"), someCertificate)
+		template := shop.Routes[0]
+		shop.Routes = nil
+		for _, path := range rapid.Permutation(paths).Draw(t, "paths")[:count] {
+			template.Paths, template.Action.Authentication = []model.Path{prefixPath(path)}, rapid.SampledFrom([]*model.Authentication{nil, tokens()}).Draw(t, "auth")
+			shop.Routes = append(shop.Routes, template)
+		}
+		c := rendered(t, balancerOf(shop))
+		c.intent.limits.rules = count
+		return c
+	}
+	open := func(c *config, path string) bool {
+		answer := c.Route(getSecurely("shop.example.com", path))
+		return len(answer.Backends) > 0 && answer.Authentication == nil
+	}
+	guards := func(c *config, path string) bool {
+		return c.Route(getSecurely("shop.example.com", path)).Authentication != nil
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		count := rapid.IntRange(2, 5).Draw(t, "rules")
+		before, after := draw(t, count), draw(t, count)
+		now := before.clone()
+		for _, given := range pure.Diff(before, after) {
+			if _, stops := given.(step).change.(blocked); stops {
+				return
+			}
+			given.(step).change.record(now)
+			if i := slices.IndexFunc(paths, func(p string) bool { return guards(before, p) && guards(after, p) && open(now, p) }); i >= 0 {
+				t.Fatalf("%s is open after %s", paths[i], given.Summary())
+			}
+		}
+	})
+}
+
+func TestStrictClientCertificates(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{})
+	certificate, partners, staff := a.cloud.AddCertificate("*.example.com"), a.cloud.AddTrustStore("partners"), a.cloud.AddTrustStore("staff")
+	blog, shop := secured(app("blog"), certificate), secured(app("shop"), certificate)
+	asking := func(member model.Member, clients model.ClientCertificates) model.Member {
+		member.Settings.Ports = map[int32]model.PortSettings{443: {Protocol: model.HTTPS, ClientCertificates: clients}}
+		return member
+	}
+	verify := func(store string) model.ClientCertificates {
+		return model.ClientCertificates{Mode: model.VerifyClientCertificates, TrustStore: store, AdvertiseCANames: store == staff}
+	}
+	trusted := func() string { return a.answer(getSecurely("shop.example.com", "/v1")).TrustStore }
+	a.serve(blog)
+	a.cloud.AfterWrite(func(call awscloud.Call) {
+		if answer := a.answer(getSecurely("shop.example.com", "/v1")); len(answer.Groups) > 0 && answer.TrustStore == "" {
+			t.Errorf("after %s the shop is served to anyone", call.Operation)
+		}
+	})
+	a.serve(asking(shop, verify("partners")), blog)
+	expect(t, "trust store", trusted(), partners)
+	a.serve(asking(shop, verify(staff)), blog)
+	a.serve(shop, blog)
+	expect(t, "trust store once nobody asks", trusted(), staff)
+	a.expectRefused(a.try(asking(shop, verify("nobody"))), "trust store nobody does not exist")
+
+	// A name that stays in force is not resolved with the members.
+	b := balancerOf(asking(shop, verify("partners")))
+	b.Released = []model.Ref{blog.Ref}
+	want, _ := a.driver.Render(b, must(a.driver.Resolve(t.Context(), testID, []model.Member{shop})))
+	if err := a.converge(want); err != nil || trusted() != partners || len(a.driver.Diff(must(a.newDriver().Observe(t.Context(), testID)), want)) > 0 {
+		t.Errorf("the trust store is %s, with the error %v", trusted(), err)
+	}
+
+	for _, mode := range []model.ClientCertificateMode{model.PassClientCertificates, model.NoClientCertificates} {
+		a.serve(asking(blog, model.ClientCertificates{Mode: mode}))
+		expect(t, "trust store", trusted(), "")
+	}
+}
+
+func TestStrictWebACLByName(t *testing.T) {
+	a := newStrictAccount(t, awscloud.Options{PageSize: 1})
+	a.cloud.AddWebACL("edge-test")
+	want, shop := a.cloud.AddWebACL("edge"), app("shop")
+	shop.Settings.AWS.WebACL = model.WebACLByName + "edge"
+	a.serve(shop)
+	expect(t, "web ACL", a.one(awscloud.LoadBalancer).WebACL, want)
+	shop.Settings.AWS.WebACL = model.WebACLByName + "edg"
+	a.expectRefused(a.try(shop), "does not exist")
+}
+
+func TestCheckAuthenticationAndRewrites(t *testing.T) {
+	with := func(auth *model.Authentication, edit func(*model.Authentication)) func(*model.Member) {
+		edit(auth)
+		return func(m *model.Member) { m.Routes[0].Action.Authentication = auth }
+	}
+	claim := func(name, format string, values ...string) func(*model.Member) {
+		return with(tokens(model.JWTClaim{Name: name, Format: format, Values: values}), func(*model.Authentication) {})
+	}
+	rewrite := func(regex, replace string) func(*model.Member) {
+		return func(m *model.Member) { m.Routes[0].Action.Rewrites.URL = model.Rewrite{Regex: regex, Replace: replace} }
+	}
+	runChecks(t, nil, map[string]checkCase{
+		"plain endpoint": {edit: with(signIn("x"), func(a *model.Authentication) { a.OIDC.TokenEndpoint = "http://id.example.com" }), says: "tokenEndpoint"},
+		"cookie":         {edit: with(signIn("x"), func(a *model.Authentication) { a.Session.Cookie = "a;b" }), says: "not the name of a cookie"},
+		"pool":           {edit: with(cognito(), func(a *model.Authentication) { a.Cognito.UserPoolARN = "pool" }), says: "not the ARN of a user pool"},
+		"pool's domain":  {edit: with(cognito(), func(a *model.Authentication) { a.Cognito.UserPoolDomain = "" }), says: "userPoolDomain"},
+		"no issuer":      {edit: with(tokens(), func(a *model.Authentication) { a.JWT.Issuer = "" }), says: "issuer"},
+		"reserved claim": {edit: claim("exp", "single-string", "1"), says: "always checked"},
+		"claim's format": {edit: claim("aud", "text", "1"), says: "format"},
+		"claim's values": {edit: claim("scope", "space-separated-values", "a b"), says: "without spaces"},
+		"no replacement": {edit: rewrite("^/a", ""), says: "1 to 1024"},
+		"Unicode class":  {edit: rewrite(`\p{L}`, "/"), says: "printable ASCII"},
+	})
+}
