@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/loadline-io/loadline/test/tools"
 )
 
@@ -49,7 +51,7 @@ func source(folder string) string {
 	return code.String()
 }
 
-func TestTheIAMPolicyAllowsEveryCallOfTheDriver(t *testing.T) {
+func TestTheIAMPolicyAllowsTheDriversCallsAndNoOthers(t *testing.T) {
 	defer failOnPanic(t)
 	var policy struct{ Statement []struct{ Action []string } }
 	must(0, json.Unmarshal([]byte(readFile(chart, "iam-policy.json")), &policy))
@@ -57,14 +59,20 @@ func TestTheIAMPolicyAllowsEveryCallOfTheDriver(t *testing.T) {
 	for _, statement := range policy.Statement {
 		allowed = append(allowed, statement.Action...)
 	}
-	calls := regexp.MustCompile(`\b(acm|ec2|elb|shield|wafv2)\.([A-Z]\w+)Input\b`).FindAllStringSubmatch(source("providers/aws"), -1)
-	if len(calls) == 0 {
-		t.Fatal("no calls were found")
+	// AWS checks these during other calls.
+	needed := []string{
+		"acm:AddTagsToCertificate", "cognito-idp:DescribeUserPoolClient", "elasticloadbalancing:SetWebAcl", "iam:CreateServiceLinkedRole",
+		"ec2:DescribeAccountAttributes", "ec2:DescribeAddresses", "ec2:DescribeAvailabilityZones", "ec2:DescribeInternetGateways",
+		"ec2:DescribeVpcPeeringConnections", "ec2:GetSecurityGroupsForVpc",
 	}
-	for _, call := range calls {
-		if action := strings.Replace(call[1], "elb", "elasticloadbalancing", 1) + ":" + call[2]; !slices.Contains(allowed, action) {
-			t.Errorf("iam-policy.json lacks %s", action)
+	for _, call := range regexp.MustCompile(`\b([a-z]\w+)\.([A-Z]\w+)Input\b`).FindAllStringSubmatch(source("providers/aws"), -1) {
+		if call[1] != "middleware" {
+			needed = append(needed, strings.Replace(call[1], "elb", "elasticloadbalancing", 1)+":"+call[2])
 		}
+	}
+	set := func(actions []string) []string { return slices.Compact(slices.Sorted(slices.Values(actions))) }
+	if diff := cmp.Diff(set(needed), set(allowed)); diff != "" {
+		t.Errorf("iam-policy.json lacks (-) or needlessly allows (+):\n%s", diff)
 	}
 }
 
