@@ -111,9 +111,9 @@ func (f *files) Rewrite(namespace, name string) *peerapi.AzureApplicationGateway
 	return f.rewrites[objectKey{namespace, name}]
 }
 
-// Pods starts from the rarest label, so that one which all pods share does not make planning quadratic.
 func (*files) Gated(string, string) bool { return false }
 
+// Pods starts from the rarest label, so that one which all pods share does not make planning quadratic.
 func (f *files) Pods(namespace string, selector map[string]string) []*corev1.Pod {
 	var fewest []*corev1.Pod
 	for key, value := range selector {
