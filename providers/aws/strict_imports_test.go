@@ -75,8 +75,10 @@ func TestStrictImportsAreRotatedWithoutAGap(t *testing.T) {
 		{0, secretApp(t, "blog", elliptic.P256()), "ImportCertificate AddTagsToCertificate"},
 		{0, secretApp(t, "blog", elliptic.P384()), "ImportCertificate ModifyListener DeleteCertificate"},
 		{1, secretApp(t, "shop", elliptic.P256(), forClients), "ImportCertificate AddListenerCertificates RemoveListenerCertificates DeleteCertificate"},
-		{1, withSecret(app("shop"), fixture.SecretWith(t, "shop/tls", must(rsa.GenerateKey(rand.Reader, 2048)), []string{"shop.example.com"})),
-			"ImportCertificate AddListenerCertificates RemoveListenerCertificates DeleteCertificate"},
+		{
+			1, withSecret(app("shop"), fixture.SecretWith(t, "shop/tls", must(rsa.GenerateKey(rand.Reader, 2048)), []string{"shop.example.com"})),
+			"ImportCertificate AddListenerCertificates RemoveListenerCertificates DeleteCertificate",
+		},
 	} {
 		old := members[step.member]
 		members[step.member] = step.next

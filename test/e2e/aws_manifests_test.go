@@ -94,7 +94,7 @@ func provisionALBs(t *testing.T, cloud *awscloud.Cloud, text []byte, services []
 	}
 	client := f.ClientSecret("istio-system", "password")
 	client.Name = "istio-oidc-secret"
-	objects := append(set.Objects, client)
+	objects := append(slices.Clip(set.Objects), client)
 	for _, name := range services {
 		service := f.Service(name)
 		service.Spec.Type = corev1.ServiceTypeNodePort
