@@ -16,7 +16,7 @@ import (
 func getCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "get",
-		Short: "List a cluster's balancers, and the errors of its Ingresses",
+		Short: "List a cluster's balancers, and the errors of its Ingresses and Services",
 		// As kubectl's users would type it.
 		ValidArgs: []string{"balancers", "balancer"},
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
@@ -45,7 +45,7 @@ func addTimeoutFlag(command *cobra.Command) *time.Duration {
 func describeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "describe BALANCER | GROUP | NAMESPACE/INGRESS",
-		Short:   "Show a balancer's cloud resources, the Ingress that each serves, target health and findings",
+		Short:   "Show a balancer's cloud resources, the member that each serves, target health and findings",
 		Example: "  loadline describe web\n  loadline describe shop/checkout",
 		Args:    cobra.ExactArgs(1),
 	}

@@ -1,14 +1,19 @@
 package aws
 
 import (
+	"context"
 	"net/netip"
 	"strings"
 	"testing"
 
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/loadline-io/loadline/internal/plan"
+	"github.com/loadline-io/loadline/internal/runner"
 	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/providers"
 	"github.com/loadline-io/loadline/test/awscloud"
 	f "github.com/loadline-io/loadline/test/fixture"
 )
@@ -205,4 +210,65 @@ func TestNLBReportsWhatAWSRefuses(t *testing.T) {
 	a.expectError(edge(f.NLB("target-group-attributes", "slow_start.duration_seconds=30")), "not recognized")
 	expect(t, "listeners", s.cloud.Resources().Of(awscloud.Listener).Strings(), nil)
 	a.expectNothingLeft()
+}
+
+func TestNLBSurvivesTheLossOfAnyReply(t *testing.T) {
+	for lost, reached := 0, true; reached; lost++ {
+		s := newStrictAccount(t, awscloud.Options{})
+		a, writes := s.forNLBs(), 0
+		s.cloud.Before(func(_ context.Context, call awscloud.Call) awscloud.Fault {
+			if call.Write {
+				if writes++; writes == lost+1 {
+					return awscloud.ReplyLost()
+				}
+			}
+			return awscloud.Fault{}
+		})
+		fixed := []f.ServiceOption{f.NLB("scheme", "internet-facing"), f.NLB("eip-allocations", s.cloud.AddElasticIP()+","+s.cloud.AddElasticIP())}
+		for _, service := range []*corev1.Service{
+			edge(append(fixed, f.Ports("53/UDP", "80"), f.NLB("inbound-sg-rules-on-private-link-traffic", "off"))...),
+			edge(append(fixed, f.Ports("53", "53/UDP"), f.NLB("proxy-protocol", "*"))...),
+		} {
+			_ = a.try(service) // the controller would try again
+			a.serve(service)
+		}
+		a.expectListeners("TCP_UDP:53 > TCP_UDP ip [8053] probe TCP:traffic-port proxy")
+		a.expectNothingLeft()
+		if reached = writes > lost; t.Failed() {
+			t.Fatalf("with the reply to write %d lost", lost+1)
+		}
+	}
+}
+
+func TestAPortThatChangesHandsNeverMixesClients(t *testing.T) {
+	s := newStrictAccount(t, awscloud.Options{})
+	options, renderers := plan.Options{Install: testInstall}, map[model.Provider]providers.Renderer{model.AWS: s.driver}
+	holder := func(name, clients string) []runtime.Object {
+		return []runtime.Object{f.LoadBalancer(name, f.InGroup("web"), f.From(clients))}
+	}
+	apply := func(b model.Balancer) error {
+		want, _ := s.driver.Render(b, must(s.driver.Resolve(t.Context(), b.ID, nil)))
+		return runner.Runner{Driver: s.driver}.Converge(t.Context(), b.ID, want).Err
+	}
+	before := plan.Offline(holder("a/old", "192.0.2.0/24"), options, renderers)
+	must(0, apply(before.Balancers[0].Balancer))
+	reached := func(client string) (owner string) {
+		for _, share := range s.answer(model.Request{Protocol: model.TCP, Port: 80, Source: netip.MustParseAddr(client)}).Groups {
+			owner += share.Tags[ownerTag]
+		}
+		return owner
+	}
+
+	// Without a record that it has left, the old holder is frozen.
+	after := plan.Offline(holder("b/new", "198.51.100.0/24"), options, renderers).Balancers[0].Balancer
+	s.expectRefusal(apply(after), model.RouteConflict, "Service/a/old already holds port 80")
+
+	s.cloud.AfterWrite(func(call awscloud.Call) {
+		if reached("192.0.2.1") == "Service/b/new" || reached("198.51.100.1") == "Service/a/old" {
+			t.Errorf("after %s, one Service's clients reach the other", call.Operation)
+		}
+	})
+	after.Released = before.Balancers[0].Members
+	must(0, apply(after))
+	expect(t, "what each client reaches", []string{reached("192.0.2.1"), reached("198.51.100.1")}, []string{"", "Service/b/new"})
 }
