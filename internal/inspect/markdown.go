@@ -72,6 +72,9 @@ func (r *Report) WriteMarkdown(out io.Writer) error {
 
 func (r drawnRoute) bullet(balancer string) bullet {
 	match := phrases{cmp.Or(strings.Join(r.Hosts, " or "), "any host") + " " + r.Path}
+	if r.Path == wholePort {
+		match = phrases{wholePort}
+	}
 	match.add("if ", strings.Join(r.Conditions, " and "))
 	to := join(r.To, ", ", func(end drawnEnd) string {
 		if end.Percent == nil {

@@ -60,6 +60,9 @@ type drawnRoute struct {
 	Method string `json:"method"`
 }
 
+// wholePort stands for the path of a Service's route, which knows neither hosts nor paths.
+const wholePort = "The whole port"
+
 // drawnEnd is where a route leads.
 type drawnEnd struct {
 	Name      string  `json:"name"`
@@ -159,7 +162,7 @@ func (r *Report) drawRoute(route model.Route, port model.Port, balancer model.Ba
 		To: drawEnds(route.Action, balancer), URL: urlOf(sample), Method: sample.Method,
 	}
 	if route.IsStream() {
-		drawn.Path = "The whole port"
+		drawn.Path = wholePort
 	} else if route.Default {
 		drawn.Path = "Anything else"
 	}
