@@ -161,12 +161,14 @@ func (p *placement) reserve(i int, settings model.Settings) (edit func()) {
 		}
 		for _, r := range p.rooms {
 			short := r.books.lacks(share(r, home, full, wide), share(r, home, p.full[i], p.wide[i]), false)
-			if short != nil && candidate.Unchanged && len(candidate.gainedHosts()) == 0 {
+			switch {
+			case short == nil:
+			case candidate.Unchanged && len(candidate.gainedHosts()) == 0:
 				p.forgo(i, short)
-			} else if short != nil && p.in.Services {
+			case p.in.Services:
 				p.refuse(i, model.QuotaExceeded, "%s; make room there, or put new ports in a new Service", describeLack(short))
 				return
-			} else if short != nil {
+			default:
 				p.refuse(i, model.QuotaExceeded, "%s; make room there, or put new hosts in a new Ingress", describeLack(short))
 				return
 			}

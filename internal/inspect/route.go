@@ -42,11 +42,12 @@ func (r *Report) Route(request model.Request, balancerName string) (*Explanation
 	if err != nil {
 		return nil, err
 	}
-	if e.balancer == nil && request.Protocol.IsStream() {
+	switch {
+	case e.balancer == nil && request.Protocol.IsStream():
 		e.answer = providers.Answer{Refused: true, Why: "no NLB listens on " + portOf(request).String()}
-	} else if e.balancer == nil {
+	case e.balancer == nil:
 		e.answer = providers.Answer{Status: http.StatusNotFound, Why: "no balancer takes the host " + request.Host}
-	} else {
+	default:
 		request.Private = request.Private || onlyPrivate(e.balancer.Balancer, request.Host)
 		e.request, e.answer = request, e.balancer.Config.Route(request)
 		if ready := meta.FindStatusCondition(r.Statuses[e.balancer.Name].Conditions, v1alpha1.ReadyCondition); ready != nil && ready.Status != metav1.ConditionTrue {

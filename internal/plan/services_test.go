@@ -64,11 +64,11 @@ func TestWhichServicesAreClaimed(t *testing.T) {
 		"another's class":      {f.LoadBalancer("a/s", f.ServiceClass("example.com/lb"), f.NLB("type", "nlb-ip")), ""},
 		"a driver's own":       {f.LoadBalancer("a/s", func(s *corev1.Service) { s.Labels = map[string]string{v1alpha1.InstallLabel: "x"} }), ""},
 	} {
-		got := ""
+		var served []string
 		for _, b := range planOf(c.service).Balancers {
-			got += fmt.Sprint(b.Served[b.Members[0]].Member.Peer, "/", b.Backends[0].TargetType)
+			served = append(served, fmt.Sprint(b.Served[b.Members[0]].Member.Peer, "/", b.Backends[0].TargetType))
 		}
-		if got != c.want {
+		if got := strings.Join(served, " "); got != c.want {
 			t.Errorf("%s gives %q, want %q", name, got, c.want)
 		}
 	}

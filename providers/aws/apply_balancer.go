@@ -35,11 +35,12 @@ func (x createBalancer) send(ctx context.Context, w write) error {
 
 	return w.attaching(ctx, x.balancer.securityGroups, func(securityGroups []string) error {
 		output, err := w.elb.CreateLoadBalancer(ctx, x.balancer.createInput(securityGroups))
-		if hasCode(err, "DuplicateLoadBalancerName") {
+		switch {
+		case hasCode(err, "DuplicateLoadBalancerName"):
 			return taken
-		} else if err != nil && len(x.addressedBy) > 0 {
+		case err != nil && len(x.addressedBy) > 0:
 			return refusedAddress(err, x.addressedBy)
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		created, err := only(output.LoadBalancers)

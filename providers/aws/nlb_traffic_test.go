@@ -69,7 +69,7 @@ func TestNLBCarriesRealTraffic(t *testing.T) {
 		expect(t, "TCP", exchange(overTCP(80)), "8080 "+client+" hello\n")
 		expect(t, "TCP beside UDP", exchange(overTCP(53)), "8053 "+client+" hello\n")
 		expect(t, "UDP", exchange(overUDP(53)), "8053 "+client+" hello\n")
-		secure := tls.Client(overTCP(443), &tls.Config{ServerName: "pay.example.com", NextProtos: []string{"http/1.1", "h2"}, InsecureSkipVerify: true}) //nolint:gosec // self-signed
+		secure := tls.Client(overTCP(443), &tls.Config{ServerName: "pay.example.com", NextProtos: []string{"http/1.1", "h2"}, InsecureSkipVerify: true})
 		expect(t, "TLS", exchange(secure), "8443 "+client+" hello\n")
 		expect(t, "ALPN", secure.ConnectionState().NegotiatedProtocol, "h2")
 		expect(t, "certificate", secure.ConnectionState().PeerCertificates[0].DNSNames, []string{"pay.example.com"})

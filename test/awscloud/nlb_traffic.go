@@ -115,19 +115,20 @@ func (c *Cloud) flowFor(l *listener, protocol model.Protocol, client netip.AddrP
 		return flow{}, false
 	}
 	client = netip.AddrPortFrom(client.Addr().Unmap(), client.Port())
-	for _, share := range c.answerStream(l, model.Request{Protocol: protocol, Source: client.Addr()}).Groups {
-		targets, g := share.serving().Addresses(), c.groups[share.ARN]
-		if len(targets) == 0 {
-			break
-		}
-		l.flows++
-		f := flow{port: l.modelPort(), target: targets[l.flows%len(targets)], reencrypt: g.settings.Protocol == elbtypes.ProtocolEnumTls, alpn: l.alpn}
-		if g.attributes[proxyProtocolAttribute] == "true" {
-			f.header = proxyHeader(protocol, client, netip.AddrPortFrom(l.balancer.frontend.Address(), uint16(l.port)))
-		}
-		return f, true
+	shares := c.answerStream(l, model.Request{Protocol: protocol, Source: client.Addr()}).Groups
+	if len(shares) == 0 {
+		return flow{}, false
 	}
-	return flow{}, false
+	targets, g := shares[0].serving().Addresses(), c.groups[shares[0].ARN]
+	if len(targets) == 0 {
+		return flow{}, false
+	}
+	l.flows++
+	f := flow{port: l.modelPort(), target: targets[l.flows%len(targets)], reencrypt: g.settings.Protocol == elbtypes.ProtocolEnumTls, alpn: l.alpn}
+	if g.attributes[proxyProtocolAttribute] == "true" {
+		f.header = proxyHeader(protocol, client, netip.AddrPortFrom(l.balancer.frontend.Address(), uint16(l.port)))
+	}
+	return f, true
 }
 
 // proxyHeader is that of version 2 of the PROXY protocol, for IPv4.
@@ -165,7 +166,7 @@ func (c *Cloud) carryStream(l *listener, client net.Conn) {
 		return
 	}
 	if f.reencrypt {
-		pod = tls.Client(pod, &tls.Config{InsecureSkipVerify: true}) //nolint:gosec // an NLB does not check its targets' certificates
+		pod = tls.Client(pod, &tls.Config{InsecureSkipVerify: true}) // an NLB does not check its targets' certificates
 	}
 	go func() {
 		_, _ = io.Copy(pod, client) // either side may hang up
