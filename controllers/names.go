@@ -65,18 +65,22 @@ func (n *names) mayLeadTo(member model.Ref, addresses []providers.Address) bool 
 func (c *controller) keepNames(ctx context.Context) {
 	delays := backoff.NewExponentialBackOff(backoff.WithInitialInterval(time.Second), backoff.WithMaxInterval(time.Minute), backoff.WithMaxElapsedTime(0))
 	for {
-		due, pause := c.names.due, time.Minute
+		pause, least := time.Minute, batchDelay
 		if err := c.publishNames(ctx); err == nil {
 			delays.Reset()
 		} else if ctx.Err() == nil {
 			c.options.Logger.Error(err, "publishing DNS names")
-			due, pause = nil, delays.NextBackOff()
+			pause, least = delays.NextBackOff(), 2*time.Second
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-due:
-			time.Sleep(batchDelay)
+		case <-time.After(least):
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-c.names.due:
 		case <-time.After(pause):
 		}
 	}
@@ -118,11 +122,12 @@ func (c *controller) wantedNames() (wanted []providers.Name, seated map[model.Re
 			if seat.State == v1alpha1.Removing {
 				continue
 			}
-			serves := seat.State == v1alpha1.Serving && !seat.Guest && seat.Held != nil
+			// On a port that a Service has lost, its clients would reach the winner.
+			serves := seat.State == v1alpha1.Serving && !seat.Guest && seat.Held != nil && (ref.Kind != model.ServiceKind || len(seat.LostRoutes) == 0)
 			seated[ref] = seated[ref] || serves
 			for _, host := range seat.Hosts {
-				if serves && len(validation.IsDNS1123Subdomain(strings.TrimPrefix(host, "*."))) == 0 {
-					wanted = append(wanted, providers.Name{Host: host, Member: ref, Balancer: id})
+				if (serves || seat.State == v1alpha1.Pending) && len(validation.IsDNS1123Subdomain(strings.TrimPrefix(host, "*."))) == 0 {
+					wanted = append(wanted, providers.Name{Host: host, Member: ref, Balancer: id, Pending: !serves})
 				}
 			}
 		}

@@ -18,6 +18,8 @@ type Name struct {
 	Host     string
 	Member   model.Ref
 	Balancer model.ID
+	// Pending means that it is not served yet. It then only keeps its namespace's record from being deleted.
+	Pending bool
 }
 
 // Published is how far the names got.

@@ -59,26 +59,34 @@ func (d *Driver) PublishNames(ctx context.Context, wanted []providers.Name, kept
 }
 
 func (d *Driver) publishNames(ctx context.Context, wanted []providers.Name, kept func(model.Ref) bool) (providers.Published, error) {
-	errs := []error{classify(d.seed(ctx))}
-	for _, z := range d.zones {
-		errs = append(errs, z.load(ctx, longKeep))
+	if err := d.seed(ctx); err != nil {
+		return providers.Published{}, classify(err)
 	}
-	if err := errors.Join(errs...); err != nil {
-		return providers.Published{}, err
+	var errs []error
+	for _, z := range d.zones {
+		err := z.load(ctx)
+		// A zone that is refused for good, such as one that does not exist, holds up no other.
+		if _, refused := asRefusal(err); err != nil && !refused {
+			return providers.Published{}, err
+		}
+		errs = append(errs, err)
 	}
 	published := providers.Published{Targets: map[model.Ref][]string{}}
-	for _, z := range d.zones {
+	for _, z := range filter(d.zones, func(z *hostedZone) bool { return z.sets != nil }) {
 		owned, asked := d.ownedNames(z), map[string][]alias{}
-		for _, name := range wanted {
-			if d.isZoneOf(z, name.Host) {
-				asked[name.Host] = append(asked[name.Host], alias{Name: name, to: d.state(name.Balancer).cached().balancer})
+		for _, name := range filter(wanted, func(name providers.Name) bool { return d.isZoneOf(z, name.Host) }) {
+			a := alias{Name: name}
+			if !name.Pending {
+				a.to = d.state(name.Balancer).cached().balancer // nil while it is being made again
 			}
+			asked[name.Host] = append(asked[name.Host], a)
 		}
 		for _, host := range sortedSet(slices.AppendSeq(slices.Collect(maps.Keys(owned)), maps.Keys(asked))) {
-			// A load balancer that is being made again has no name yet.
-			unknown := slices.ContainsFunc(asked[host], func(a alias) bool { return a.Member == owned[host].member && a.to == nil })
-			if have, ours := owned[host]; !unknown && (!ours || !kept(have.member)) {
-				findings, err := d.publishName(ctx, z, host, have, filter(asked[host], func(a alias) bool { return a.to != nil }))
+			have, ours := owned[host]
+			ready := filter(asked[host], func(a alias) bool { return a.to != nil })
+			neighbour := func(a alias) bool { return a.Member.Namespace == have.member.Namespace }
+			if awaited := slices.ContainsFunc(asked[host], neighbour) && !slices.ContainsFunc(ready, neighbour); !awaited && (!ours || !kept(have.member)) {
+				findings, err := d.publishName(ctx, z, host, have, ready)
 				published.Findings, errs = append(published.Findings, findings...), append(errs, err)
 			}
 		}
@@ -108,7 +116,10 @@ func (d *Driver) ownedNames(z *hostedZone) map[string]ownedName {
 			for _, kind := range addressTypes {
 				prefix := strings.ToLower(string(kind))
 				if host := strings.TrimPrefix(strings.TrimPrefix(name, prefix+"-"), "_loadline-"+prefix+"."); ours && z.markerName(host, kind) == name {
-					plain := filter(z.sets[host], func(set recordSet) bool { return set.Type == kind && set.SetIdentifier == nil })
+					// One that was pointed elsewhere by hand, as in an emergency, is no longer ours.
+					plain := filter(z.sets[host], func(set recordSet) bool {
+						return set.Type == kind && set.SetIdentifier == nil && strings.Contains(aliasTarget(set), ".elb.")
+					})
 					owned[host] = ownedName{member: member, sets: slices.Concat(owned[host].sets, plain, []recordSet{marker})}
 				}
 			}
@@ -126,8 +137,9 @@ func (d *Driver) publishName(ctx context.Context, z *hostedZone, host string, ha
 	if len(asked) > 0 {
 		if foreign := z.foreignSet(host, have); foreign != nil {
 			for _, a := range asked {
-				warn(a, model.NameTaken, "is left as it is, since Loadline did not make the %s record %s; delete that to hand the name over", foreign.Type, plainName(foreign.Name))
+				warn(a, model.NameTaken, "is left as it is, since Loadline did not make the %s record %s; docs/aws.md says how to hand a name over", foreign.Type, plainName(foreign.Name))
 			}
+			z.contested = true
 			return findings, nil
 		}
 		chosen = z.choose(asked, have.member)
@@ -162,8 +174,14 @@ func (z *hostedZone) foreignSet(host string, have ownedName) *recordSet {
 		return set.Type == dnstypes.RRTypeCname || slices.Contains(addressTypes, set.Type)
 	})
 	for _, kind := range addressTypes {
-		sets = append(sets, filter(z.sets[z.markerName(host, kind)], func(set recordSet) bool { return set.Type == dnstypes.RRTypeTxt })...)
+		sets = append(sets, filter(z.sets[z.markerName(host, kind)], func(set recordSet) bool {
+			return set.Type == dnstypes.RRTypeTxt || set.Type == dnstypes.RRTypeCname
+		})...)
 	}
+	// Older releases of external-dns mark a name in these two places.
+	sets = append(sets, filter(slices.Concat(z.sets[host], z.sets["cname-"+host]), func(set recordSet) bool {
+		return strings.HasPrefix(textOf(set), "heritage=external-dns")
+	})...)
 	if foreign := setsWithout(sets, have.sets); len(foreign) > 0 {
 		return &foreign[0]
 	}

@@ -23,6 +23,8 @@ type hostedZone struct {
 	read time.Time
 	// doubted means that the next load must read.
 	doubted bool
+	// contested means that a name waits for someone else's record to go.
+	contested bool
 }
 
 type recordSet = dnstypes.ResourceRecordSet
@@ -41,9 +43,9 @@ func (z *hostedZone) holds(host string) bool {
 	return host == z.name || strings.HasSuffix(host, "."+z.name)
 }
 
-// load reads the zone if what is known of it is older than the age.
-func (z *hostedZone) load(ctx context.Context, age time.Duration) error {
-	if time.Since(z.read) < age && !z.doubted {
+// load reads the zone if it is due.
+func (z *hostedZone) load(ctx context.Context) error {
+	if age := time.Since(z.read); !z.doubted && age < longKeep && (!z.contested || age < shortKeep) {
 		return nil
 	}
 	if z.name == "" {
@@ -63,7 +65,7 @@ func (z *hostedZone) load(ctx context.Context, age time.Duration) error {
 			sets[plainName(set.Name)] = append(sets[plainName(set.Name)], set)
 		}
 	}
-	z.sets, z.read, z.doubted = sets, time.Now(), false
+	z.sets, z.read, z.doubted, z.contested = sets, time.Now(), false, false
 	return nil
 }
 
@@ -75,7 +77,7 @@ func (z *hostedZone) replace(ctx context.Context, old, fresh []recordSet) error 
 	}
 	changes := append(convert(old, as(dnstypes.ChangeActionDelete)), convert(fresh, as(dnstypes.ChangeActionCreate))...)
 	if _, err := z.client.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{HostedZoneId: &z.id, ChangeBatch: &dnstypes.ChangeBatch{Changes: changes}}); err != nil {
-		z.doubted = true
+		z.doubted = z.doubted || !isDenied(err)
 		return classify(err)
 	}
 	for _, set := range old {

@@ -33,7 +33,7 @@ func (w *world) aliasOf(name, address string) []string {
 
 func (a *awsAccount) addRecord(zone, name string, kind dnstypes.RRType, value string) string {
 	a.Edit(&route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: &dnstypes.ChangeBatch{Changes: []dnstypes.Change{{
-		Action: "CREATE", ResourceRecordSet: &dnstypes.ResourceRecordSet{Name: &name, Type: kind, TTL: new(int64(60)), ResourceRecords: []dnstypes.ResourceRecord{{Value: &value}}},
+		Action: "UPSERT", ResourceRecordSet: &dnstypes.ResourceRecordSet{Name: &name, Type: kind, TTL: new(int64(60)), ResourceRecords: []dnstypes.ResourceRecord{{Value: &value}}},
 	}}}})
 	return name + ". " + string(kind) + " " + value
 }
@@ -72,17 +72,29 @@ func TestRoute53(t *testing.T) {
 			theirs := []string{
 				w.aws().addRecord(zone, "cdn.example.com", "CNAME", "cdn.example.net"),
 				w.aws().addRecord(zone, "a-claimed.example.com", "TXT", `"heritage=external-dns,external-dns/owner=default"`),
+				w.aws().addRecord(zone, "cname-old.example.com", "TXT", `"heritage=external-dns,external-dns/owner=default"`),
 			}
+			w.aws().zones = append(w.aws().zones, "ZMISTYPED")
 			w.start()
 			theirs = append(theirs, w.aliasOf("first", w.serve("first"))...)
 			w.awaitRecords(zone, theirs...)
 			theirs = append(theirs, w.aws().addRecord(zone, "late.example.com", "A", "192.0.2.1"))
-			for _, name := range []string{"cdn", "claimed", "late"} {
+			for _, name := range []string{"cdn", "claimed", "old", "late"} {
 				w.serve(name)
 				kube.AwaitEvent(w, w.ns+name, "NameTaken", "Loadline did not make")
 			}
-			w.remove("cdn", "claimed", "late")
+			w.remove("cdn", "claimed", "old", "late")
 			w.awaitRecords(zone, append(theirs, w.aliasOf("last", w.serve("last"))...)...)
+		}),
+		"a record that was repointed by hand stays": with(func(w *world, zone string) {
+			mine := w.aliasOf("a", w.start().serve("a"))
+			w.awaitRecords(zone, mine...)
+			w.stop()
+			byHand := w.aws().addRecord(zone, "a.example.com", "A", "192.0.2.1")
+			w.start()
+			kube.AwaitEvent(w, w.ns+"a", "NameTaken")
+			w.remove("a")
+			w.awaitRecords(zone, byHand)
 		}),
 		"another namespace cannot take a name by annotation": with(func(w *world, zone string) {
 			other := w.inNewCluster("prod")
