@@ -10,11 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// The API groups of AWS Load Balancer Controller and of Azure's Application Gateway Ingress Controller.
+// The API groups of AWS Load Balancer Controller, of Azure's Application Gateway Ingress Controller, and of Citrix's GSLB controller.
 var (
 	ELBv2        = schema.GroupVersion{Group: "elbv2.k8s.aws", Version: "v1beta1"}
 	AGICTargets  = schema.GroupVersion{Group: "appgw.ingress.k8s.io", Version: "v1"}
 	AGICRewrites = schema.GroupVersion{Group: "appgw.ingress.azure.io", Version: "v1beta1"}
+	Citrix       = schema.GroupVersion{Group: "citrix.com", Version: "v1beta1"}
 )
 
 // AddToScheme registers these resources.
@@ -22,7 +23,12 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(ELBv2, &IngressClassParams{}, &IngressClassParamsList{}, &TargetGroupBinding{}, &TargetGroupBindingList{})
 	scheme.AddKnownTypes(AGICTargets, &AzureIngressProhibitedTarget{}, &AzureIngressProhibitedTargetList{})
 	scheme.AddKnownTypes(AGICRewrites, &AzureApplicationGatewayRewrite{}, &AzureApplicationGatewayRewriteList{})
-	for _, group := range []schema.GroupVersion{ELBv2, AGICTargets, AGICRewrites} {
+	for kind, object := range map[string]runtime.Object{
+		CitrixPolicyKind: &CitrixPolicy{}, CitrixPolicyKind + "List": &CitrixPolicyList{}, CitrixEntryKind: &CitrixEntry{}, CitrixEntryKind + "List": &CitrixEntryList{},
+	} {
+		scheme.AddKnownTypeWithName(Citrix.WithKind(kind), object)
+	}
+	for _, group := range []schema.GroupVersion{ELBv2, AGICTargets, AGICRewrites, Citrix} {
 		metav1.AddToGroupVersion(scheme, group)
 	}
 	return nil

@@ -1,0 +1,103 @@
+package global
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// local indexes the objects that have an address, by namespace, whichever controller gave it.
+type local struct {
+	ingresses map[string][]*networkingv1.Ingress
+	services  map[[2]string]*corev1.Service
+}
+
+func (l *local) addIngress(ingress *networkingv1.Ingress) {
+	if l.ingresses == nil {
+		l.ingresses = map[string][]*networkingv1.Ingress{}
+	}
+	if len(ingress.Status.LoadBalancer.Ingress) > 0 && ingress.DeletionTimestamp == nil {
+		l.ingresses[ingress.Namespace] = append(l.ingresses[ingress.Namespace], ingress)
+	}
+}
+
+func (l *local) addService(service *corev1.Service) {
+	if l.services == nil {
+		l.services = map[[2]string]*corev1.Service{}
+	}
+	if service.Spec.Type == corev1.ServiceTypeLoadBalancer && len(service.Spec.Ports) > 0 && service.DeletionTimestamp == nil {
+		l.services[[2]string{service.Namespace, service.Name}] = service
+	}
+}
+
+// generate leaves a written entry alone, even one that is refused.
+func (r *Result) generate(site Site, members local, written map[EntryKey]model.Ref) {
+	for _, p := range r.Policies {
+		for _, t := range p.Targets {
+			service, namespace, at := t.Destination.Parts()
+			key := EntryKey{p.Object.Namespace, t.Destination}
+			_, exists := r.Entries[key]
+			if at != site || service == "" || exists || !written[key].IsZero() || !written[EntryKey{namespace, t.Destination}].IsZero() {
+				continue
+			}
+			if entry := members.entryFor(namespace, service, p.IngressHost); len(entry.Addresses()) > 0 {
+				entry.Key = key
+				r.Entries[key], r.Generated = entry, append(r.Generated, entry)
+			}
+		}
+	}
+	slices.SortFunc(r.Generated, func(a, b Entry) int {
+		return cmp.Or(strings.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name))
+	})
+}
+
+// entryFor prefers the oldest Ingress that sends the host to the Service.
+func (l *local) entryFor(namespace, service, host string) (entry Entry) {
+	if routing := slices.DeleteFunc(slices.Clone(l.ingresses[namespace]), func(i *networkingv1.Ingress) bool { return !routes(i, host, service) }); len(routing) > 0 {
+		oldest := slices.MinFunc(routing, func(a, b *networkingv1.Ingress) int {
+			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
+		})
+		for _, address := range oldest.Status.LoadBalancer.Ingress {
+			entry.add(address.IP, address.Hostname)
+		}
+	} else if s := l.services[[2]string{namespace, service}]; s != nil {
+		entry.MonitorPort = s.Spec.Ports[0].Port
+		for _, address := range s.Status.LoadBalancer.Ingress {
+			entry.add(address.IP, address.Hostname)
+		}
+	}
+	return entry
+}
+
+func routes(ingress *networkingv1.Ingress, host, service string) bool {
+	uses := func(backend *networkingv1.IngressBackend) bool {
+		if backend == nil || backend.Service == nil {
+			return false
+		}
+		action := ingress.Annotations["alb.ingress.kubernetes.io/actions."+backend.Service.Name]
+		return backend.Service.Name == service || strings.Contains(action, strconv.Quote(service))
+	}
+	return slices.ContainsFunc(ingress.Spec.Rules, func(rule networkingv1.IngressRule) bool {
+		return rule.Host == host && (uses(ingress.Spec.DefaultBackend) ||
+			rule.HTTP != nil && slices.ContainsFunc(rule.HTTP.Paths, func(path networkingv1.HTTPIngressPath) bool { return uses(&path.Backend) }))
+	})
+}
+
+// add keeps the first address of each family, and a host name only if there is no address.
+func (e *Entry) add(ip, hostname string) {
+	switch address, _ := netip.ParseAddr(ip); {
+	case address.Is4():
+		e.IPv4, e.Hostname = cmp.Or(e.IPv4, address), ""
+	case address.Is6():
+		e.IPv6, e.Hostname = cmp.Or(e.IPv6, address), ""
+	case len(e.Addresses()) == 0:
+		e.Hostname = strings.ToLower(hostname)
+	}
+}
