@@ -193,3 +193,10 @@ type TargetState struct {
 	// Reason says why it is not up, in words that stay the same from one probe to the next.
 	Reason string
 }
+
+// Memory keeps small, named records over a restart. A site's replicas share it. It must hold no secret.
+type Memory interface {
+	Load(context.Context) (map[string][]byte, error)
+	// Save with no data deletes the record.
+	Save(ctx context.Context, name string, data []byte) error
+}
