@@ -74,7 +74,7 @@ func (d *Driver) publishNames(ctx context.Context, wanted []providers.Name, kept
 	published := providers.Published{Targets: map[model.Ref][]string{}}
 	for _, z := range filter(d.zones, func(z *hostedZone) bool { return z.sets != nil }) {
 		owned, asked := d.ownedNames(z), map[string][]alias{}
-		for _, name := range filter(wanted, func(name providers.Name) bool { return d.isZoneOf(z, name.Host) }) {
+		for _, name := range filter(wanted, func(name providers.Name) bool { return z.isLongestFor(name.Host, d.zones) }) {
 			a := alias{Name: name}
 			if !name.Pending {
 				a.to = d.state(name.Balancer).cached().balancer // nil while it is being made again
@@ -97,13 +97,6 @@ func (d *Driver) publishNames(ctx context.Context, wanted []providers.Name, kept
 		}
 	}
 	return published, errors.Join(errs...)
-}
-
-// isZoneOf picks the longest public zone, and the longest private one.
-func (d *Driver) isZoneOf(z *hostedZone, host string) bool {
-	return z.holds(host) && !slices.ContainsFunc(d.zones, func(other *hostedZone) bool {
-		return other.private == z.private && other.holds(host) && len(other.name) > len(z.name)
-	})
 }
 
 func (d *Driver) ownedNames(z *hostedZone) map[string]ownedName {

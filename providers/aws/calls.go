@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"github.com/cenkalti/backoff/v4"
@@ -92,6 +94,12 @@ func bucketsOf(service, operation string) []bucket {
 		return []bucket{ec2Writes}
 	}
 	return []bucket{otherCalls}
+}
+
+// govern puts the caller in charge of retries, since the SDK would repeat writes that are not safe to repeat.
+func (c *caller) govern(settings *sdk.Config) {
+	settings.Retryer, settings.RetryMaxAttempts = func() sdk.Retryer { return sdk.NopRetryer{} }, 0
+	settings.APIOptions = append(slices.Clip(settings.APIOptions), c.attach)
 }
 
 func (c *caller) attach(stack *middleware.Stack) error {

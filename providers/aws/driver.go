@@ -88,10 +88,8 @@ func New(ctx context.Context, options Options) (*Driver, error) {
 	if options.Endpoint != "" {
 		settings.BaseEndpoint = &options.Endpoint
 	}
-	// The SDK would repeat writes that are not safe to repeat.
-	settings.Retryer, settings.RetryMaxAttempts = func() sdk.Retryer { return sdk.NopRetryer{} }, 0
 	calls := newCaller(cmp.Or(options.CallsPerSecond, accountCallsPerSecond), options.OnCall)
-	settings.APIOptions = append(slices.Clip(settings.APIOptions), calls.attach)
+	calls.govern(&settings)
 
 	r := newRenderer(options.Install, options.Defaults)
 	r.takeOver = options.TakeOver

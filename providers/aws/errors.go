@@ -93,7 +93,7 @@ func refusalReason(code string) (model.Reason, bool) {
 		return model.ProviderRefused, true
 	}
 	return model.QuotaExceeded, strings.HasPrefix(code, "TooMany") ||
-		strings.HasSuffix(strings.TrimSuffix(code, "Exception"), "LimitExceeded") || strings.HasSuffix(code, "LimitsExceededException")
+		strings.HasSuffix(strings.TrimSuffix(code, "Exception"), "LimitExceeded") || strings.HasSuffix(strings.TrimSuffix(code, "Exception"), "LimitsExceeded")
 }
 
 // iamPrefix turns the SDK's name for a service into IAM's.

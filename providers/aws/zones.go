@@ -43,6 +43,13 @@ func (z *hostedZone) holds(host string) bool {
 	return host == z.name || strings.HasSuffix(host, "."+z.name)
 }
 
+// isLongestFor picks the longest public zone that holds the host, and the longest private one.
+func (z *hostedZone) isLongestFor(host string, zones []*hostedZone) bool {
+	return z.holds(host) && !slices.ContainsFunc(zones, func(other *hostedZone) bool {
+		return other.private == z.private && other.holds(host) && len(other.name) > len(z.name)
+	})
+}
+
 // load reads the zone if it is due.
 func (z *hostedZone) load(ctx context.Context) error {
 	if age := time.Since(z.read); !z.doubted && age < longKeep && (!z.contested || age < shortKeep) {

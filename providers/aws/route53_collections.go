@@ -1,0 +1,73 @@
+package aws
+
+import (
+	"context"
+	"crypto/rand"
+	"net/netip"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	dnstypes "github.com/aws/aws-sdk-go-v2/service/route53/types"
+
+	"github.com/loadline-io/loadline/naming"
+)
+
+func (g *globalDNS) listCollections(ctx context.Context) ([]dnstypes.CollectionSummary, error) {
+	return collect(ctx, route53.NewListCidrCollectionsPaginator(g.client, &route53.ListCidrCollectionsInput{}),
+		func(page *route53.ListCidrCollectionsOutput) []dnstypes.CollectionSummary {
+			return page.CidrCollections
+		})
+}
+
+// provideCollection returns the ID of the collection that holds just these locations.
+// Hosts with the same ranges share it, since an account has few. Other ranges get another, so that no policy can move another's clients.
+func (g *globalDNS) provideCollection(ctx context.Context, z *sharedZone, locations []cidrLocation) (string, error) {
+	name := z.zoneMark() + naming.GlobalPart("", convert(locations, func(at cidrLocation) string { return at.whole.String() })...)
+	g.collections.doubted = true
+	if err := g.collections.load(ctx); err != nil {
+		return "", err
+	}
+	collection, err := only(filter(g.collections.items, func(c dnstypes.CollectionSummary) bool { return valueOf(c.Name) == name }))
+	if err != nil {
+		g.collections.doubted = true
+		output, err := g.client.CreateCidrCollection(ctx, &route53.CreateCidrCollectionInput{Name: &name, CallerReference: new(rand.Text())})
+		if err != nil {
+			return "", classify(err)
+		}
+		collection.Id, collection.Version = valueOf(output.Collection).Id, valueOf(output.Collection).Version
+	}
+	return valueOf(collection.Id), g.fillCollection(ctx, collection, locations)
+}
+
+// fillCollection leaves it with these locations and no others, unless it has changed since it was listed.
+func (g *globalDNS) fillCollection(ctx context.Context, collection dnstypes.CollectionSummary, locations []cidrLocation) error {
+	held, err := collect(ctx, route53.NewListCidrBlocksPaginator(g.client, &route53.ListCidrBlocksInput{CollectionId: collection.Id}),
+		func(page *route53.ListCidrBlocksOutput) []dnstypes.CidrBlockSummary { return page.CidrBlocks })
+	if err != nil {
+		return classify(err)
+	}
+	have, want := map[string][]string{}, map[string][]string{}
+	for _, block := range held {
+		prefix, _ := netip.ParsePrefix(valueOf(block.CidrBlock)) // IPv6 has many spellings
+		have[valueOf(block.LocationName)] = append(have[valueOf(block.LocationName)], prefix.String())
+	}
+	for _, at := range locations {
+		want[at.name] = at.blocks
+	}
+	changes := slices.Concat(blockChanges(dnstypes.CidrCollectionChangeActionDeleteIfExists, have, want), blockChanges(dnstypes.CidrCollectionChangeActionPut, want, have))
+	if len(changes) == 0 {
+		return nil
+	}
+	g.collections.doubted = true
+	_, err = g.client.ChangeCidrCollection(ctx, &route53.ChangeCidrCollectionInput{Id: collection.Id, CollectionVersion: collection.Version, Changes: changes})
+	return classify(err)
+}
+
+func blockChanges(action dnstypes.CidrCollectionChangeAction, blocks, except map[string][]string) (changes []dnstypes.CidrCollectionChange) {
+	for location := range blocks {
+		if some := without(blocks[location], except[location]); len(some) > 0 {
+			changes = append(changes, dnstypes.CidrCollectionChange{Action: action, LocationName: &location, CidrList: some})
+		}
+	}
+	return changes
+}

@@ -1,0 +1,81 @@
+package aws
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	dnstypes "github.com/aws/aws-sdk-go-v2/service/route53/types"
+
+	"github.com/loadline-io/loadline/internal/global"
+)
+
+const (
+	// pollGap is the least time between two questions about any checks.
+	pollGap = 2 * time.Second
+	// healthyPercent of Route 53's checkers must be exceeded for a check to pass.
+	healthyPercent = 18
+)
+
+// verdict is what Route 53 last said of a check. It is only shown: Route 53 routes by its own.
+type verdict struct {
+	health global.Health
+	reason string
+	asked  time.Time
+}
+
+// poll asks about the one check that has waited longest, if it is due.
+func (g *globalDNS) poll(ctx context.Context, leaves map[global.TargetKey]leaf) {
+	var ids []string
+	for _, l := range leaves {
+		ids = append(ids, l.probeIDs...)
+	}
+	ids = sortedSet(ids)
+	maps.DeleteFunc(g.verdicts, func(id string, _ verdict) bool { return !slices.Contains(ids, id) })
+	if len(ids) == 0 || time.Since(g.lastPoll) < pollGap {
+		return
+	}
+	id := slices.MinFunc(ids, func(a, b string) int { return g.verdicts[a].asked.Compare(g.verdicts[b].asked) })
+	if time.Since(g.verdicts[id].asked) < shortKeep {
+		return
+	}
+	output, err := g.client.GetHealthCheckStatus(ctx, &route53.GetHealthCheckStatusInput{HealthCheckId: &id})
+	g.lastPoll = time.Now()
+	v := verdict{health: global.Unknown, asked: g.lastPoll}
+	reports := valueOf(output).HealthCheckObservations
+	passes := filter(reports, func(o dnstypes.HealthCheckObservation) bool {
+		return strings.HasPrefix(valueOf(valueOf(o.StatusReport).Status), "Success")
+	})
+	switch {
+	case hasCode(err, "NoSuchHealthCheck"):
+		v.reason, g.checks.doubted = "is gone", true
+	case isDenied(err):
+		v.reason = "cannot be read; allow route53:GetHealthCheckStatus"
+	case err != nil:
+		v.reason = "cannot be read"
+	case len(reports) == 0:
+		v.reason = "has no result yet"
+	case 100*len(passes) > healthyPercent*len(reports):
+		v.health = global.Up
+	default:
+		v.health, v.reason = global.Down, "fails"
+	}
+	g.verdicts[id] = v
+}
+
+func (g *globalDNS) stateOf(l leaf) global.TargetState {
+	state := global.TargetState{Addresses: l.addresses(), Health: global.Up}
+	for _, id := range l.probeIDs {
+		v, asked := g.verdicts[id]
+		if !asked {
+			v = verdict{health: global.Unknown, reason: "has no result yet"}
+		}
+		if v.health != global.Up && state.Health != global.Down && v.health != state.Health {
+			state.Health, state.Reason = v.health, "Route 53's health check "+id+" "+v.reason
+		}
+	}
+	return state
+}

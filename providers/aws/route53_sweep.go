@@ -1,0 +1,131 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	dnstypes "github.com/aws/aws-sdk-go-v2/service/route53/types"
+)
+
+// orphanGrace is how long a peer has to put to use what it made.
+const orphanGrace = 10 * time.Minute
+
+// listing is all of a kind in the account, as last read.
+type listing[T any] struct {
+	fetch   func(context.Context) ([]T, error)
+	items   []T
+	failure error
+	next    time.Time
+	doubted bool
+}
+
+// load reads if that is due. After a failure the items stay.
+func (l *listing[T]) load(ctx context.Context) error {
+	if !l.doubted && time.Now().Before(l.next) {
+		return l.failure
+	}
+	items, err := l.fetch(ctx)
+	l.failure, l.next, l.doubted = classify(err), time.Now().Add(longKeep), false
+	if err == nil {
+		l.items = items
+	} else if !isRejection(err) || isThrottle(err) {
+		l.next = time.Now().Add(shortKeep)
+	}
+	return l.failure
+}
+
+// sweep deletes the health checks and collections that were made for a zone and that nothing needs, also after a crash or a peer's end.
+func (g *globalDNS) sweep(ctx context.Context, z *sharedZone, names map[string]*heldName) {
+	if z.doubted || z.failure != nil || time.Now().Before(z.nextSweep) {
+		return
+	}
+	before := [2]time.Time{g.checks.next, g.collections.next}
+	if err := errors.Join(g.checks.load(ctx), g.collections.load(ctx)); err != nil && before != [2]time.Time{g.checks.next, g.collections.next} {
+		g.options.Logger.Error(err, "cannot look for health checks and CIDR collections that are no longer used")
+	}
+	checks, collections := g.orphans(z, names)
+	if len(checks)+len(collections) > 0 && !z.readNow {
+		z.doubted = true // the next Sync reads first
+		return
+	}
+	var errs []error
+	for _, check := range checks {
+		_, err := g.client.DeleteHealthCheck(ctx, &route53.DeleteHealthCheckInput{HealthCheckId: check.Id})
+		if err = ignoring(err, "NoSuchHealthCheck"); err == nil {
+			g.checks.items = slices.DeleteFunc(g.checks.items, func(other dnstypes.HealthCheck) bool { return valueOf(other.Id) == valueOf(check.Id) })
+		}
+		errs = append(errs, classify(err))
+	}
+	for _, collection := range collections {
+		err := g.fillCollection(ctx, collection, nil)
+		if g.collections.doubted = true; err == nil {
+			_, err = g.client.DeleteCidrCollection(ctx, &route53.DeleteCidrCollectionInput{Id: collection.Id})
+		}
+		errs = append(errs, classify(ignoring(err, "NoSuchCidrCollectionException")))
+	}
+	if err := errors.Join(errs...); err != nil {
+		z.nextSweep = time.Now().Add(longestSetback)
+		g.options.Logger.Error(err, "cannot delete what Route 53 no longer uses", "zone", z.id)
+	}
+}
+
+// orphans gives a calculated check before those that it rests on.
+func (g *globalDNS) orphans(z *sharedZone, names map[string]*heldName) ([]dnstypes.HealthCheck, []dnstypes.CollectionSummary) {
+	used, unused := g.usedIDs(z, names), map[string]time.Time{}
+	due := func(id string, ours bool) bool {
+		if used[id] {
+			return false
+		}
+		since, seen := z.unused[id]
+		if !seen {
+			since = time.Now()
+		}
+		unused[id] = since
+		return ours || time.Since(since) >= orphanGrace
+	}
+	zoneMark, siteMark := z.zoneMark(), g.siteMark(z)
+	checks := filter(g.checks.items, func(c dnstypes.HealthCheck) bool {
+		return strings.HasPrefix(valueOf(c.CallerReference), zoneMark) && due(valueOf(c.Id), strings.HasPrefix(valueOf(c.CallerReference), siteMark))
+	})
+	collections := filter(g.collections.items, func(c dnstypes.CollectionSummary) bool {
+		return strings.HasPrefix(valueOf(c.Name), zoneMark) && due(valueOf(c.Id), false)
+	})
+	z.unused = unused
+	slices.SortStableFunc(checks, func(a, b dnstypes.HealthCheck) int {
+		return len(valueOf(b.HealthCheckConfig).ChildHealthChecks) - len(valueOf(a.HealthCheckConfig).ChildHealthChecks)
+	})
+	return checks, collections
+}
+
+// usedIDs counts anyone's records, since Route 53 lets a check be deleted from under one.
+func (g *globalDNS) usedIDs(z *sharedZone, names map[string]*heldName) map[string]bool {
+	used := map[string]bool{}
+	use := func(ids ...string) {
+		for _, id := range ids {
+			used[id] = true
+		}
+	}
+	for _, held := range names {
+		use(held.uses()...)
+	}
+	for _, waiting := range z.setbacks {
+		use(waiting.uses...)
+	}
+	for _, zone := range g.zones {
+		for _, sets := range zone.sets {
+			for _, set := range sets {
+				use(valueOf(set.HealthCheckId), valueOf(valueOf(set.CidrRoutingConfig).CollectionId))
+			}
+		}
+	}
+	for _, check := range g.checks.items {
+		if used[valueOf(check.Id)] {
+			use(valueOf(check.HealthCheckConfig).ChildHealthChecks...)
+		}
+	}
+	return used
+}

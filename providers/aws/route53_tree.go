@@ -1,0 +1,274 @@
+package aws
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	dnstypes "github.com/aws/aws-sdk-go-v2/service/route53/types"
+
+	"github.com/loadline-io/loadline/internal/global"
+	"github.com/loadline-io/loadline/naming"
+)
+
+// value is empty if the leaf has no record of the type.
+func (l leaf) value(kind dnstypes.RRType) string {
+	switch {
+	case l.hostname != "":
+		return textIf((kind == dnstypes.RRTypeCname) == (l.aliasZone == ""), l.hostname)
+	case kind == dnstypes.RRTypeA:
+		return textIf(l.ipv4.IsValid(), l.ipv4.String())
+	}
+	return textIf(kind == dnstypes.RRTypeAaaa && l.ipv6.IsValid(), l.ipv6.String())
+}
+
+func (l leaf) checkOf(kind dnstypes.RRType) *string {
+	if kind == dnstypes.RRTypeAaaa && l.hostname == "" {
+		return optional(l.check6)
+	}
+	return optional(l.check)
+}
+
+// record leaves a load balancer's own health out, since one empty target group would fail all that share it.
+func (l leaf) record(destination global.Destination, kind dnstypes.RRType) recordSet {
+	set := recordSet{Type: kind, SetIdentifier: new(naming.GlobalLeaf(string(destination))), HealthCheckId: l.checkOf(kind)}
+	if l.aliasZone != "" {
+		set.AliasTarget = &dnstypes.AliasTarget{DNSName: &l.hostname, HostedZoneId: &l.aliasZone}
+	} else {
+		set.TTL, set.ResourceRecords = &l.ttl, []dnstypes.ResourceRecord{{Value: new(l.value(kind))}}
+	}
+	return set
+}
+
+// pool lists the targets that answer for a type. A drained one is left out, since Route 53 falls back on a weight of 0.
+func (n *sharedName) pool(kind dnstypes.RRType) []routedTarget {
+	if kind == dnstypes.RRTypeA && !n.routing.ipv4 || kind == dnstypes.RRTypeAaaa && !n.routing.ipv6 {
+		return nil
+	}
+	return filter(n.routing.targets, func(t routedTarget) bool { return t.Weight > 0 && n.leaves[t.Destination].value(kind) != "" })
+}
+
+// records gives every record set of the name, each after those that it leads to. All clusters must get the same bytes.
+func (n *sharedName) records(zoneID string) []recordSet {
+	if len(n.leaves) == 0 && n.keeper == "" {
+		return nil
+	}
+	sets := n.markers()
+	for _, kind := range []dnstypes.RRType{dnstypes.RRTypeA, dnstypes.RRTypeAaaa, dnstypes.RRTypeCname} {
+		for _, destination := range n.destinations() {
+			if l := n.leaves[destination]; l.value(kind) != "" {
+				set := l.record(destination, kind)
+				set.Name, set.Weight = new(n.leafName(destination)), new(int64(1)) // a simple record's check would not count
+				sets = append(sets, set)
+			}
+		}
+		if pool := n.pool(kind); len(pool) > 0 {
+			t := &recordTree{sharedName: n, zoneID: zoneID, kind: kind}
+			// A simple record cannot be made beside anyone else's, as a weighted one could.
+			entrance := recordSet{Name: &n.routing.host, Type: kind, AliasTarget: &dnstypes.AliasTarget{DNSName: new(t.root(pool)), HostedZoneId: &zoneID}}
+			sets = append(append(sets, t.sets...), entrance)
+		}
+	}
+	return sets
+}
+
+// recordTree builds the parents of one type. Its methods return the name of the node that they made.
+type recordTree struct {
+	*sharedName
+	zoneID string
+	kind   dnstypes.RRType
+	sets   []recordSet
+}
+
+func (t *recordTree) root(pool []routedTarget) string {
+	switch t.routing.method {
+	case global.Canary:
+		return t.canary(pool)
+	case global.Failover:
+		return t.inTurn(filter(pool, func(r routedTarget) bool { return !r.Backup }), filter(pool, func(r routedTarget) bool { return r.Backup }))
+	case global.LocalFirst:
+		return t.local(pool)
+	default:
+		return t.within(pool)
+	}
+}
+
+// node is named by its content, so that branches with the same choice share it. An only branch needs none.
+func (t *recordTree) node(word string, branches []recordSet) string {
+	if len(branches) == 1 && branches[0].AliasTarget != nil {
+		return *branches[0].AliasTarget.DNSName
+	}
+	name := naming.GlobalPart(word, convert(branches, describeRouted)...) + "." + t.base
+	if !slices.ContainsFunc(t.sets, func(set recordSet) bool { return *set.Name == name }) {
+		for _, set := range branches {
+			set.Name = &name
+			t.sets = append(t.sets, set)
+		}
+	}
+	return name
+}
+
+func (t *recordTree) branch(identifier, to string) recordSet {
+	return recordSet{Type: t.kind, SetIdentifier: &identifier, AliasTarget: &dnstypes.AliasTarget{DNSName: &to, HostedZoneId: &t.zoneID, EvaluateTargetHealth: true}}
+}
+
+func (t *recordTree) weighed(r routedTarget) recordSet {
+	set := t.branch(naming.GlobalLeaf(string(r.Destination)), t.leafName(r.Destination))
+	set.Weight = new(int64(r.Weight))
+	return set
+}
+
+func (t *recordTree) byWeight(group []routedTarget) string {
+	if !t.routing.multiple {
+		return t.node("weighted", convert(group, t.weighed))
+	}
+	return t.node("multivalue", convert(group, func(r routedTarget) recordSet {
+		set := t.leaves[r.Destination].record(r.Destination, t.kind)
+		set.MultiValueAnswer, set.TTL = new(true), &t.routing.ttl
+		return set
+	}))
+}
+
+func (t *recordTree) within(group []routedTarget) string {
+	if t.routing.within == global.RoundRobin {
+		return t.byWeight(group)
+	}
+	return t.node("nearest", convert(sortedSet(convert(group, func(r routedTarget) string { return r.region })), func(region string) recordSet {
+		set := t.branch(region, t.byWeight(filter(group, func(r routedTarget) bool { return r.region == region })))
+		if t.routing.within == global.RTT {
+			set.Region = dnstypes.ResourceRecordSetRegion(region)
+		} else {
+			set.GeoProximityLocation = &dnstypes.GeoProximityLocation{AWSRegion: &region}
+		}
+		return set
+	}))
+}
+
+// inTurn answers from the first tier in which anything is up, or else from the first that has anything.
+func (t *recordTree) inTurn(tiers ...[]routedTarget) string {
+	var tried []routedTarget
+	tiers = filter(tiers, func(tier []routedTarget) bool {
+		untried := without(tier, tried)
+		tried = append(tried, untried...)
+		return len(untried) > 0
+	})
+	if len(tiers) == 1 {
+		return t.within(tiers[0])
+	}
+	primary, secondary := t.branch("primary", t.within(tiers[0])), t.branch("secondary", t.inTurn(tiers[1:]...))
+	primary.Failover, secondary.Failover = dnstypes.ResourceRecordSetFailoverPrimary, dnstypes.ResourceRecordSetFailoverSecondary
+	return t.node("failover", []recordSet{primary, secondary})
+}
+
+func (t *recordTree) canary(pool []routedTarget) string {
+	isCanary := func(r routedTarget) bool { return r.Canary }
+	canaries, rest := filter(pool, isCanary), int64(100)
+	production := without(pool, canaries)
+	for _, r := range filter(t.routing.targets, isCanary) {
+		rest -= int64(r.Weight)
+	}
+	if len(canaries) == 0 || len(production) == 0 || rest == 0 {
+		return t.inTurn(canaries, production)
+	}
+	branches := convert(canaries, func(r routedTarget) recordSet {
+		set := t.weighed(r)
+		if t.routing.within != global.RoundRobin && len(canaries) > 1 {
+			// Each canary that is up adds its percentage to what the nearest one gets.
+			set.AliasTarget.DNSName, set.HealthCheckId = new(t.within(canaries)), t.leaves[r.Destination].checkOf(t.kind)
+		}
+		return set
+	})
+	whole := t.branch("production", t.within(production))
+	whole.Weight = &rest
+	return t.node("canary", append(branches, whole))
+}
+
+// local falls back within each location's own branch, and so never depends on how Route 53 would.
+func (t *recordTree) local(pool []routedTarget) string {
+	branch := func(location, to string) recordSet {
+		set := t.branch(location, to)
+		set.AliasTarget.EvaluateTargetHealth = false
+		set.CidrRoutingConfig = &dnstypes.CidrRoutingConfig{CollectionId: &t.collection, LocationName: &location}
+		return set
+	}
+	branches := []recordSet{branch("*", t.within(pool))}
+	for _, at := range t.routing.locations() {
+		var tiers [][]routedTarget
+		for bits := at.whole.Bits(); bits >= 0; bits-- {
+			around := netip.PrefixFrom(at.whole.Addr(), bits).Masked()
+			tiers = append(tiers, filter(pool, func(r routedTarget) bool { return r.Range == around }))
+		}
+		home := t.routing.targets[slices.IndexFunc(t.routing.targets, func(r routedTarget) bool { return r.Range == at.whole })].Destination.Site().Region
+		neighbours := filter(pool, func(r routedTarget) bool { return home != "" && r.Destination.Site().Region == home })
+		branches = append(branches, branch(at.name, t.inTurn(append(tiers, neighbours, pool)...)))
+	}
+	return t.node("local", branches)
+}
+
+// cidrLocation holds the clients for which one range is the longest.
+type cidrLocation struct {
+	name   string
+	whole  netip.Prefix
+	blocks []string
+}
+
+// locations do not overlap.
+func (r routing) locations() (all []cidrLocation) {
+	ranges := distinct(filter(convert(r.targets, func(t routedTarget) netip.Prefix { return t.Range }), netip.Prefix.IsValid))
+	slices.SortFunc(ranges, func(a, b netip.Prefix) int { return cmp.Or(a.Addr().Compare(b.Addr()), a.Bits()-b.Bits()) })
+	for _, whole := range ranges {
+		if blocks := blocksOutside(whole, filter(ranges, func(other netip.Prefix) bool { return other.Bits() > whole.Bits() })); len(blocks) > 0 {
+			all = append(all, cidrLocation{naming.GlobalPart("", whole.String()), whole, blocks})
+		}
+	}
+	return all
+}
+
+// blocksOutside also halves a /0, which a collection cannot hold.
+func blocksOutside(block netip.Prefix, holes []netip.Prefix) []string {
+	switch {
+	case slices.Contains(holes, block):
+		return nil
+	case block.Bits() > 0 && !slices.ContainsFunc(holes, block.Overlaps):
+		return []string{block.String()}
+	}
+	bytes := block.Addr().AsSlice()
+	bytes[block.Bits()/8] |= 0x80 >> (block.Bits() % 8)
+	upper, _ := netip.AddrFromSlice(bytes)
+	return append(blocksOutside(netip.PrefixFrom(block.Addr(), block.Bits()+1), holes), blocksOutside(netip.PrefixFrom(upper, block.Bits()+1), holes)...)
+}
+
+// describeRouted is the same for a set as written and as Route 53 gives it back. Nodes are named by it, so it must not change.
+func describeRouted(set recordSet) string {
+	values := convert(set.ResourceRecords, func(r dnstypes.ResourceRecord) string { return strings.TrimSuffix(valueOf(r.Value), ".") })
+	ranges, place := valueOf(set.CidrRoutingConfig), valueOf(set.GeoProximityLocation)
+	return fmt.Sprintf("%s %s %q %q %d %s %t %s %d %s %s %s %d %s %s %t", plainName(set.Name), set.Type, valueOf(set.SetIdentifier), sortedSet(values), valueOf(set.TTL),
+		aliasTarget(set), valueOf(set.AliasTarget).EvaluateTargetHealth, valueOf(set.HealthCheckId), valueOf(set.Weight), set.Failover, set.Region,
+		valueOf(place.AWSRegion), valueOf(place.Bias), valueOf(ranges.CollectionId), valueOf(ranges.LocationName), valueOf(set.MultiValueAnswer))
+}
+
+// changesTo gives one batch. If there is anything to change, it replaces the head first, even by itself.
+func (z *hostedZone) changesTo(next *sharedName, held *heldName) (old, fresh []recordSet) {
+	host := next.routing.host
+	entrances, want := z.entrances(host, next.base), next.records(z.id)
+	if z.foreignSet(host, ownedName{sets: entrances}) != nil {
+		want = filter(want, func(set recordSet) bool {
+			return *set.Name != host || slices.ContainsFunc(entrances, func(ours recordSet) bool { return ours.Type == set.Type })
+		})
+	}
+	have := slices.Concat(held.sets, entrances)
+	isHead := func(set recordSet) bool { return plainName(set.Name) == next.base }
+	lacking := func(sets, others []recordSet) []recordSet {
+		described := map[string]bool{}
+		for _, set := range others {
+			described[describeRouted(set)] = true
+		}
+		return filter(sets, func(set recordSet) bool { return !described[describeRouted(set)] })
+	}
+	if old, fresh = lacking(have, want), lacking(want, have); len(old)+len(fresh) == 0 {
+		return nil, nil
+	}
+	return append(filter(have, isHead), slices.DeleteFunc(old, isHead)...), append(filter(want, isHead), slices.DeleteFunc(fresh, isHead)...)
+}
