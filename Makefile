@@ -21,8 +21,8 @@ sandbox: ## Run a cluster, the controller and an emulated PROVIDER, with balance
 	@$(GO) build -o bin/sandbox ./test/sandbox/run
 	@exec bin/sandbox -provider $(PROVIDER) -mode $(MODE)
 
-tools: ## Install kube-apiserver, etcd, kubectl, helm and moto into .tools
-	@hack/install-tools kubernetes helm moto
+tools: ## Install kube-apiserver, etcd, kubectl, helm, moto, dig and coredns into .tools
+	@hack/install-tools kubernetes helm moto dig coredns
 
 test: tools ## Run every test, with the race detector
 	$(GO) test -race -timeout 20m ./...

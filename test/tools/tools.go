@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 )
@@ -31,6 +32,20 @@ func Helm() (string, error) {
 // Moto returns the path of moto_server.
 func Moto() (string, error) {
 	return find("moto_server", "MOTO_BIN", os.Getenv("MOTO_BIN"))
+}
+
+// Dig returns the path of dig.
+func Dig() (string, error) { return installedOrOnPath("dig") }
+
+// CoreDNS returns the path of coredns.
+func CoreDNS() (string, error) { return installedOrOnPath("coredns") }
+
+func installedOrOnPath(name string) (string, error) {
+	path, err := find(name, "PATH", "")
+	if onPath, missing := exec.LookPath(name); err != nil && missing == nil {
+		return onPath, nil
+	}
+	return path, err
 }
 
 func find(name, variable, folder string) (string, error) {
