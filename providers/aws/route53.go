@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"time"
 
@@ -68,6 +69,16 @@ type sharedZone struct {
 	// unused says since when no record has needed a health check or a collection, by ID.
 	unused    map[string]time.Time
 	nextSweep time.Time
+	last      zonePass
+}
+
+// zonePass is what came of comparing a zone with a config.
+type zonePass struct {
+	config   global.Config
+	findings []model.Finding
+	names    map[string]*heldName
+	// quiet means that it had nothing to do, and waits for nothing.
+	quiet bool
 }
 
 // setback spaces out the tries of one change.
@@ -135,12 +146,12 @@ func (g *globalDNS) Sync(ctx context.Context, config global.Config) (global.Repo
 	leaves := map[global.TargetKey]leaf{}
 	for _, z := range filter(g.zones, func(z *sharedZone) bool { return z.name != "" }) {
 		policies := filter(config.Policies, func(p global.Policy) bool { return g.isZoneOf(z, p.Host) })
-		report.Findings = append(report.Findings, g.syncZone(ctx, z, policies, config)...)
-		names := z.heldNames()
-		g.sweep(ctx, z, names)
+		g.review(ctx, z, global.Config{Policies: policies, Entries: config.Entries, Kept: config.Kept})
+		report.Findings = append(report.Findings, z.last.findings...)
+		g.sweep(ctx, z, z.last.names)
 		z.contested = len(policies) > 0 // peers change it
 		for _, p := range policies {
-			if held := names[z.baseOf(p.Host)]; held != nil && held.namespace() == p.Object.Namespace {
+			if held := z.last.names[z.baseOf(p.Host)]; held != nil && held.namespace() == p.Object.Namespace {
 				for destination, l := range held.leaves {
 					if key := (global.TargetKey{Host: p.Host, Destination: destination}); !z.private || leaves[key].site == "" {
 						leaves[key] = l
@@ -189,7 +200,18 @@ func (g *globalDNS) prepare(ctx context.Context, z *sharedZone) {
 	z.writable, g.checks.doubted = true, true
 }
 
-func (g *globalDNS) syncZone(ctx context.Context, z *sharedZone, policies []global.Policy, config global.Config) (findings []model.Finding) {
+// review makes a pass only if something may have changed, since most calls of Sync bring nothing new.
+func (g *globalDNS) review(ctx context.Context, z *sharedZone, config global.Config) {
+	if z.last.quiet && !z.readNow && z.failure == nil && reflect.DeepEqual(config, z.last.config) {
+		return
+	}
+	findings := g.syncZone(ctx, z, config)
+	config.Entries, config.Kept = maps.Clone(config.Entries), slices.Clone(config.Kept)
+	z.last = zonePass{config: config, findings: findings, names: z.heldNames(), quiet: !z.writable && z.failure == nil && len(z.setbacks) == 0}
+}
+
+func (g *globalDNS) syncZone(ctx context.Context, z *sharedZone, config global.Config) (findings []model.Finding) {
+	policies := config.Policies
 	if z.failure != nil {
 		return convert(policies, func(p global.Policy) model.Finding { return findingOf(&p, z.failure) })
 	}
@@ -203,7 +225,7 @@ func (g *globalDNS) syncZone(ctx context.Context, z *sharedZone, policies []glob
 		found, err := g.syncName(ctx, z, held, asked[base], config)
 		if errors.Is(err, errOutdated) {
 			g.prepare(ctx, z)
-			return g.syncZone(ctx, z, policies, config)
+			return g.syncZone(ctx, z, config)
 		}
 		findings = append(findings, found...)
 	}

@@ -71,6 +71,12 @@ func (n *sharedName) records(zoneID string) []recordSet {
 			sets = append(append(sets, t.sets...), entrance)
 		}
 	}
+	// Identifiers are unique in the zone, since moto, for one, deletes by identifier alone.
+	for i, set := range sets {
+		if set.SetIdentifier != nil {
+			sets[i].SetIdentifier = new(naming.GlobalPart(*set.SetIdentifier, *set.Name, string(set.Type), *set.SetIdentifier))
+		}
+	}
 	return sets
 }
 

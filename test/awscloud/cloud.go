@@ -90,6 +90,7 @@ type Cloud struct {
 	protections    map[string]*protection
 	elasticIPs     []string
 	zones          map[string]*hostedZone
+	dns            dnsAccount
 	subscribed     bool
 	health         map[string]TargetState
 }
@@ -103,7 +104,7 @@ func New(t T, options Options) *Cloud {
 		interfaces: map[string]*netInterface{}, instances: map[string]*netInterface{}, addresses: map[netip.Addr]*netInterface{},
 		trustStores:  map[string]*record{},
 		certificates: map[string]*certificate{}, webACLs: map[string]bool{}, protections: map[string]*protection{}, health: map[string]TargetState{},
-		zones: map[string]*hostedZone{},
+		zones: map[string]*hostedZone{}, dns: newDNSAccount(),
 	}
 	if options.Network != nil {
 		c.plane = dataplane.New(options.Network, dataplane.Options{})

@@ -20,6 +20,8 @@ type Quotas struct {
 	Values, Wildcards, GroupsPerAction int
 	// Per security group and address family.
 	SecurityGroupRules int
+	// Per account, in Route 53.
+	HealthChecks, CIDRCollections int
 }
 
 func (q Quotas) orDefaults() Quotas {
@@ -29,7 +31,7 @@ func (q Quotas) orDefaults() Quotas {
 		Targets: cmp.Or(q.Targets, 1000), Certificates: cmp.Or(q.Certificates, 25),
 		Values: cmp.Or(q.Values, 5), Wildcards: cmp.Or(q.Wildcards, 5), GroupsPerAction: cmp.Or(q.GroupsPerAction, 5),
 		NetworkBalancers: cmp.Or(q.NetworkBalancers, 50), NetworkTargets: cmp.Or(q.NetworkTargets, 3000), ZoneTargets: cmp.Or(q.ZoneTargets, 500),
-		SecurityGroupRules: cmp.Or(q.SecurityGroupRules, 60),
+		SecurityGroupRules: cmp.Or(q.SecurityGroupRules, 60), HealthChecks: cmp.Or(q.HealthChecks, 200), CIDRCollections: cmp.Or(q.CIDRCollections, 5),
 	}
 }
 

@@ -3,6 +3,7 @@ package awscloud
 import (
 	"cmp"
 	"maps"
+	"net/netip"
 	"reflect"
 	"regexp"
 	"slices"
@@ -57,9 +58,11 @@ func (c *Cloud) Records(zone string) []string {
 }
 
 func (z *hostedZone) sorted() []dnstypes.ResourceRecordSet {
-	return slices.SortedFunc(maps.Values(z.sets), func(a, b dnstypes.ResourceRecordSet) int {
-		return cmp.Compare(keyOfSet(a).order(), keyOfSet(b).order())
-	})
+	byOrder := map[string]dnstypes.ResourceRecordSet{}
+	for key, set := range z.sets {
+		byOrder[key.order()] = set
+	}
+	return each(slices.Sorted(maps.Keys(byOrder)), func(order string) dnstypes.ResourceRecordSet { return byOrder[order] })
 }
 
 func (c *Cloud) zone(id *string) (*hostedZone, error) {
@@ -103,6 +106,9 @@ func (c *Cloud) changeRecordSets(in *route53.ChangeResourceRecordSetsInput) (*ro
 	if n := len(in.ChangeBatch.Changes); n == 0 || n > 1000 {
 		return nil, fail("InvalidInput", "a batch has 1 to 1000 changes")
 	}
+	if err := checkBatchSize(in.ChangeBatch.Changes); err != nil {
+		return nil, err
+	}
 	sets := maps.Clone(z.sets)
 	for _, change := range in.ChangeBatch.Changes {
 		set := *change.ResourceRecordSet
@@ -139,8 +145,10 @@ func (c *Cloud) checkRecordSet(z *hostedZone, others map[setKey]dnstypes.Resourc
 		}
 	}
 	switch {
-	case set.SetIdentifier != nil || set.HealthCheckId != nil:
-		return notEmulated("routing policies")
+	case len(name) > 255:
+		return badBatch("DomainNameTooLong encountered with '%s'", name)
+	case set.Type == dnstypes.RRTypeCname && name == z.name:
+		return badBatch("RRSet of type CNAME with DNS name %s is not permitted at apex in zone %s", name, z.name)
 	case name != z.name && !strings.HasSuffix(name, "."+z.name):
 		return badBatch("RRSet with DNS name %s is not permitted in zone %s", name, z.name)
 	case slices.ContainsFunc(strings.Split(name, "."), func(label string) bool { return len(label) > 63 }):
@@ -149,11 +157,51 @@ func (c *Cloud) checkRecordSet(z *hostedZone, others map[setKey]dnstypes.Resourc
 		return fail("InvalidInput", "Expected exactly one of [AliasTarget, all of [TTL, and ResourceRecords]]")
 	case set.Type == dnstypes.RRTypeTxt && slices.ContainsFunc(set.ResourceRecords, func(r dnstypes.ResourceRecord) bool { return !textValue.MatchString(*r.Value) }):
 		return badBatch("Invalid Resource Record: a TXT value is quoted strings of at most 255 characters")
+	case slices.ContainsFunc(set.ResourceRecords, func(r dnstypes.ResourceRecord) bool { return !fitsType(set.Type, *r.Value) }):
+		return badBatch("Invalid Resource Record: a value of %s does not fit the type %s", name, set.Type)
+	case alias != nil && *alias.HostedZoneId == z.id:
+		if *alias.DNSName == name || len(setsAt(others, *alias.DNSName, set.Type)) == 0 {
+			return badBatch("Tried to create an alias that targets %s, type %s in zone %s, but that target was not found", *alias.DNSName, set.Type, z.id)
+		}
+	case alias != nil && !oneOf(set.Type, dnstypes.RRTypeA, dnstypes.RRTypeAaaa):
+		return badBatch("Tried to create an alias of type %s that targets a load balancer", set.Type)
 	case alias != nil:
 		b := c.balancerAt(strings.TrimPrefix(strings.TrimSuffix(*alias.DNSName, "."), "dualstack."))
 		if b == nil || *c.presentBalancer(b).CanonicalHostedZoneId != *alias.HostedZoneId {
 			return badBatch("Tried to create an alias that targets %s in zone %s, but the alias target name does not lie within the target zone", *alias.DNSName, *alias.HostedZoneId)
 		}
+	}
+	return c.checkRouting(z, setsAt(others, name, set.Type), set)
+}
+
+func setsAt(sets map[setKey]dnstypes.ResourceRecordSet, name string, kind dnstypes.RRType) (found []dnstypes.ResourceRecordSet) {
+	for key, set := range sets {
+		if key.name == name && key.kind == kind {
+			found = append(found, set)
+		}
+	}
+	return found
+}
+
+func fitsType(kind dnstypes.RRType, text string) bool {
+	address, _ := netip.ParseAddr(text)
+	return len(text) <= 4000 && (kind != dnstypes.RRTypeA || address.Is4()) && (kind != dnstypes.RRTypeAaaa || address.Is6())
+}
+
+// checkBatchSize counts an UPSERT twice.
+func checkBatchSize(changes []dnstypes.Change) error {
+	var values, characters int
+	for _, change := range changes {
+		times := 1
+		if change.Action == dnstypes.ChangeActionUpsert {
+			times = 2
+		}
+		for _, r := range change.ResourceRecordSet.ResourceRecords {
+			values, characters = values+times, characters+times*len(*r.Value)
+		}
+	}
+	if values > 1000 || characters > 32000 {
+		return badBatch("Number of records limit of 1000, or RDATA character limit of 32000, exceeded")
 	}
 	return nil
 }

@@ -76,6 +76,29 @@ func TestTheIAMPolicyAllowsTheDriversCallsAndNoOthers(t *testing.T) {
 	}
 }
 
+func TestTwoStatementsAllowAllThatGlobalTrafficCalls(t *testing.T) {
+	defer failOnPanic(t)
+	var policy struct {
+		Statement []struct {
+			Sid    string
+			Action []string
+		}
+	}
+	must(0, json.Unmarshal([]byte(readFile(chart, "iam-policy.json")), &policy))
+	var allowed, needed []string
+	for _, statement := range policy.Statement {
+		if statement.Sid == "Route53" || statement.Sid == "GlobalTraffic" {
+			allowed = append(allowed, statement.Action...)
+		}
+	}
+	for _, call := range regexp.MustCompile(`\broute53\.([A-Z]\w+)Input\b`).FindAllStringSubmatch(source("providers/aws"), -1) {
+		needed = append(needed, "route53:"+call[1])
+	}
+	if diff := cmp.Diff(slices.Compact(slices.Sorted(slices.Values(needed))), slices.Sorted(slices.Values(allowed))); diff != "" {
+		t.Errorf("the statements that docs/route53.md names lack (-) or needlessly allow (+):\n%s", diff)
+	}
+}
+
 func TestAlertsReadMetricsThatExist(t *testing.T) {
 	defer failOnPanic(t)
 	code := source("controllers")

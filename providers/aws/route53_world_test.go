@@ -1,0 +1,228 @@
+package aws
+
+import (
+	"fmt"
+	"math"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	dnstypes "github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"github.com/go-logr/logr/funcr"
+
+	"github.com/loadline-io/loadline/internal/global"
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/test/awscloud"
+)
+
+// The addresses are public, as Route 53 demands, and are only ever data.
+const (
+	sharedHost                  = "app.example.com"
+	eastAddress, westAddress    = "44.0.0.1", "44.0.0.2"
+	eastWeb, westWeb, legacyWeb = global.Destination("web.shop.east.a"), global.Destination("web.shop.us-west-2.b"), global.Destination("legacy")
+)
+
+var (
+	policyRef   = model.Ref{Kind: global.PolicyKind, Namespace: "shop", Name: "web"}
+	siteRegions = map[string]string{"east": "us-east-1", "virginia": "us-east-1"}
+	tcpMonitor  = global.Monitor{Protocol: model.TCP, DefaultPort: 443}
+	httpMonitor = global.Monitor{Protocol: model.HTTP, DefaultPort: 80, Host: sharedHost, Path: "/healthz", Codes: []model.CodeRange{{From: 200, To: 200}}}
+)
+
+// dnsWorld is two clusters and a zone on the strict emulator, under a clock that only sleeping moves.
+type dnsWorld struct {
+	*testing.T
+	cloud      *awscloud.Cloud
+	zone       string
+	east, west *dnsCluster
+	clusters   []*dnsCluster
+}
+
+type dnsCluster struct {
+	options Route53Options
+	backend global.Backend
+	config  global.Config
+	report  global.Report
+	logged  []string
+}
+
+func inDNSWorld(t *testing.T, options awscloud.Options, test func(*dnsWorld)) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &dnsWorld{T: t, cloud: awscloud.New(t, options)}
+		w.zone = w.cloud.AddZone("example.com", false)
+		w.east, w.west = w.addCluster(eastWeb.Site()), w.addCluster(westWeb.Site())
+		w.east.has(eastWeb, eastAddress)
+		w.west.has(westWeb, westAddress)
+		test(w)
+	})
+}
+
+func (w *dnsWorld) addCluster(site global.Site) *dnsCluster {
+	c := &dnsCluster{options: Route53Options{Site: site, Zones: []string{w.zone}, Regions: siteRegions, CallsPerSecond: 2, SDK: w.cloud.Config(site.Cluster)}}
+	c.restart(w.T)
+	w.clusters = append(w.clusters, c)
+	return c
+}
+
+func (c *dnsCluster) restart(t *testing.T) {
+	c.options.Logger = funcr.New(func(_, line string) { c.logged = append(c.logged, line) }, funcr.Options{})
+	c.backend = must(NewRoute53(t.Context(), c.options))
+}
+
+// has sets an entry, from addresses or a host name.
+func (c *dnsCluster) has(destination global.Destination, at ...string) {
+	entry := global.Entry{Key: global.EntryKey{Namespace: "shop", Name: destination}}
+	for _, text := range at {
+		switch address, _ := netip.ParseAddr(text); {
+		case address.Is4():
+			entry.IPv4 = address
+		case address.Is6():
+			entry.IPv6 = address
+		default:
+			entry.Hostname = text
+		}
+	}
+	if c.config.Entries == nil {
+		c.config.Entries = global.Entries{}
+	}
+	c.config.Entries[entry.Key] = entry
+}
+
+func (c *dnsCluster) apply(policies ...global.Policy) { c.config.Policies = policies }
+
+func (c *dnsCluster) sync(t *testing.T) {
+	t.Helper()
+	var err error
+	if c.report, err = c.backend.Sync(t.Context(), c.config); err != nil {
+		t.Error(err)
+	}
+}
+
+// errors gives each as its reason and field.
+func (c *dnsCluster) errors() []string {
+	return convert(filter(c.report.Findings, func(f model.Finding) bool { return f.Severity == model.Error }), func(f model.Finding) string {
+		return string(f.Reason) + " " + f.Field + textIf(!f.Refuses, " (served)")
+	})
+}
+
+// sharedPolicy gives east 1 and west 3, before the edits.
+func sharedPolicy(revision int64, edits ...func(*global.Policy)) global.Policy {
+	p := global.Policy{
+		Object: policyRef, Field: "spec.hosts[0]", Revision: revision, Host: sharedHost, IngressHost: sharedHost, Method: global.RoundRobin, Within: global.RoundRobin,
+		IPv4: true, IPv6: true, TTL: 5, Targets: []global.Target{{Destination: eastWeb, Weight: 1}, {Destination: westWeb, Weight: 3}}, Monitors: []global.Monitor{tcpMonitor},
+	}
+	for _, edit := range edits {
+		edit(&p)
+	}
+	return p
+}
+
+func localFirst(eastRange string) func(*global.Policy) {
+	return func(p *global.Policy) {
+		p.Method, p.Targets[0].Range = global.LocalFirst, netip.MustParsePrefix(eastRange)
+	}
+}
+
+func twoMonitors(p *global.Policy) { p.Monitors = []global.Monitor{tcpMonitor, httpMonitor} }
+
+func (w *dnsWorld) apply(policies ...global.Policy) {
+	for _, c := range w.clusters {
+		c.apply(policies...)
+	}
+}
+
+// run has each cluster sync in turn, with a pause after each round.
+func (w *dnsWorld) run(rounds int, pause time.Duration) {
+	w.Helper()
+	for range rounds {
+		for _, c := range w.clusters {
+			c.sync(w.T)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// settle also checks that nothing more is written: not later, and not by clusters that start afresh.
+func (w *dnsWorld) settle() {
+	w.Helper()
+	w.run(5, shortKeep)
+	before := len(w.cloud.Calls())
+	w.run(2, shortKeep)
+	for _, c := range w.clusters {
+		c.restart(w.T)
+	}
+	w.run(2, shortKeep)
+	expect(w.T, "writes once settled", w.cloud.Calls()[before:].Writes().Operations(), nil)
+}
+
+func sameChances(a, b awscloud.Chances) bool {
+	for answer, chance := range a {
+		if math.Abs(chance-b[answer]) > 1e-9 {
+			return false
+		}
+	}
+	return len(a) == len(b)
+}
+
+func (w *dnsWorld) answers(host string) awscloud.Chances {
+	return w.cloud.Lookup(w.zone, awscloud.Query{Name: host, Type: dnstypes.RRTypeA, Client: netip.MustParseAddr("45.1.2.3")})
+}
+
+func (w *dnsWorld) expectAnswers(want awscloud.Chances) {
+	w.Helper()
+	if got := w.answers(sharedHost); !sameChances(got, want) {
+		w.Errorf("the answers are %v, want %v; the findings are %v and %v", got, want, w.east.report.Findings, w.west.report.Findings)
+	}
+}
+
+func (w *dnsWorld) expectNothingLeft() {
+	w.Helper()
+	w.apply()
+	w.settle()
+	expect(w.T, "records left", w.cloud.Records(w.zone), nil)
+	expect(w.T, "health checks left", len(w.cloud.HealthChecks()), 0)
+	expect(w.T, "collections left", w.cloud.CIDRCollections(), nil)
+}
+
+// addBalancer returns the host name of one that faces the internet.
+func (w *dnsWorld) addBalancer(network awscloud.Network, name string) string {
+	input := &elb.CreateLoadBalancerInput{Name: &name, Subnets: network.PublicSubnets, SecurityGroups: []string{network.NodeGroup}}
+	return *must(elb.NewFromConfig(*w.cloud.Config("person")).CreateLoadBalancer(w.Context(), input)).LoadBalancers[0].DNSName
+}
+
+// edit changes records as a person would.
+func (w *dnsWorld) edit(action dnstypes.ChangeAction, sets ...recordSet) {
+	w.cloud.Edit(&route53.ChangeResourceRecordSetsInput{HostedZoneId: &w.zone, ChangeBatch: &dnstypes.ChangeBatch{Changes: convert(sets, func(set recordSet) dnstypes.Change {
+		return dnstypes.Change{Action: action, ResourceRecordSet: &set}
+	})}})
+}
+
+func (w *dnsWorld) setsNamed(prefix string) []recordSet {
+	z := &hostedZone{client: route53.NewFromConfig(*w.cloud.Config("person")), id: w.zone}
+	must(0, z.load(w.Context()))
+	var sets []recordSet
+	for name := range z.sets {
+		if strings.HasPrefix(name, prefix) {
+			sets = append(sets, z.sets[name]...)
+		}
+	}
+	return sets
+}
+
+func plainSet(name string, kind dnstypes.RRType, text string) recordSet {
+	return recordSet{Name: &name, Type: kind, TTL: new(int64(60)), ResourceRecords: []dnstypes.ResourceRecord{{Value: &text}}}
+}
+
+func (c *dnsCluster) health() []string {
+	var all []string
+	for key, state := range c.report.Targets {
+		all = append(all, fmt.Sprint(key.Destination, " ", state.Addresses, " ", state.Health))
+	}
+	slices.Sort(all)
+	return all
+}
