@@ -1,0 +1,58 @@
+package monitor
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"syscall"
+)
+
+// Guard says where probes may go. Tenants choose the addresses, and probes leave from the operator's network.
+type Guard struct {
+	AllowLoopback bool
+	// Ranges narrow what is allowed, if there are any.
+	Ranges []netip.Prefix
+}
+
+var (
+	// These are the metadata services that are not link-local: AWS's and Google's for IPv6, and Azure's host.
+	metadata = []netip.Prefix{netip.MustParsePrefix("fd00:ec2::/32"), netip.MustParsePrefix("fd20:ce::254/128"), netip.MustParsePrefix("168.63.129.16/32")}
+	nat64    = netip.MustParsePrefix("64:ff9b::/96")
+	thisHost = netip.MustParsePrefix("0.0.0.0/8")
+)
+
+// Check says why an address may not be probed.
+func (g Guard) Check(address netip.Addr) error {
+	address = address.Unmap().WithZone("")
+	reached := address
+	if nat64.Contains(address) {
+		reached = netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
+	}
+	switch {
+	case reached.IsLinkLocalUnicast() || within(metadata, reached):
+		return errors.New("link-local and metadata addresses are never probed")
+	case reached.IsLoopback() && !g.AllowLoopback:
+		return errors.New("loopback is probed only with --allow-loopback-probes")
+	case !reached.IsLoopback() && !reached.IsGlobalUnicast() || thisHost.Contains(reached):
+		return errors.New("only a host's address is probed")
+	case len(g.Ranges) > 0 && !within(g.Ranges, address):
+		return errors.New("only addresses in --probe-ranges are probed")
+	}
+	return nil
+}
+
+func within(ranges []netip.Prefix, address netip.Addr) bool {
+	return slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return r.Contains(address) })
+}
+
+// Dialer checks each address just before it connects.
+func (g Guard) Dialer() *net.Dialer {
+	return &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
+		dialled, err := netip.ParseAddrPort(address)
+		if err != nil {
+			return err
+		}
+		return g.Check(dialled.Addr())
+	}}
+}

@@ -1,0 +1,69 @@
+package peers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/loadline-io/loadline/internal/global"
+)
+
+const (
+	recordPrefix  = "peer."
+	memoryTimeout = 10 * time.Second
+)
+
+// recall gives the versions that the memory holds. Without it, the peers can still tell all.
+func (e *Exchange) recall(ctx context.Context) map[global.Site]int64 {
+	saved := map[global.Site]int64{}
+	if e.Memory == nil {
+		return saved
+	}
+	ctx, cancel := context.WithTimeout(ctx, memoryTimeout)
+	defer cancel()
+	records, err := e.Memory.Load(ctx)
+	if err != nil {
+		e.Logger.Error(err, "Starting without the peers' remembered entries")
+	}
+	var states []siteState
+	for name, data := range records {
+		if !strings.HasPrefix(name, recordPrefix) {
+			continue
+		}
+		var state siteState
+		if err := json.Unmarshal(data, &state); err != nil {
+			e.Logger.Error(err, "Skipping a damaged record", "record", name)
+			continue
+		}
+		states = append(states, state)
+	}
+	e.learn(states, true)
+	for site, other := range e.others {
+		saved[site] = other.version
+	}
+	return saved
+}
+
+func (e *Exchange) remember(ctx context.Context, saved map[global.Site]int64) (failures error) {
+	ctx, cancel := context.WithTimeout(ctx, memoryTimeout)
+	defer cancel()
+	e.mu.Lock()
+	others := maps.Clone(e.others)
+	e.mu.Unlock()
+	for site, other := range others {
+		if saved[site] == other.version {
+			continue
+		}
+		data, err := json.Marshal(other.state(site))
+		if err == nil {
+			err = e.Memory.Save(ctx, recordPrefix+site.String(), data)
+		}
+		if failures = errors.Join(failures, err); err == nil {
+			saved[site] = other.version
+		}
+	}
+	return failures
+}

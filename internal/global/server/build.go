@@ -1,0 +1,159 @@
+package server
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/internal/global"
+	"github.com/loadline-io/loadline/internal/global/locate"
+	"github.com/loadline-io/loadline/model"
+)
+
+// builder makes a table and a report from what is known now. It waits for nothing.
+type builder struct {
+	*Server
+	learned global.Entries
+	next    global.Report
+}
+
+func (b *builder) find(finding model.Finding) { b.next.Findings = append(b.next.Findings, finding) }
+
+func (b *builder) build() *table {
+	zones := b.options.Zones
+	if len(zones) == 0 {
+		// A host under another is still its own zone, so that no tenant's host can move another's apex.
+		for _, p := range b.config.Policies {
+			if !b.namesServer(p.Host) {
+				zones = append(zones, strings.TrimPrefix(p.Host, "*."))
+			}
+		}
+	}
+	t := newTable(zones, b.options.Nameservers)
+	for i := range b.config.Policies {
+		p := &b.config.Policies[i]
+		switch z := t.zoneOf(p.Host + "."); {
+		case b.namesServer(p.Host):
+			b.find(model.Refuse(p.Object, model.HostDenied, p.Field+".host", "%s is the name of a DNS server; use another", p.Host))
+		case z == nil:
+			b.find(model.Refuse(p.Object, model.HostDenied, p.Field+".host", "%s is in none of the zones %s; use a name in one, or have its zone added to --zone", p.Host, strings.Join(zones, ", ")))
+		default:
+			n := t.add(p.Host + ".")
+			n.host = b.host(p, n == z.apex)
+			for _, server := range b.options.Nameservers {
+				if len(server.Addresses) == 0 && t.zoneOf(server.Name+".") == z {
+					b.find(model.Warn(p.Object, model.ResourceNotFound, p.Field+".host", "its zone holds the server %s, which has no address; have one added to --nameserver", server.Name))
+				}
+			}
+		}
+	}
+	b.next.Findings = model.SortFindings(b.next.Findings)
+	return t
+}
+
+func (b *builder) namesServer(host string) bool {
+	return slices.ContainsFunc(b.options.Nameservers, func(server Nameserver) bool { return server.Name == host })
+}
+
+func (b *builder) host(p *global.Policy, atApex bool) *host {
+	var all []*target
+	for i, t := range p.Targets {
+		entry, found := b.config.Entries.Find(p, t.Destination)
+		if !found {
+			entry, found = b.learned.Find(p, t.Destination)
+		}
+		if found {
+			all = append(all, &target{Target: t, entry: entry, field: fmt.Sprintf("%s.policy.targets[%d].destination", p.Field, i)})
+		}
+	}
+	serving := slices.DeleteFunc(slices.Clone(all), func(t *target) bool { return t.Weight == 0 })
+	// A CNAME must be alone at its name. Where it cannot be, the answers are the addresses of the targets' names.
+	aliased := !atApex && !p.MultipleAddresses && !slices.ContainsFunc(serving, func(t *target) bool { return t.entry.Hostname == "" })
+	for _, t := range all {
+		b.observe(p, t, aliased)
+		b.next.Targets[global.TargetKey{Host: p.Host, Destination: t.Destination}] = global.TargetState{Addresses: t.entry.Addresses(), Health: t.health, Reason: t.reason}
+	}
+	h := &host{policy: p, trips: b.trips, locations: b.options.Locations}
+	if aliased {
+		aliases := newPool()
+		for _, t := range serving {
+			aliases.add(t.Target, t.health != global.Down, records{alias: t.entry.Hostname + "."})
+		}
+		h.aliases = aliases.settle(p)
+	} else {
+		if p.IPv4 {
+			h.ipv4 = b.family(p, serving, "IPv4", netip.Addr.Is4)
+		}
+		if p.IPv6 {
+			h.ipv6 = b.family(p, serving, "IPv6", netip.Addr.Is6)
+		}
+		h.unresolved = len(serving) > 0 && !slices.ContainsFunc(serving, func(t *target) bool { return len(t.addresses) > 0 })
+	}
+	b.checkMethod(h, serving)
+	return h
+}
+
+// family pools the targets that have an address of one family.
+func (b *builder) family(p *global.Policy, serving []*target, name string, inFamily func(netip.Addr) bool) *pool {
+	// If no address of the family passes, this site may have no route for it, so the targets' other addresses speak for them.
+	passes := slices.ContainsFunc(serving, func(t *target) bool { return len(t.usable(inFamily)) > 0 })
+	family := newPool()
+	var lacking []*target
+	for _, t := range serving {
+		all := slices.DeleteFunc(slices.Clone(t.addresses), func(a netip.Addr) bool { return !inFamily(a) })
+		switch usable := t.usable(inFamily); {
+		case len(usable) > 0:
+			family.add(t.Target, true, records{addresses: usable})
+		case len(all) > 0:
+			family.add(t.Target, !passes && t.health != global.Down, records{addresses: all})
+		case len(t.addresses) > 0:
+			lacking = append(lacking, t)
+		}
+	}
+	only := !p.IPv4 || !p.IPv6
+	for _, t := range lacking {
+		if len(family.endpoints) > 0 || only {
+			b.find(model.Warn(p.Object, model.Inexpressible, t.field, "%s has no %s address, so it gets none of those clients; give all targets the same families, and set ipType to match", t.Destination, name))
+		}
+	}
+	// A dead address is of no use to a client that can reach a live target by the other family.
+	if !only && !slices.ContainsFunc(family.endpoints, func(e global.Endpoint) bool { return e.Up }) && slices.ContainsFunc(lacking, func(t *target) bool { return t.health != global.Down }) {
+		return nil
+	}
+	return family.settle(p)
+}
+
+// checkMethod places the targets, and says what the method lacks.
+func (b *builder) checkMethod(h *host, serving []*target) {
+	p := h.policy
+	warn := func(field, format string, args ...any) {
+		b.find(model.Warn(p.Object, model.Inexpressible, field, format, args...))
+	}
+	if p.MultipleAddresses && p.PersistenceID == 0 && slices.ContainsFunc(serving, func(t *target) bool { return t.Weight != serving[0].Weight }) {
+		warn(p.Field+".policy.multipleIPResponse", "weights only order the addresses, and resolvers may shuffle them; disable it to keep the shares")
+	}
+	switch {
+	case p.Within == global.RTT && len(b.options.RTT.Ranges) == 0:
+		warn(p.Field+".policy", "no round trip is measured, so RTT acts as round robin; have the resolvers listed in --rtt-ranges")
+	case p.Within == global.RTT:
+		for _, t := range serving {
+			if !b.trips.Hears(t.Destination.Site()) {
+				warn(t.field, "no round trips come from the site of %s, so measured sites are preferred; run loadline dns there, and list it with --peer", t.Destination)
+			}
+		}
+	case p.Within == global.StaticProximity && h.locations == nil:
+		warn(p.Field+".policy", "no client can be placed, so STATICPROXIMITY acts as round robin; have --location-file set")
+	case p.Within == global.StaticProximity:
+		h.places = map[global.Destination]locate.Place{}
+		for _, t := range serving {
+			entry := t.entry
+			if entry.Hostname != "" && len(t.addresses) > 0 {
+				entry.IPv4, entry.IPv6 = t.addresses[0], t.addresses[len(t.addresses)-1]
+			}
+			if h.places[t.Destination] = h.locations.Site(entry); !h.places[t.Destination].Known() {
+				warn(t.field, "%s cannot be placed, so targets that can are preferred; have its region added to --region-location", t.Destination)
+			}
+		}
+	}
+}
