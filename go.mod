@@ -44,6 +44,8 @@ require github.com/aws/aws-sdk-go-v2/service/route53 v1.73.0
 
 require github.com/oschwald/maxminddb-golang/v2 v2.9.1
 
+require github.com/miekg/dns v1.1.73
+
 require (
 	cel.dev/expr v0.25.2 // indirect
 	github.com/Azure/azure-sdk-for-go/sdk/internal v1.13.0 // indirect
