@@ -44,6 +44,7 @@ type controller struct {
 	// loaded is closed once the store knows every balancer. Until then nothing may be written.
 	loaded   chan struct{}
 	memories sync.Map // model.Group to *memory
+	tally    tally
 	edited   sync.Map // model.Group to whether more than a resync has queued it
 	scanned  sync.Map // model.ID, from a scan until the pass that follows it
 	hosts    hostBook

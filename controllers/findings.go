@@ -72,7 +72,6 @@ func (p *pass) report(ctx context.Context) error {
 		}
 		reported[finding] = true
 	}
-	countFindings(p.memory.reported, reported)
-	p.memory.reported = reported
+	p.tally.replace(p.memory, reported)
 	return p.published.save(ctx, p.group, p.findings)
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"maps"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,6 +16,21 @@ import (
 )
 
 // These keep the metrics that describe the present state. Only the leader has any.
+
+// tally has a lock, since workers are not waited for when the lease is lost.
+type tally struct {
+	mu        sync.Mutex
+	withdrawn bool
+}
+
+func (t *tally) replace(of *memory, reported map[model.Finding]bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.withdrawn {
+		countFindings(of.reported, reported)
+	}
+	of.reported = reported
+}
 
 func countFindings(before, now map[model.Finding]bool) {
 	for finding := range now {
@@ -74,8 +90,10 @@ func withdrawBalancerMetrics(name string) {
 	}
 }
 
-// withdrawMetrics runs once the workers have stopped.
 func (c *controller) withdrawMetrics() {
+	c.tally.mu.Lock()
+	defer c.tally.mu.Unlock()
+	c.tally.withdrawn = true
 	for _, id := range c.store.ids() {
 		withdrawBalancerMetrics(c.store.name(id))
 	}

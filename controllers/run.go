@@ -75,7 +75,7 @@ func Run(ctx context.Context, restConfig *rest.Config, driver providers.Driver, 
 		return fmt.Errorf("connecting to the cluster: %w", err)
 	}
 	gates, err := gatesOf(ctx, direct, options)
-	if err != nil {
+	if err != nil && ctx.Err() == nil {
 		return err
 	}
 	// A cache cannot take on a namespace, so everything starts again when a listed one opens.
