@@ -88,7 +88,7 @@ func checkServerOptions(o server.Options) error {
 	for _, peer := range o.Exchange.Peers {
 		host, port, _ := net.SplitHostPort(peer)
 		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" {
-			return fmt.Errorf("--peer: %q is not a host and a port; use one such as dns.west.example.com:8053", peer)
+			return fmt.Errorf("--peer: %q is not a host and a port; use one such as dns.west.example.com:7946", peer)
 		}
 	}
 	return nil

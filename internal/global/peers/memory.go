@@ -16,17 +16,13 @@ const (
 	memoryTimeout = 10 * time.Second
 )
 
-// recall gives the versions that the memory holds. Without it, the peers can still tell all.
-func (e *Exchange) recall(ctx context.Context) map[global.Site]int64 {
-	saved := map[global.Site]int64{}
-	if e.Memory == nil {
-		return saved
-	}
+// recall also notes in saved the versions that the memory holds.
+func (e *Exchange) recall(ctx context.Context, saved map[global.Site]int64) error {
 	ctx, cancel := context.WithTimeout(ctx, memoryTimeout)
 	defer cancel()
 	records, err := e.Memory.Load(ctx)
 	if err != nil {
-		e.Logger.Error(err, "Starting without the peers' remembered entries")
+		return err
 	}
 	var states []siteState
 	for name, data := range records {
@@ -38,13 +34,12 @@ func (e *Exchange) recall(ctx context.Context) map[global.Site]int64 {
 			e.Logger.Error(err, "Skipping a damaged record", "record", name)
 			continue
 		}
-		states = append(states, state)
+		if site, valid := parseSite(state.Site); valid {
+			states, saved[site] = append(states, state), state.Version
+		}
 	}
 	e.learn(states, true)
-	for site, other := range e.others {
-		saved[site] = other.version
-	}
-	return saved
+	return nil
 }
 
 func (e *Exchange) remember(ctx context.Context, saved map[global.Site]int64) (failures error) {

@@ -33,6 +33,7 @@ type Exchange struct {
 	keys    atomic.Pointer[keyring]
 	address net.Addr
 	ready   chan struct{}
+	heard   atomic.Int64
 
 	mu sync.Mutex
 	// own has no entries, not even none, before the first Publish.
@@ -62,7 +63,8 @@ func Start(ctx context.Context, options Options, local Local) (*Exchange, error)
 		return nil, fmt.Errorf("--exchange-key-file: %w", err)
 	}
 	e.keys.Store(keys)
-	saved := e.recall(ctx)
+	saved := map[global.Site]int64{}
+	recalled := e.Memory == nil || e.recall(ctx, saved) == nil
 	if options.Listen != "" {
 		if err := e.serve(ctx); err != nil {
 			return nil, fmt.Errorf("--exchange-listen: %w", err)
@@ -91,7 +93,15 @@ func Start(ctx context.Context, options Options, local Local) (*Exchange, error)
 		return err
 	})
 	if e.Memory != nil {
-		go e.repeat(ctx, "Saving peers' entries", func() error { return e.remember(ctx, saved) })
+		go e.repeat(ctx, "Saving peers' entries", func() error {
+			if !recalled {
+				if err := e.recall(ctx, saved); err != nil {
+					return err
+				}
+				recalled = true
+			}
+			return e.remember(ctx, saved)
+		})
 	}
 	return e, nil
 }
@@ -124,6 +134,9 @@ func (e *Exchange) Address() net.Addr { return e.address }
 
 // Ready is closed once something is remembered, or each peer was tried.
 func (e *Exchange) Ready() <-chan struct{} { return e.ready }
+
+// HeardAll reports whether every peer has answered since the start.
+func (e *Exchange) HeardAll() bool { return e.heard.Load() == int64(len(e.options.Peers)) }
 
 // Entries are the last known ones of the other sites. The caller must not change them.
 func (e *Exchange) Entries() global.Entries {

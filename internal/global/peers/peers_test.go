@@ -132,7 +132,7 @@ func TestAnEntrysOwnSiteWins(t *testing.T) {
 		known{1, entries("east", "192.0.2.1", "south", "192.0.2.3")}.state(global.Site{Region: "east", Cluster: "one"}),
 		known{2, entries("east", "192.0.2.2", "south", "192.0.2.4")}.state(global.Site{Region: "west", Cluster: "one"}),
 	}, false)
-	if north.knows() != "192.0.2.1 192.0.2.4" {
+	if north.knows() != "192.0.2.1 192.0.2.3" {
 		t.Errorf("north knows %s", north.knows())
 	}
 }
@@ -157,11 +157,21 @@ type memory struct {
 	sync.Mutex
 	records map[string][]byte
 	saves   int
+	away    bool
+}
+
+func TestMemoryThatIsAwayAtTheStartIsReadLater(t *testing.T) {
+	west := start(t, "west", &memory{away: true, records: map[string][]byte{"peer.east.one": []byte(record)}})
+	cluster.Await(t, "what it knows", "192.0.2.1", west.knows)
 }
 
 func (m *memory) Load(context.Context) (map[string][]byte, error) {
 	m.Lock()
 	defer m.Unlock()
+	if m.away {
+		m.away = false
+		return nil, errors.New("not now")
+	}
 	return maps.Clone(m.records), nil
 }
 

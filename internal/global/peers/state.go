@@ -73,11 +73,9 @@ func (s siteState) check(before global.Entries) (checked known, refused []model.
 	return checked, refused
 }
 
-// merge settles an entry that several sites have: the site in its name wins, and else the latest state.
+// merge settles an entry that several sites have: the site in its name wins, and else the first by name, which no restart changes.
 func merge(sites map[global.Site]known) global.Entries {
-	order := slices.SortedFunc(maps.Keys(sites), func(a, b global.Site) int {
-		return cmp.Or(cmp.Compare(sites[a].version, sites[b].version), strings.Compare(a.String(), b.String()))
-	})
+	order := slices.SortedFunc(maps.Keys(sites), func(a, b global.Site) int { return strings.Compare(b.String(), a.String()) })
 	merged := global.Entries{}
 	for _, site := range order {
 		for key, entry := range sites[site].entries {

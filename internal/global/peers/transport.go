@@ -37,6 +37,7 @@ func (e *Exchange) serve(ctx context.Context) error {
 	})
 	// Strangers could fill the log with failed handshakes, and a real peer logs its own.
 	server := &http.Server{Handler: mux, ReadTimeout: e.options.Timeout, WriteTimeout: e.options.Timeout, ErrorLog: log.New(io.Discard, "", 0)}
+	server.SetKeepAlivesEnabled(false) // or a withdrawn key would keep its connection
 	current := &tls.Config{MinVersion: tls.VersionTLS13, GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return e.keys.Load().config(), nil }}
 	context.AfterFunc(ctx, func() { server.Close() })
 	go func() {
@@ -62,7 +63,11 @@ func (e *Exchange) follow(ctx context.Context, peer string, tried func()) {
 		if site, valid := parseSite(m.Site); valid {
 			e.Trips.Merge(site, m.RoundTrips)
 		}
-		first = false
+		if first {
+			first = false
+			e.heard.Add(1)
+			e.Changed()
+		}
 		return nil
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"net/http/httptest"
 	"net/netip"
 	"strings"
 	"sync"
@@ -160,6 +161,43 @@ func TestFamiliesAndBarredTargets(t *testing.T) {
 	r.expect(map[string]string{"app.example.test AAAA": "::1", "barred.example.test AAAA": "::1"})
 	east.broken.Store(true)
 	r.await("app.example.test AAAA", noData)
+}
+
+func TestABackupOrACanaryDoesNotGetAFamilyToItself(t *testing.T) {
+	r := start(t, Options{Zones: zones})
+	r.sync(config(t, map[string]string{"east": "ipv4address: 192.0.2.1", "west": "ipv4address: 192.0.2.2, ipv6address: '2001:db8::2'"},
+		"backup.example.test FAILOVER, targets: [{<east>}, {<west>, primary: false}]", "canary.example.test CANARY, targets: [{<east>}, {<west>, weight: 5}]",
+		"equal.example.test ROUNDROBIN, targets: [{<east>}, {<west>}]"))
+	r.expect(map[string]string{"backup.example.test AAAA": noData, "canary.example.test AAAA": noData, "equal.example.test AAAA": "2001:db8::2"})
+}
+
+func TestADeadPrimaryIsNotGivenOutAfterAStartOrAnEdit(t *testing.T) {
+	r, east, west := start(t, Options{Zones: zones}), newBackend(t), newBackend(t)
+	east.broken.Store(true)
+	for _, path := range []string{"/first", "/edited"} {
+		report := r.sync(config(t, map[string]string{"east": east.at("ipv4address: 127.0.0.1"), "west": west.at("ipv4address: 127.0.0.1")},
+			"app.example.test FAILOVER, monitor: [{monType: HTTP, uri: "+path+"}], targets: [{<east>}, {<west>, primary: false}]"))
+		if state := report.Targets[global.TargetKey{Host: "app.example.test", Destination: "web.shop.east.one"}]; state.Health != global.Down {
+			t.Errorf("with %s, the primary is %+v", path, state)
+		}
+	}
+}
+
+func TestAHostTakesNoMoreOfAnothersWildcardThanItNames(t *testing.T) {
+	r, c := start(t, Options{Zones: zones}), config(t, someEntries, "*.apps.example.test ROUNDROBIN, targets: [{<east>}]", "x.shop.apps.example.test ROUNDROBIN, targets: [{<west>}]")
+	c.Policies[1].Object.Namespace = "other"
+	r.sync(c)
+	r.expect(map[string]string{"shop.apps.example.test A": "192.0.2.1", "y.shop.apps.example.test A": "192.0.2.1", "x.shop.apps.example.test A": "192.0.2.2"})
+}
+
+func TestASiteThatHasNotHeardItsPeerSendsResolversOn(t *testing.T) {
+	closing := httptest.NewServer(nil) // it speaks no TLS, so each pull fails
+	defer closing.Close()
+	r := start(t, Options{Zones: zones, Exchange: peers.Options{
+		Peers: []string{closing.Listener.Addr().String()}, KeyFile: file(t, strings.Repeat("k", 32)), Interval: time.Minute, Timeout: time.Minute,
+	}})
+	r.sync(config(t, nil, "app.example.test ROUNDROBIN, targets: [{<east>}]"))
+	r.expect(map[string]string{"app.example.test A": "SERVFAIL"})
 }
 
 func startSite(t *testing.T, region string, trips rtt.Options, others ...rig) rig {

@@ -16,6 +16,8 @@ type builder struct {
 	*Server
 	learned global.Entries
 	next    global.Report
+	// deaf means that a peer has never answered, and awaits that a probe or a lookup has no result yet.
+	deaf, awaits bool
 }
 
 func (b *builder) find(finding model.Finding) { b.next.Findings = append(b.next.Findings, finding) }
@@ -47,6 +49,9 @@ func (b *builder) build() *table {
 				}
 			}
 		}
+	}
+	for _, p := range b.config.Policies {
+		t.keepWildcardWhole(p.Host+".", p.Object.Namespace)
 	}
 	b.next.Findings = model.SortFindings(b.next.Findings)
 	return t
@@ -90,6 +95,7 @@ func (b *builder) host(p *global.Policy, atApex bool) *host {
 		}
 		h.unresolved = len(serving) > 0 && !slices.ContainsFunc(serving, func(t *target) bool { return len(t.addresses) > 0 })
 	}
+	h.unresolved = h.unresolved || len(all) == 0 && b.deaf
 	b.checkMethod(h, serving)
 	return h
 }
@@ -117,9 +123,13 @@ func (b *builder) family(p *global.Policy, serving []*target, name string, inFam
 			b.find(model.Warn(p.Object, model.Inexpressible, t.field, "%s has no %s address, so it gets none of those clients; give all targets the same families, and set ipType to match", t.Destination, name))
 		}
 	}
-	// A dead address is of no use to a client that can reach a live target by the other family.
-	if !only && !slices.ContainsFunc(family.endpoints, func(e global.Endpoint) bool { return e.Up }) && slices.ContainsFunc(lacking, func(t *target) bool { return t.health != global.Down }) {
-		return nil
+	// A client that can reach a live target by the other family has no use for a dead one, nor for only a backup or a canary.
+	anyTarget, mainTarget := func(global.Target) bool { return true }, func(t global.Target) bool { return !t.Backup && !t.Canary }
+	for _, counts := range []func(global.Target) bool{anyTarget, mainTarget} {
+		if !only && !slices.ContainsFunc(family.endpoints, func(e global.Endpoint) bool { return e.Up && counts(e.Target) }) &&
+			slices.ContainsFunc(lacking, func(t *target) bool { return t.health != global.Down && counts(t.Target) }) {
+			return nil
+		}
 	}
 	return family.settle(p)
 }

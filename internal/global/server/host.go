@@ -17,7 +17,7 @@ import (
 type host struct {
 	policy              *global.Policy
 	aliases, ipv4, ipv6 *pool
-	// unresolved means that it would have addresses if its targets' names resolved.
+	// unresolved means that it would have addresses if its targets' names resolved, or if its peers answered.
 	unresolved bool
 
 	trips     *rtt.Table

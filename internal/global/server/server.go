@@ -104,7 +104,7 @@ func Start(ctx context.Context, options Options) (_ *Server, err error) {
 // Address is where it listens, for UDP and TCP.
 func (s *Server) Address() netip.AddrPort { return s.address }
 
-// Sync makes the config current. The first call waits until each peer was tried, unless some are remembered.
+// Sync makes the config current. The first call waits until each peer was tried, unless some are remembered, and for the first probes.
 func (s *Server) Sync(ctx context.Context, config global.Config) (global.Report, error) {
 	if s.exchange != nil {
 		s.exchange.Publish(config.Entries)
@@ -122,8 +122,23 @@ func (s *Server) Sync(ctx context.Context, config global.Config) (global.Report,
 			config.Policies = append(config.Policies, before)
 		}
 	}
-	s.config = config
+	if s.config = config; s.table.Load() == nil {
+		s.awaitFirstResults(ctx)
+	}
 	return s.rebuild(), nil
+}
+
+// awaitFirstResults keeps a server that has just started from giving out a dead primary.
+func (s *Server) awaitFirstResults(ctx context.Context) {
+	const pause = 20 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, s.options.Monitors.Timeout+10*pause)
+	defer cancel()
+	for ; ctx.Err() == nil; time.Sleep(pause) {
+		b := s.builder()
+		if b.build(); !b.awaits {
+			return
+		}
+	}
 }
 
 // refresh changes the answers between Syncs, so that failover does not wait on whatever feeds them.
@@ -143,11 +158,17 @@ func (s *Server) refresh(ctx context.Context, stale <-chan struct{}) {
 	}
 }
 
-func (s *Server) rebuild() global.Report {
-	b := builder{Server: s, next: global.Report{Targets: map[global.TargetKey]global.TargetState{}}}
+func (s *Server) builder() *builder {
+	b := &builder{Server: s, next: global.Report{Targets: map[global.TargetKey]global.TargetState{}}}
 	if s.exchange != nil {
+		b.deaf = !s.exchange.HeardAll()
 		b.learned = s.exchange.Entries()
 	}
+	return b
+}
+
+func (s *Server) rebuild() global.Report {
+	b := s.builder()
 	s.table.Store(b.build())
 	s.probes.Sweep()
 	s.names.Sweep()

@@ -3,6 +3,7 @@ package server
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/miekg/dns"
 )
@@ -62,6 +63,24 @@ func (t *table) add(name string) *node {
 		t.nodes[missing] = &node{}
 	}
 	return t.nodes[name]
+}
+
+// keepWildcardWhole repeats another namespace's wildcard at the names above a host, whose mere existence would hide it.
+func (t *table) keepWildcardWhole(name, namespace string) {
+	var between []string
+	for name = parent(strings.TrimPrefix(name, "*.")); name != "" && t.nodes[name] != nil; name = parent(name) {
+		wildcard := t.nodes["*."+name]
+		if wildcard == nil || wildcard.host == nil {
+			between = append(between, name)
+			continue
+		}
+		for _, name := range between {
+			if n := t.nodes[name]; wildcard.host.policy.Object.Namespace != namespace && n.host == nil && n.glue == nil && t.zones[name] == nil {
+				n.host, t.add("*."+name).host = wildcard.host, wildcard.host
+			}
+		}
+		return
+	}
 }
 
 func (t *table) zoneOf(name string) *zone {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -34,7 +35,7 @@ func (b *builder) observe(p *global.Policy, t *target, aliased bool) {
 			t.health, t.reason = global.Down, "its name has no address"
 			b.find(model.Warn(p.Object, model.ResourceNotFound, t.field, "%s has no address here, so it is down; check the domainName of %s", t.entry.Hostname, t.Destination))
 		default:
-			t.health, t.reason = global.Unknown, "its name is being looked up"
+			t.health, t.reason, b.awaits = global.Unknown, "its name is being looked up", true
 		}
 	}
 	t.results = map[netip.Addr]monitor.Result{}
@@ -57,6 +58,13 @@ func (b *builder) probe(p *global.Policy, t *target, address netip.Addr) monitor
 		result := b.probes.Watch(p.Object.Namespace, m, netip.AddrPortFrom(address, uint16(m.PortOf(t.entry)))) //nolint:gosec // ports were checked
 		if result.Barred {
 			b.find(model.Fault(p.Object, model.Prohibited, t.field, "an address of %s is not monitored, and may be given out while it is down: %s", t.Destination, result.Reason))
+		}
+		if result.Health == global.Unknown && !result.Barred {
+			b.awaits = true
+			// An edit of a monitor must not revive a dead target.
+			if before := b.report.Targets[global.TargetKey{Host: p.Host, Destination: t.Destination}]; before.Health == global.Down && slices.Contains(before.Addresses, cmp.Or(t.entry.Hostname, address.String())) {
+				result.Health, result.Reason = before.Health, before.Reason
+			}
 		}
 		if worst.Health == global.Up || worst.Health == global.Unknown && result.Health == global.Down {
 			worst = result
