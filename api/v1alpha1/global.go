@@ -1,9 +1,12 @@
 package v1alpha1
 
 import (
+	"encoding/json"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 )
+
+// These types take any number that Citrix's schemas admit, since one object that cannot be decoded stops the watch for all.
 
 // GlobalTrafficPolicy balances DNS names across clusters. Each cluster holds the same one.
 // Its fields are those of Citrix's globaltrafficpolicy, and a few more.
@@ -39,7 +42,7 @@ type GlobalTrafficPolicySpec struct {
 	// +kubebuilder:validation:Maximum=86400
 	// +kubebuilder:default=5
 	// +optional
-	TTL int32 `json:"ttl,omitempty"`
+	TTL int64 `json:"ttl,omitempty"`
 	// +kubebuilder:validation:MinItems=1
 	Hosts []GlobalHost `json:"hosts"`
 }
@@ -67,7 +70,7 @@ type HostPolicy struct {
 	// +kubebuilder:validation:Maximum=65535
 	// +kubebuilder:validation:MultipleOf=100
 	// +optional
-	SourceIPPersistenceID int32 `json:"sourceIpPersistenceId,omitempty"`
+	SourceIPPersistenceID int64 `json:"sourceIpPersistenceId,omitempty"`
 	// MultipleIPResponse answers with every target that would get traffic, the chosen one first.
 	// +kubebuilder:validation:Enum=ENABLED;DISABLED
 	// +optional
@@ -92,7 +95,7 @@ type GlobalTarget struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	// +optional
-	Weight *int32 `json:"weight,omitempty"`
+	Weight *int64 `json:"weight,omitempty"`
 	// CIDR holds the clients that LOCAL-FIRST sends here.
 	// +optional
 	CIDR string `json:"CIDR,omitempty"`
@@ -111,13 +114,15 @@ type GlobalMonitor struct {
 	// +optional
 	URI string `json:"uri,omitempty"`
 	// RespCode is a status, or a list of them and of ranges, such as "200,300-399". It is 200 if absent.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:XIntOrString
 	// +optional
-	RespCode *intstr.IntOrString `json:"respCode,omitempty"`
+	RespCode ResponseCodes `json:"respCode,omitempty"`
 	// DestinationPort wins over the entry's monitorPort.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=65535
 	// +optional
-	DestinationPort int32 `json:"destinationPort,omitempty"`
+	DestinationPort int64 `json:"destinationPort,omitempty"`
 	// SNI is true if absent.
 	// +optional
 	SNI *bool `json:"sni,omitempty"`
@@ -127,6 +132,17 @@ type GlobalMonitor struct {
 	// CustomHeader holds lines of the form "Name: value".
 	// +optional
 	CustomHeader string `json:"customHeader,omitempty"`
+}
+
+// ResponseCodes may be written as a number or as text.
+type ResponseCodes string
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (r *ResponseCodes) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(r)) != nil {
+		*r = ResponseCodes(data)
+	}
+	return nil
 }
 
 // The conditions of a policy. An entry has the first.
@@ -207,7 +223,7 @@ type GlobalEndpoint struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=65535
 	// +optional
-	MonitorPort int32 `json:"monitorPort,omitempty"`
+	MonitorPort int64 `json:"monitorPort,omitempty"`
 }
 
 // GlobalServiceEntryStatus says whether the entry can be used.

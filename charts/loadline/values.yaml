@@ -205,6 +205,37 @@ ports:
   health: 8081
   webhook: 9443
 
+# Global traffic: see docs/global.md.
+dns:
+  enabled: false
+  # REGION.CLUSTER, which ends the names of this cluster's destinations.
+  site: ""
+  # server, or route53.
+  backend: server
+  replicaCount: 2
+  # If empty, zones come from the policies' hosts.
+  zones: []
+  # Each as NAME, or NAME=IP for one inside a zone.
+  nameservers: []
+  # The other sites, as HOST:7946, and a Secret whose entry `key` they all share.
+  peers: []
+  exchangeKeySecret: ""
+  # Monitors probe only these ranges, if any are listed.
+  probeRanges: []
+  # Round trips are measured only towards resolvers in these.
+  rttRanges: []
+  route53Zones: []
+  service:
+    type: LoadBalancer
+    loadBalancerClass: ""
+    annotations: {}
+  serviceAccountAnnotations: {}
+  resources:
+    requests: {cpu: 100m, memory: 64Mi}
+  extraArgs: []
+  extraVolumes: []
+  extraVolumeMounts: []
+
 # These two need the Prometheus Operator's CRDs.
 serviceMonitor:
   enabled: false

@@ -40,6 +40,10 @@ func must[T any](value T, err error) T {
 
 func newOperator(t *testing.T) *operator {
 	t.Parallel()
+	return startOperator(t)
+}
+
+func startOperator(t *testing.T) *operator {
 	o := &operator{T: t, kube: must(cluster.Start())}
 	t.Cleanup(func() { must(0, o.kube.Stop()) })
 	o.kube.AddNamespace(t, "edge")

@@ -44,8 +44,8 @@ func addTimeoutFlag(command *cobra.Command) *time.Duration {
 
 func describeCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "describe BALANCER | GROUP | NAMESPACE/INGRESS",
-		Short:   "Show a balancer's cloud resources, the member that each serves, target health and findings",
+		Use:     "describe BALANCER | GROUP | NAMESPACE/INGRESS | HOST | NAMESPACE/POLICY",
+		Short:   "Show a balancer's cloud resources, the member that each serves, target health and findings; or a global name's targets",
 		Example: "  loadline describe web\n  loadline describe shop/checkout",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -61,13 +61,17 @@ func describeCommand() *cobra.Command {
 	}
 	command.RunE = func(_ *cobra.Command, arguments []string) error {
 		ctx := untilSignal(command.Context())
+		var description *inspect.Description
 		install, err := cluster.find(ctx)
-		if err != nil {
-			return err
+		if err == nil {
+			description, err = inspect.Describe(ctx, install, arguments[0], *timeout)
 		}
-		description, err := inspect.Describe(ctx, install, arguments[0], *timeout)
 		if err == nil {
 			err = output.write(command.OutOrStdout(), description)
+		} else if names, _ := cluster.kubeconfig.names(ctx); !names.IsEmpty() {
+			if name := inspect.DescribeName(names, arguments[0]); name != nil {
+				return output.write(command.OutOrStdout(), name)
+			}
 		}
 		if err == nil && description.Incomplete() {
 			return failure{}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/loadline-io/loadline/internal/global"
+	"github.com/loadline-io/loadline/internal/inspect"
 	"github.com/loadline-io/loadline/internal/snapshot"
 )
 
@@ -50,4 +53,13 @@ func (k *kubeconfigFlags) client() (cluster client.Client, namespace string, err
 		cluster, err = snapshot.NewClient(restConfig)
 	}
 	return cluster, namespace, err
+}
+
+func (k *kubeconfigFlags) names(ctx context.Context) (*inspect.Names, error) {
+	cluster, namespace, err := k.client()
+	if err != nil {
+		return nil, err
+	}
+	objects, past, err := snapshot.ReadGlobal(ctx, cluster, namespace)
+	return inspect.NamesOf(objects, global.Site{}, past), err
 }

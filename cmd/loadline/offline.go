@@ -15,18 +15,27 @@ import (
 	"github.com/loadline-io/loadline/internal/manifest"
 )
 
-// offlineFlags are those of the commands that read files.
-type offlineFlags struct {
-	plan     *planFlags
+// fileFlags name manifests.
+type fileFlags struct {
 	paths    []string
 	manifest manifest.Options
 }
 
-func addOfflineFlags(command *cobra.Command) *offlineFlags {
-	o := &offlineFlags{plan: addPlanFlags(command.Flags(), false), manifest: manifest.Options{Stdin: os.Stdin}}
+func addFileFlags(command *cobra.Command) *fileFlags {
+	o := &fileFlags{manifest: manifest.Options{Stdin: os.Stdin}}
 	command.Flags().StringArrayVarP(&o.paths, "filename", "f", nil, "a `path` to read manifests from: a file, a folder, or - for standard input; repeat it for more")
 	command.Flags().StringVarP(&o.manifest.Namespace, "namespace", "n", "default", "the `namespace` of objects that name none")
 	return o
+}
+
+// offlineFlags are those of the commands that plan from files.
+type offlineFlags struct {
+	*fileFlags
+	plan *planFlags
+}
+
+func addOfflineFlags(command *cobra.Command) *offlineFlags {
+	return &offlineFlags{plan: addPlanFlags(command.Flags(), false), fileFlags: addFileFlags(command)}
 }
 
 // fromFiles plans the files that -f names.
@@ -54,7 +63,7 @@ func (o *offlineFlags) report(read func() (*manifest.Set, error)) (*inspect.Repo
 }
 
 // takeFurtherPaths lets a shell's expansion of `-f *.yaml` work.
-func (o *offlineFlags) takeFurtherPaths(_ *cobra.Command, arguments []string) error {
+func (o *fileFlags) takeFurtherPaths(_ *cobra.Command, arguments []string) error {
 	if len(arguments) > 0 && len(o.paths) == 0 {
 		return fmt.Errorf("%q is not a flag; to read manifests from it, put -f before it", arguments[0])
 	}

@@ -72,6 +72,9 @@ func (s *sourceFlags) load(ctx context.Context) (*inspect.Report, error) {
 	if errors.Is(err, errNoCluster) {
 		return nil, fmt.Errorf("name the manifests with -f FILE, -f FOLDER or -f -; there is %w", err)
 	} else if err != nil {
+		if names, _ := s.cluster.kubeconfig.names(ctx); !names.IsEmpty() {
+			return inspect.ReportOfNames(names), nil // a site needs no controller
+		}
 		return nil, err
 	}
 	flags, shape := shapingFlags()

@@ -128,7 +128,7 @@ func Read(object *peerapi.TargetGroupBinding, group providers.ExternalGroup, obj
 	}
 	read.Admissions = admissionsOf(spec.Networking, refuse)
 
-	switch port, found := servicePort(objects.Service(ref.Namespace, spec.ServiceRef.Name), spec.ServiceRef.Port); {
+	switch port, found := servicePort(objects.Service(ref.Namespace, spec.ServiceRef.Name), spec.ServiceRef.Port.IntOrString); {
 	case !found:
 		findings = append(findings, model.Fault(ref, model.BackendNotFound, "spec.serviceRef",
 			"there is no Service %s with the port %s, so the group has no targets; create it, or name another", spec.ServiceRef.Name, spec.ServiceRef.Port.String()))

@@ -72,3 +72,17 @@ func (w *watcher) state() string {
 	}
 	return state.String()
 }
+
+// Changes tells of each change of the files, until the context ends.
+func Changes(ctx context.Context, paths []string) <-chan struct{} {
+	w, changes := watch(paths), make(chan struct{}, 1)
+	go func() {
+		for w.wait(ctx) {
+			select {
+			case changes <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	return changes
+}

@@ -16,7 +16,7 @@ import (
 	"slices"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,7 +26,7 @@ const year = 365 * 24 * time.Hour
 
 // keepTrusted has the replicas share one certificate, and the API server trust it. A chart that made it would differ on every render.
 func (h *Hook) keepTrusted(ctx context.Context) error {
-	configuration := &admissionv1.MutatingWebhookConfiguration{}
+	configuration := &admissionregistrationv1.MutatingWebhookConfiguration{}
 	if err := h.Cluster.Get(ctx, client.ObjectKey{Name: h.Name}, configuration); err != nil {
 		return fmt.Errorf("reading the webhook's configuration: %w", err)
 	}
@@ -40,7 +40,9 @@ func (h *Hook) keepTrusted(ctx context.Context) error {
 		return err
 	}
 	h.certificate.Store(&pair)
-	if !slices.ContainsFunc(configuration.Webhooks, func(w admissionv1.MutatingWebhook) bool { return !bytes.Equal(w.ClientConfig.CABundle, chain) }) {
+	if !slices.ContainsFunc(configuration.Webhooks, func(w admissionregistrationv1.MutatingWebhook) bool {
+		return !bytes.Equal(w.ClientConfig.CABundle, chain)
+	}) {
 		return nil
 	}
 	for i := range configuration.Webhooks {
@@ -49,7 +51,7 @@ func (h *Hook) keepTrusted(ctx context.Context) error {
 	return h.Cluster.Update(ctx, configuration)
 }
 
-func hostsOf(configuration *admissionv1.MutatingWebhookConfiguration) (hosts []string) {
+func hostsOf(configuration *admissionregistrationv1.MutatingWebhookConfiguration) (hosts []string) {
 	for _, webhook := range configuration.Webhooks {
 		if service := webhook.ClientConfig.Service; service != nil {
 			hosts = append(hosts, service.Name+"."+service.Namespace+".svc")

@@ -40,11 +40,12 @@ func (c *checker) choice(field, value string, allowed ...string) string {
 	return cmp.Or(value, allowed[0])
 }
 
-func (c *checker) number(field string, value, most int32) int32 {
-	if value < 0 || value > most {
+func (c *checker) number(field string, value int64, most int32) int32 {
+	if value < 0 || value > int64(most) {
 		c.refuse(field, "%d is not allowed; use 0 to %d", value, most)
+		return 0
 	}
-	return value
+	return int32(value) //nolint:gosec // it was checked
 }
 
 func (c *checker) hostName(field, written string) string {
@@ -160,11 +161,7 @@ func (c *checker) readMonitor(p *Policy, field string, from v1alpha1.GlobalMonit
 			m.ServerName = c.hostName(field+"commonName", from.CommonName)
 		}
 	}
-	codes := "200"
-	if from.RespCode != nil {
-		codes = cmp.Or(from.RespCode.String(), codes)
-	}
-	m.Codes, m.Headers = c.readCodes(field+"respCode", codes), c.readHeaders(field+"customHeader", from.CustomHeader)
+	m.Codes, m.Headers = c.readCodes(field+"respCode", cmp.Or(string(from.RespCode), "200")), c.readHeaders(field+"customHeader", from.CustomHeader)
 	return m
 }
 
@@ -226,5 +223,5 @@ func (e Entry) Endpoint() v1alpha1.GlobalEndpoint {
 		written, _ := address.MarshalText() // it is empty for none
 		return string(written)
 	}
-	return v1alpha1.GlobalEndpoint{IPv4Address: text(e.IPv4), IPv6Address: text(e.IPv6), DomainName: e.Hostname, MonitorPort: e.MonitorPort}
+	return v1alpha1.GlobalEndpoint{IPv4Address: text(e.IPv4), IPv6Address: text(e.IPv6), DomainName: e.Hostname, MonitorPort: int64(e.MonitorPort)}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -37,43 +38,72 @@ func (l *local) addService(service *corev1.Service) {
 	}
 }
 
-// generate leaves a written entry alone, even one that is refused.
-func (r *Result) generate(site Site, members local, written map[EntryKey]model.Ref) {
+// candidate is the entry that one host calls for.
+type candidate struct {
+	Entry
+	policy *Policy
+	// created is its source's. newcomer is 0 if the host was served with this very entry, and else 1.
+	created  time.Time
+	newcomer int
+}
+
+// generate leaves a written entry alone, even one that is refused. Where hosts disagree, the established one wins.
+func (r *Result) generate(site Site, members local, written map[EntryKey]model.Ref, past Past) {
+	var candidates []candidate
 	for _, p := range r.Policies {
 		for _, t := range p.Targets {
 			service, namespace, at := t.Destination.Parts()
-			key := EntryKey{p.Object.Namespace, t.Destination}
-			_, exists := r.Entries[key]
-			if at != site || service == "" || exists || !written[key].IsZero() || !written[EntryKey{namespace, t.Destination}].IsZero() {
+			keys := p.keysOf(t.Destination)
+			if at != site || service == "" || !written[keys[0]].IsZero() || !written[keys[1]].IsZero() {
 				continue
 			}
-			if entry := members.entryFor(namespace, service, p.IngressHost); len(entry.Addresses()) > 0 {
-				entry.Key = key
-				r.Entries[key], r.Generated = entry, append(r.Generated, entry)
+			c := candidate{policy: &p, newcomer: 1}
+			c.Entry, c.created = members.entryFor(namespace, service, p.IngressHost)
+			last, served := past.lastEntry(&p, t.Destination)
+			if c.Key = keys[0]; past.hides(namespace) && !past.hides(p.Object.Namespace) {
+				c.Entry = last
+			}
+			if served && c.Entry == last {
+				c.newcomer = 0
+			}
+			if len(c.Addresses()) > 0 {
+				candidates = append(candidates, c)
 			}
 		}
 	}
-	slices.SortFunc(r.Generated, func(a, b Entry) int {
-		return cmp.Or(strings.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name))
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(strings.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name), a.newcomer-b.newcomer, a.created.Compare(b.created))
 	})
+	for _, c := range candidates {
+		switch chosen, exists := r.Entries[c.Key]; {
+		case !exists:
+			if r.Entries[c.Key] = c.Entry; !past.hides(c.Key.Namespace) {
+				r.Generated = append(r.Generated, c.Entry)
+			}
+		case chosen != c.Entry:
+			r.Findings = append(r.Findings, model.Fault(c.policy.Object, model.RouteConflict, c.policy.Field+".policy.targets",
+				"%s is served here at %v, but %s leads to %v for another host; give it a Service of its own, or write an entry of another name", c.policy.Host, c.Addresses(), c.Key.Name, chosen.Addresses()))
+		}
+	}
 }
 
 // entryFor prefers the oldest Ingress that sends the host to the Service.
-func (l *local) entryFor(namespace, service, host string) (entry Entry) {
+func (l *local) entryFor(namespace, service, host string) (entry Entry, created time.Time) {
 	if routing := slices.DeleteFunc(slices.Clone(l.ingresses[namespace]), func(i *networkingv1.Ingress) bool { return !routes(i, host, service) }); len(routing) > 0 {
 		oldest := slices.MinFunc(routing, func(a, b *networkingv1.Ingress) int {
 			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
 		})
+		created = oldest.CreationTimestamp.Time
 		for _, address := range oldest.Status.LoadBalancer.Ingress {
 			entry.add(address.IP, address.Hostname)
 		}
 	} else if s := l.services[[2]string{namespace, service}]; s != nil {
-		entry.MonitorPort = s.Spec.Ports[0].Port
+		entry.MonitorPort, created = s.Spec.Ports[0].Port, s.CreationTimestamp.Time
 		for _, address := range s.Status.LoadBalancer.Ingress {
 			entry.add(address.IP, address.Hostname)
 		}
 	}
-	return entry
+	return entry, created
 }
 
 func routes(ingress *networkingv1.Ingress, host, service string) bool {

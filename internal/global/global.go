@@ -2,6 +2,7 @@
 package global
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"strings"
@@ -137,11 +138,17 @@ type Entries map[EntryKey]Entry
 
 // Find looks in the policy's namespace, and then in the one that the destination names.
 func (e Entries) Find(policy *Policy, destination Destination) (Entry, bool) {
-	entry, found := e[EntryKey{policy.Object.Namespace, destination}]
-	if _, namespace, _ := destination.Parts(); !found {
-		entry, found = e[EntryKey{namespace, destination}]
+	for _, key := range policy.keysOf(destination) {
+		if entry, found := e[key]; found {
+			return entry, true
+		}
 	}
-	return entry, found
+	return Entry{}, false
+}
+
+func (p *Policy) keysOf(destination Destination) [2]EntryKey {
+	_, namespace, _ := destination.Parts()
+	return [2]EntryKey{{p.Object.Namespace, destination}, {cmp.Or(namespace, p.Object.Namespace), destination}}
 }
 
 // Config is all that one site's own objects say.
@@ -194,7 +201,7 @@ type TargetState struct {
 	Reason string
 }
 
-// Memory keeps small, named records over a restart. A site's replicas share it. It must hold no secret.
+// Memory keeps small, named records over a restart. A site's replicas share it. It is not fit for keys.
 type Memory interface {
 	Load(context.Context) (map[string][]byte, error)
 	// Save with no data deletes the record.

@@ -2,10 +2,7 @@ package global
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
+	"encoding/json"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,8 +33,33 @@ type Document struct {
 	Object   model.Ref                        `json:"-"`
 	Revision string                           `json:"revision,omitempty"`
 	Spec     v1alpha1.GlobalTrafficPolicySpec `json:"spec"`
+	// Entries are those that it was served with.
+	Entries map[Destination]v1alpha1.GlobalEndpoint `json:"entries,omitempty"`
 
 	created time.Time
+}
+
+// Past is what earlier readings leave to the next.
+type Past struct {
+	// Served keep their hosts and IDs, and stand in for a policy or an entry that is refused or out of sight.
+	Served map[model.Ref]Document
+	// Unseen says which namespaces are out of sight. It may be nil.
+	Unseen func(namespace string) bool
+}
+
+func (p Past) hides(namespace string) bool { return p.Unseen != nil && p.Unseen(namespace) }
+
+// Recall reads stored documents, which are named by their objects. It passes over one that it cannot read.
+func Recall(stored map[string][]byte) map[model.Ref]Document {
+	served := map[model.Ref]Document{}
+	for name, data := range stored {
+		var document Document
+		var err error
+		if document.Object, err = model.ParseRef(name); err == nil && json.Unmarshal(data, &document) == nil {
+			served[document.Object] = document
+		}
+	}
+	return served
 }
 
 // Result is a site's objects, read.
@@ -51,8 +73,9 @@ type Result struct {
 }
 
 // Read checks the policies and entries among the objects. The zero Site generates no entry, and takes generated ones as they are.
-// What an earlier call served keeps its hosts and IDs, and stands in for a version that is refused.
-func Read(objects []runtime.Object, site Site, served map[model.Ref]Document) Result {
+// The past may be nil.
+func Read(objects []runtime.Object, site Site, past *Past) Result {
+	past = cmp.Or(past, &Past{})
 	r := Result{Config: Config{Entries: Entries{}}, Served: map[model.Ref]Document{}}
 	var documents []Document
 	var members local
@@ -74,7 +97,8 @@ func Read(objects []runtime.Object, site Site, served map[model.Ref]Document) Re
 		case *peerapi.CitrixPolicy:
 			documents = append(documents, documentOf(peerapi.CitrixPolicyKind, o.ObjectMeta, o.Spec.GlobalTrafficPolicySpec))
 		case *v1alpha1.GlobalServiceEntry:
-			if o.Labels[GeneratedLabel] == "" || site == (Site{}) {
+			// One that was copied from another site counts as written.
+			if o.Labels[GeneratedLabel] == "" || site == (Site{}) || Destination(o.Name).Site() != site {
 				readEntry(EntryKind, o.ObjectMeta, o.Spec)
 			}
 		case *peerapi.CitrixEntry:
@@ -85,97 +109,60 @@ func Read(objects []runtime.Object, site Site, served map[model.Ref]Document) Re
 			members.addService(o)
 		}
 	}
-	r.settle(documents, served)
-	r.generate(site, members, written)
+	r.settle(documents, *past)
+	r.generate(site, members, written, *past)
+	r.rememberEntries(written, *past)
 	r.Findings = model.SortFindings(r.Findings)
 	return r
+}
+
+// KindOf is empty for an object that is neither a policy nor an entry.
+func KindOf(object runtime.Object) string {
+	switch object.(type) {
+	case *v1alpha1.GlobalTrafficPolicy:
+		return PolicyKind
+	case *v1alpha1.GlobalServiceEntry:
+		return EntryKind
+	case *peerapi.CitrixPolicy:
+		return peerapi.CitrixPolicyKind
+	case *peerapi.CitrixEntry:
+		return peerapi.CitrixEntryKind
+	}
+	return ""
 }
 
 func documentOf(kind string, meta metav1.ObjectMeta, spec v1alpha1.GlobalTrafficPolicySpec) Document {
 	return Document{Object: model.Ref{Kind: kind, Namespace: meta.Namespace, Name: meta.Name}, Revision: meta.Annotations[RevisionAnnotation], Spec: spec, created: meta.CreationTimestamp.Time}
 }
 
-// claims says which object has each host, and each persistence ID.
-type claims map[string]model.Ref
-
-func (p *Policy) claimKeys() map[string]string {
-	keys := map[string]string{".host": "the host " + p.Host}
-	if p.PersistenceID != 0 {
-		keys[".policy.sourceIpPersistenceId"] = fmt.Sprint("the persistence ID ", p.PersistenceID)
-	}
-	return keys
+// lastEntry is the one with which a policy's target was served.
+func (p Past) lastEntry(policy *Policy, destination Destination) (Entry, bool) {
+	endpoint, found := p.Served[policy.Object].Entries[destination]
+	entry, findings := ReadEntry(model.Ref{Namespace: policy.Object.Namespace, Name: string(destination)}, endpoint)
+	return entry, found && len(findings) == 0
 }
 
-// take changes nothing if it returns findings.
-func (c claims) take(policies []Policy) (findings []model.Finding) {
-	own := claims{}
-	for _, p := range policies {
-		for field, key := range p.claimKeys() {
-			refuse := func(reason model.Reason, format string, args ...any) {
-				findings = append(findings, model.Refuse(p.Object, reason, p.Field+field, format, args...))
-			}
-			switch holder, taken := c[key]; {
-			case own[key] == p.Object:
-				refuse(model.InvalidSpec, "%s is used twice; use another", key)
-			case taken && holder.Namespace != p.Object.Namespace && field == ".host":
-				refuse(model.HostDenied, "%s belongs to namespace %s, where %s claimed it first; use another", key, holder.Namespace, holder)
-			case taken && holder != p.Object:
-				refuse(model.RouteConflict, "%s has %s already; use another", holder, key)
-			}
-			own[key] = p.Object
+// rememberEntries also brings back the last good one for an entry that is refused or out of sight.
+func (r *Result) rememberEntries(written map[EntryKey]model.Ref, past Past) {
+	for _, p := range r.Policies {
+		document := r.Served[p.Object]
+		if document.Entries == nil {
+			document.Entries = map[Destination]v1alpha1.GlobalEndpoint{}
 		}
-	}
-	if len(findings) == 0 {
-		maps.Copy(c, own)
-	}
-	return findings
-}
-
-func (r *Result) settle(documents []Document, served map[model.Ref]Document) {
-	// The oldest goes first, and no timestamp is newest.
-	slices.SortFunc(documents, func(a, b Document) int {
-		if a.created.IsZero() != b.created.IsZero() {
-			return b.created.Compare(a.created)
-		}
-		return cmp.Or(a.created.Compare(b.created), a.Object.Compare(b.Object))
-	})
-	taken, lastGood := claims{}, map[model.Ref][]Policy{}
-	for _, d := range documents {
-		if before, found := served[d.Object]; found {
-			before.Object = d.Object
-			if policies, findings := before.policies(); !model.AnyRefuses(findings) && len(taken.take(policies)) == 0 {
-				lastGood[d.Object], r.Served[d.Object] = policies, before
+		for _, t := range p.Targets {
+			for _, key := range p.keysOf(t.Destination) {
+				entry, found := r.Entries[key]
+				if !found && (!written[key].IsZero() || past.hides(key.Namespace)) {
+					if entry, found = past.lastEntry(&p, t.Destination); found {
+						r.Entries[entry.Key] = entry
+					}
+				}
+				if found {
+					document.Entries[t.Destination] = entry.Endpoint()
+					break
+				}
 			}
 		}
+		r.Served[p.Object] = document
 	}
-	for _, d := range documents {
-		policies, findings := d.policies()
-		if !model.AnyRefuses(findings) {
-			findings = append(findings, taken.take(policies)...)
-		}
-		switch {
-		case !model.AnyRefuses(findings):
-			r.Served[d.Object] = d
-		case lastGood[d.Object] != nil:
-			policies = lastGood[d.Object]
-			findings = append(findings, model.Warn(d.Object, model.LastGoodRoutes, "", "its last good version is served until its errors are mended"))
-		default:
-			policies, r.Kept = nil, append(r.Kept, d.Object)
-		}
-		r.Policies, r.Findings = append(r.Policies, policies...), append(r.Findings, findings...)
-	}
-	slices.SortFunc(r.Policies, func(a, b Policy) int { return strings.Compare(a.Host, b.Host) })
-}
-
-// UnknownDestinations warns of the targets that have no entry, and so get no traffic.
-func UnknownDestinations(policies []Policy, known func(*Policy, Destination) bool) (findings []model.Finding) {
-	for _, p := range policies {
-		for i, t := range p.Targets {
-			if !known(&p, t.Destination) {
-				findings = append(findings, model.Warn(p.Object, model.BackendNotFound, fmt.Sprintf("%s.policy.targets[%d].destination", p.Field, i),
-					"no entry %s is known here, so it gets no traffic; check its spelling and its cluster, or write a GlobalServiceEntry", t.Destination))
-			}
-		}
-	}
-	return findings
 }

@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -164,7 +165,10 @@ func (d *draft) readRewrite() {
 }
 
 func rewriteRule(rule peerapi.RewriteRule) (read model.AzureRewriteRule, err error) {
-	read = model.AzureRewriteRule{Name: rule.Name, Sequence: rule.RuleSequence}
+	if rule.RuleSequence < 0 || rule.RuleSequence > math.MaxInt32 {
+		return read, fmt.Errorf("the ruleSequence is %d; use 1 to 1000", rule.RuleSequence)
+	}
+	read = model.AzureRewriteRule{Name: rule.Name, Sequence: int32(rule.RuleSequence)}
 	for _, condition := range rule.Conditions {
 		read.Conditions = append(read.Conditions, model.AzureRewriteCondition(condition))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/global"
 	"github.com/loadline-io/loadline/internal/manifest"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/internal/snapshot"
@@ -36,12 +37,18 @@ func ReportOf(ctx context.Context, install snapshot.Install, options plan.Option
 		return nil, err
 	}
 	objects = append(objects, groups...)
+	policies, past, err := snapshot.ReadGlobal(ctx, install.Cluster, install.Namespace)
+	if err != nil {
+		return nil, err
+	}
 
 	report := &Report{Plan: plan.Serving(objects, records, options, renderer), Statuses: map[string]v1alpha1.BalancerStatus{}, files: &manifest.Set{}}
 	for _, balancer := range balancers {
 		report.Statuses[balancer.Name] = balancer.Status
 	}
 	report.Findings = slices.Concat(slices.Collect(maps.Values(findings))...)
+	report.Names = NamesOf(policies, global.Site{}, past)
+	report.Findings = append(report.Findings, report.Names.Findings...)
 	report.explainUnserved()
 	report.explainUnread(records, unread)
 	report.Findings = model.SortFindings(report.Findings)

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/loadline-io/loadline/internal/global"
 	"github.com/loadline-io/loadline/internal/manifest"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
@@ -23,6 +24,7 @@ type changeSet struct {
 	Balancers      []balancerChange `json:"balancers"`
 	Moves          []memberMove     `json:"moves"`
 	URLs           []urlChange      `json:"urls"`
+	Names          []nameChange     `json:"names,omitempty"`
 	NewFindings    []findingView    `json:"newFindings"`
 	MendedFindings []findingView    `json:"mendedFindings"`
 }
@@ -38,20 +40,21 @@ func Compare(base, head *manifest.Set, options plan.Options, renderers map[model
 			}
 		}
 		outcome := plan.After(serving, files.Objects, unread, options, renderers)
-		report := &Report{Plan: outcome.Plan, files: files}
-		report.Findings = model.SortFindings(slices.Concat(report.Findings, files.Findings))
+		report := &Report{Plan: outcome.Plan, Names: NamesOf(files.Objects, global.Site{}, nil), files: files}
+		report.Findings = model.SortFindings(slices.Concat(report.Findings, report.Names.Findings, files.Findings))
 		return newSide(report), outcome.Frozen
 	}
 	c := &Comparison{changes: changeSet{Exposure: []widening{}, Balancers: []balancerChange{}, Moves: []memberMove{}, URLs: []urlChange{}}}
 	// Base is planned over itself, because a finding about a serving balancer can read otherwise than about a new one.
 	c.base, _ = over(base)
 	c.head, c.frozen = over(head)
-	if c.base.Claimed+c.head.Claimed == 0 {
+	if c.base.Claimed+c.head.Claimed == 0 && c.base.Names.IsEmpty() && c.head.Names.IsEmpty() {
 		return nil, c.head.nothingClaimed(options)
 	}
 	c.compareBalancers()
 	c.compareExposure()
 	c.compareURLs()
+	c.compareNames()
 	c.changes.NewFindings = c.head.findingsNotIn(c.base.Report)
 	c.changes.MendedFindings = c.base.findingsNotIn(c.head.Report)
 	return c, nil

@@ -15,7 +15,7 @@ func (c *Comparison) WriteJSON(out io.Writer) error {
 	view := struct {
 		planView
 		Changes changeSet `json:"changes"`
-	}{planView{Balancers: []balancerView{}, Findings: c.head.viewFindings(everyFinding)}, c.changes}
+	}{planView{Balancers: []balancerView{}, Names: c.head.viewNames(), Findings: c.head.viewFindings(everyFinding)}, c.changes}
 	for _, balancer := range c.head.Balancers {
 		view.Balancers = append(view.Balancers, viewBalancer(balancer))
 	}
@@ -60,6 +60,7 @@ func (c *Comparison) summary() string {
 	one, many := c.changes.movers()
 	add(len(c.changes.Moves), one+" moved", many+" moved")
 	add(len(c.changes.URLs), "URL changed", "URLs changed")
+	add(len(c.changes.Names), "global name changed", "global names changed")
 	add(len(c.changes.NewFindings), "new finding", "new findings")
 	add(len(c.changes.MendedFindings), "finding mended", "findings mended")
 	return cmp.Or(strings.Join(parts, ", "), "No URL, exposure, balancer or finding changes") + ". Afterwards: " + c.head.totals()
@@ -87,6 +88,7 @@ func (s changeSet) lists(head *Report, describe func(*sampleRequest) string) []b
 		listOf("URLs whose answer changes", s.URLs, func(u urlChange) bullet {
 			return bulletf("%s: %s → %s", describe(&u.sampleRequest), u.Before.Answer, u.After.Answer)
 		}),
+		listOf("Global names whose answer changes", s.Names, func(n nameChange) bullet { return bulletf("%s: %s → %s", n.Host, n.Before, n.After) }),
 		listOf("New findings", s.NewFindings, findingBullet),
 		listOf("Mended findings", s.MendedFindings, findingBullet),
 		listOf("Errors that were there before", remaining, findingBullet),

@@ -67,7 +67,8 @@ func (r *Report) WriteMarkdown(out io.Writer) error {
 			routes.items = append(routes.items, route.bullet(balancer.Name))
 		}
 	}
-	return writeMarkdown(out, "Planned balancers", r.totals(), []bulletList{listOf("Findings", picture.Findings, findingBullet), balancers, routes})
+	names := listOf("Global names", picture.Names, func(v nameView) bullet { return bulletf("%s: %s", v.Host, v.summary()) })
+	return writeMarkdown(out, "Planned balancers", r.totals(), []bulletList{listOf("Findings", picture.Findings, findingBullet), balancers, names, routes})
 }
 
 func (r drawnRoute) bullet(balancer string) bullet {
@@ -86,7 +87,7 @@ func (r drawnRoute) bullet(balancer string) bullet {
 }
 
 func (r *Report) totals() string {
-	return fmt.Sprintf("%s for %s, with %s and %s.", counted(len(r.Balancers), "balancer", "balancers"), r.describeMembers(),
+	return fmt.Sprintf("%s, with %s and %s.", r.describePlanned(),
 		counted(r.count(model.Error), "error", "errors"), counted(r.count(model.Warning), "warning", "warnings"))
 }
 

@@ -20,6 +20,7 @@ type Picture struct {
 	// Live means that it is of a cluster.
 	Live      bool            `json:"live"`
 	Balancers []drawnBalancer `json:"balancers"`
+	Names     []nameView      `json:"names,omitempty"`
 	Findings  []findingView   `json:"findings"`
 }
 
@@ -86,7 +87,7 @@ const (
 
 // Picture describes every balancer, those with the most members first.
 func (r *Report) Picture() Picture {
-	picture := Picture{Live: r.Statuses != nil, Balancers: []drawnBalancer{}, Findings: r.concealed().viewFindings(everyFinding)}
+	picture := Picture{Live: r.Statuses != nil, Balancers: []drawnBalancer{}, Names: r.viewNames(), Findings: r.concealed().viewFindings(everyFinding)}
 	for _, balancer := range r.Balancers {
 		picture.Balancers = append(picture.Balancers, r.drawBalancer(balancer.Balancer))
 	}

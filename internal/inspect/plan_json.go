@@ -9,6 +9,7 @@ import (
 
 type planView struct {
 	Balancers []balancerView `json:"balancers"`
+	Names     []nameView     `json:"names,omitempty"`
 	Findings  []findingView  `json:"findings"`
 }
 
@@ -37,7 +38,7 @@ type resourceView struct {
 
 // WriteJSON writes the plan for scripts. An empty list is never null.
 func (r *Report) WriteJSON(out io.Writer) error {
-	view := planView{Balancers: []balancerView{}, Findings: r.viewFindings(everyFinding)}
+	view := planView{Balancers: []balancerView{}, Names: r.viewNames(), Findings: r.viewFindings(everyFinding)}
 	for _, balancer := range r.Balancers {
 		view.Balancers = append(view.Balancers, viewBalancer(balancer))
 	}

@@ -21,12 +21,24 @@ func (r *Report) WriteText(out io.Writer) error {
 		p.tree("", balancerBranches(balancer.Balancer))
 		p.blank()
 	}
+	p.names(r.viewNames())
 	if p.findings(r.viewFindings(everyFinding)); len(r.Findings) > 0 {
 		p.blank()
 	}
-	p.linef("%s for %s: %s, %s.", counted(len(r.Balancers), "balancer", "balancers"), r.describeMembers(),
+	p.linef("%s: %s, %s.", r.describePlanned(),
 		counted(r.count(model.Error), "error", "errors"), counted(r.count(model.Warning), "warning", "warnings"))
 	return p.flush(out)
+}
+
+func (r *Report) describePlanned() string {
+	var planned phrases
+	if len(r.Balancers) > 0 || r.Claimed > 0 || r.Names.IsEmpty() {
+		planned.add("", counted(len(r.Balancers), "balancer", "balancers")+" for "+r.describeMembers())
+	}
+	if !r.Names.IsEmpty() {
+		planned.add("", counted(len(r.Names.Policies), "global name", "global names"))
+	}
+	return planned.String()
 }
 
 func balancerBranches(balancer model.Balancer) []branch {

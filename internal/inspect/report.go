@@ -11,6 +11,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/global"
 	"github.com/loadline-io/loadline/internal/manifest"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
@@ -22,14 +23,16 @@ type Report struct {
 	plan.Plan
 	// Statuses holds each balancer's status by its name. It is nil unless the report is of a cluster.
 	Statuses map[string]v1alpha1.BalancerStatus
-	files    *manifest.Set
+	// Names may be nil.
+	Names *Names
+	files *manifest.Set
 }
 
 // NewReport plans a set of manifests. A plan that claims nothing is an error, since it is most likely a slip.
 func NewReport(files *manifest.Set, options plan.Options, renderers map[model.Provider]providers.Renderer) (*Report, error) {
-	report := &Report{Plan: plan.Offline(files.Objects, options, renderers), files: files}
-	report.Findings = model.SortFindings(slices.Concat(report.Findings, files.Findings))
-	if report.Claimed == 0 {
+	report := &Report{Plan: plan.Offline(files.Objects, options, renderers), Names: NamesOf(files.Objects, global.Site{}, nil), files: files}
+	report.Findings = model.SortFindings(slices.Concat(report.Findings, report.Names.Findings, files.Findings))
+	if report.Claimed == 0 && report.Names.IsEmpty() {
 		return nil, report.nothingClaimed(options)
 	}
 	return report, nil

@@ -49,7 +49,7 @@ type RewriteSpec struct {
 // RewriteRule acts when all its conditions hold.
 type RewriteRule struct {
 	Name         string             `json:"name,omitempty"`
-	RuleSequence int32              `json:"ruleSequence,omitempty"`
+	RuleSequence int64              `json:"ruleSequence,omitempty"`
 	Conditions   []RewriteCondition `json:"conditions,omitempty"`
 	Actions      RewriteActions     `json:"actions,omitzero"`
 }

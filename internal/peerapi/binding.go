@@ -1,6 +1,8 @@
 package peerapi
 
 import (
+	"math"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -37,8 +39,19 @@ type TargetGroupBindingStatus struct {
 
 // ServiceReference names a port of a Service in the binding's namespace.
 type ServiceReference struct {
-	Name string             `json:"name"`
-	Port intstr.IntOrString `json:"port"`
+	Name string `json:"name"`
+	Port Port   `json:"port"`
+}
+
+// Port is a number or a name.
+type Port struct{ intstr.IntOrString }
+
+// UnmarshalJSON caps a number. The schema admits any, and one object that cannot be decoded stops the watch for all.
+func (p *Port) UnmarshalJSON(data []byte) error {
+	if p.IntOrString.UnmarshalJSON(data) != nil {
+		p.IntOrString = intstr.FromInt32(math.MaxInt32)
+	}
+	return nil
 }
 
 // BindingNetworking says whom the targets must admit.
@@ -70,8 +83,8 @@ type SecurityGroup struct {
 
 // BindingPort is every port if it names none.
 type BindingPort struct {
-	Protocol corev1.Protocol     `json:"protocol,omitempty"`
-	Port     *intstr.IntOrString `json:"port,omitempty"`
+	Protocol corev1.Protocol `json:"protocol,omitempty"`
+	Port     *Port           `json:"port,omitempty"`
 }
 
 // TargetGroupBindingList is a list of TargetGroupBindings.

@@ -17,9 +17,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/global"
 	"github.com/loadline-io/loadline/internal/ingest"
 	"github.com/loadline-io/loadline/internal/kinds"
 	"github.com/loadline-io/loadline/internal/peerapi"
+	"github.com/loadline-io/loadline/internal/records"
 	"github.com/loadline-io/loadline/model"
 )
 
@@ -72,6 +74,28 @@ func ReadGroups(ctx context.Context, from client.Reader, namespace string) ([]ru
 	r := reader{ctx: ctx, from: from}
 	r.list(&v1alpha1.BalancerGroupList{}, namespace)
 	return r.objects, errors.Join(r.failures...)
+}
+
+// ReadGlobal reads policies and entries in all namespaces or, if the user may not, in the fallback.
+func ReadGlobal(ctx context.Context, from client.Reader, fallback string) ([]runtime.Object, *global.Past, error) {
+	r := reader{ctx: ctx, from: from}
+	for _, list := range []client.ObjectList{&v1alpha1.GlobalTrafficPolicyList{}, &v1alpha1.GlobalServiceEntryList{}, &peerapi.CitrixPolicyList{}, &peerapi.CitrixEntryList{}} {
+		before := len(r.objects)
+		if r.listIfAllowed(list, ""); len(r.objects) == before {
+			r.listIfAllowed(list, fallback)
+		}
+	}
+	if len(r.objects) == 0 {
+		return nil, nil, errors.Join(r.failures...)
+	}
+	stored, err := records.LoadPolicies(ctx, from, "")
+	if apierrors.IsForbidden(err) {
+		stored, err = records.LoadPolicies(ctx, from, fallback)
+	}
+	if !apierrors.IsForbidden(err) {
+		r.failures = append(r.failures, err)
+	}
+	return r.objects, &global.Past{Served: global.Recall(stored)}, errors.Join(r.failures...)
 }
 
 type reader struct {

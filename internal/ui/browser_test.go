@@ -171,3 +171,20 @@ func TestBrowserDrawsLittleOfAThousandIngresses(t *testing.T) {
 		})
 	}
 }
+
+func TestBrowserShowsGlobalNames(t *testing.T) {
+	policy := &v1alpha1.GlobalTrafficPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "shop"}}
+	policy.Spec.Hosts = []v1alpha1.GlobalHost{{Host: "shop.example.com", Policy: v1alpha1.HostPolicy{
+		TrafficPolicy: "FAILOVER", Monitor: []v1alpha1.GlobalMonitor{{MonType: "http", URI: "/healthz?token=hidden"}},
+		Targets: []v1alpha1.GlobalTarget{{Destination: "web.shop.east.one"}, {Destination: "web.shop.west.two", Primary: new(false)}},
+	}}}
+	policy.Status.Targets = []v1alpha1.GlobalTargetStatus{
+		{Host: "shop.example.com", Destination: "web.shop.east.one", Addresses: []string{"192.0.2.1"}, Health: "Down", Reason: "<b>refused</b>"},
+		{Host: "shop.example.com", Destination: "web.shop.west.two", Addresses: []string{"192.0.2.2"}, Health: "Up"},
+	}
+	page := open(t, always(planned(t, policy)))
+	page.expect(".name", "shop.example.com", "FAILOVER", "monitor HTTP /healthz")
+	page.expect(".target:first-child", "192.0.2.1", "Down", "<b>refused</b>", "0%")
+	page.expect(".target:last-child", "backup", "Up", "100%")
+	page.screenshot("names")
+}

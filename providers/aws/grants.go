@@ -91,9 +91,10 @@ func (d *Driver) grantsIn(groups []ec2types.SecurityGroup, back string) map[way]
 		for _, permission := range group.IpPermissions {
 			add := func(source, description *string) {
 				w := way{guard: securityGroupID(group), source: valueOf(source), protocol: valueOf(permission.IpProtocol)}
-				if w.source == "" {
+				switch w.source {
+				case "":
 					return
-				} else if w.source == back {
+				case back:
 					w.source = ownBack
 				}
 				ports := portRange{from: valueOf(permission.FromPort), to: valueOf(permission.ToPort)}

@@ -142,6 +142,7 @@ func (g *globalDNS) Sync(ctx context.Context, config global.Config) (global.Repo
 			unknown = z.failure
 		}
 	}
+	config.Kept = slices.Concat(config.Kept, g.refused(config))
 	report := global.Report{Targets: map[global.TargetKey]global.TargetState{}}
 	leaves := map[global.TargetKey]leaf{}
 	for _, z := range filter(g.zones, func(z *sharedZone) bool { return z.name != "" }) {
@@ -175,6 +176,24 @@ func (g *globalDNS) Sync(ctx context.Context, config global.Config) (global.Repo
 	}
 	report.Findings = model.SortFindings(report.Findings)
 	return report, ctx.Err()
+}
+
+// refused gives the objects with a host that cannot be served, so that a mistyped host does not withdraw the one that it replaces.
+func (g *globalDNS) refused(config global.Config) (objects []model.Ref) {
+	names := map[*sharedZone]map[string]*heldName{}
+	for _, p := range config.Policies {
+		zones := filter(g.zones, func(z *sharedZone) bool { return g.isZoneOf(z, p.Host) })
+		if len(zones) == 0 || slices.ContainsFunc(zones, func(z *sharedZone) bool {
+			if names[z] == nil {
+				names[z] = z.heldNames()
+			}
+			e, base := &expression{Policy: &p, options: &g.options, zone: z.hostedZone}, z.baseOf(p.Host)
+			return z.failure != nil || e.merge(cmp.Or(names[z][base], &heldName{sharedName: sharedName{base: base}}), config) == nil
+		}) {
+			objects = append(objects, p.Object)
+		}
+	}
+	return objects
 }
 
 func (g *globalDNS) isZoneOf(z *sharedZone, host string) bool {

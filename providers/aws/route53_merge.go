@@ -84,7 +84,7 @@ func (e *expression) checkOwner(held *heldName, kept []model.Ref) {
 		e.refuse(model.NameTaken, field, "%s in hosted zone %s is left as it is, since no policy made the %s record %s; remove that, or use another host", e.Host, z.id, foreign.Type, plainName(foreign.Name))
 	}
 	for _, l := range held.leaves {
-		if l.site == e.options.Site.String() && slices.Contains(kept, l.object) {
+		if l.site == e.options.Site.String() && l.object != e.Object && slices.Contains(kept, l.object) {
 			e.refuse(model.RouteConflict, field, "%s has the host %s already; mend or delete that policy, or use another host", l.object, e.Host)
 		}
 	}

@@ -178,6 +178,22 @@ func TestRoute53Revisions(t *testing.T) {
 	})
 }
 
+func TestRoute53KeepsAHostWhoseReplacementIsRefused(t *testing.T) {
+	inDNSWorld(t, awscloud.Options{}, func(w *dnsWorld) {
+		w.edit(dnstypes.ChangeActionCreate, plainSet("taken.example.com", dnstypes.RRTypeA, "44.0.0.7"))
+		w.apply(sharedPolicy(1))
+		w.settle()
+		for _, host := range []string{"app.exmaple.com", "taken.example.com"} {
+			w.apply(sharedPolicy(2, func(p *global.Policy) { p.Host = host }))
+			w.settle()
+			w.expectAnswers(bothSites)
+		}
+		w.apply(sharedPolicy(2, func(p *global.Policy) { p.Host = "new.example.com" }))
+		w.settle()
+		w.expectAnswers(nil)
+	})
+}
+
 func TestRoute53ASilentPeerStaysUntilItIsDropped(t *testing.T) {
 	inDNSWorld(t, awscloud.Options{}, func(w *dnsWorld) {
 		w.apply(sharedPolicy(1, twoMonitors))

@@ -179,13 +179,13 @@ func (w *world) servedAt(address, finalizer string, ingress *networkingv1.Ingres
 func groupBinding(name, service, group string) *peerapi.TargetGroupBinding {
 	return &peerapi.TargetGroupBinding{
 		ObjectMeta: f.Service(name).ObjectMeta,
-		Spec:       peerapi.TargetGroupBindingSpec{TargetGroupARN: group, ServiceRef: peerapi.ServiceReference{Name: service, Port: intstr.FromInt32(80)}},
+		Spec:       peerapi.TargetGroupBindingSpec{TargetGroupARN: group, ServiceRef: peerapi.ServiceReference{Name: service, Port: peerapi.Port{IntOrString: intstr.FromInt32(80)}}},
 	}
 }
 
 func admitting(binding *peerapi.TargetGroupBinding, peer peerapi.BindingPeer) *peerapi.TargetGroupBinding {
 	binding.Spec.Networking = &peerapi.BindingNetworking{Ingress: []peerapi.BindingRule{{
-		From: []peerapi.BindingPeer{peer}, Ports: []peerapi.BindingPort{{Port: new(intstr.FromInt32(podPort))}},
+		From: []peerapi.BindingPeer{peer}, Ports: []peerapi.BindingPort{{Port: &peerapi.Port{IntOrString: intstr.FromInt32(podPort)}}},
 	}}}
 	return binding
 }

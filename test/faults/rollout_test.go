@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,13 +34,13 @@ func (w *world) withWebhook() *world {
 	free := must((&net.ListenConfig{}).Listen(w.Context(), "tcp", fmt.Sprintf("127.255.254.%d:0", webhooks.Add(1)%250+1)))
 	must(0, free.Close())
 	w.options.WebhookAddress, w.options.WebhookName = free.Addr().String(), w.options.Namespace
-	kube.Apply(w, &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: w.options.WebhookName}, Webhooks: []admissionv1.MutatingWebhook{{
-		Name: "gates.loadline.io", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNone),
-		FailurePolicy: new(admissionv1.Ignore), TimeoutSeconds: new(int32(30)), ClientConfig: admissionv1.WebhookClientConfig{URL: new("https://" + free.Addr().String())},
+	kube.Apply(w, &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: w.options.WebhookName}, Webhooks: []admissionregistrationv1.MutatingWebhook{{
+		Name: "gates.loadline.io", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionregistrationv1.SideEffectClassNone),
+		FailurePolicy: new(admissionregistrationv1.Ignore), TimeoutSeconds: new(int32(30)), ClientConfig: admissionregistrationv1.WebhookClientConfig{URL: new("https://" + free.Addr().String())},
 		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: strings.TrimSuffix(w.ns, "/")}},
-		Rules: []admissionv1.RuleWithOperations{{
-			Operations: []admissionv1.OperationType{admissionv1.Create},
-			Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+		Rules: []admissionregistrationv1.RuleWithOperations{{
+			Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create},
+			Rule:       admissionregistrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
 		}},
 	}}})
 	return w

@@ -26,11 +26,10 @@ func (s *site) addApp(namespace string, options ...f.Option) {
 	s.kube.Apply(s, f.Service(name), f.Ingress(name, append(options, f.Prefix(namespace+".example.com", "/", "web"))...))
 }
 
-// addSecureApp also makes the controller read a Secret.
-func (s *site) addSecureApp(namespace string) {
-	host := namespace + ".example.com"
-	s.kube.Apply(s, f.Secret(s, namespace+"/certificate", host))
-	s.addApp(namespace, f.TLS("certificate", host))
+// addSecureShop also makes the controller read a Secret.
+func (s *site) addSecureShop() {
+	s.kube.Apply(s, f.Secret(s, "shop/certificate", "shop.example.com"))
+	s.addApp("shop", f.TLS("certificate", "shop.example.com"))
 }
 
 // installOnAzure adds the CRDs that the controller reads where they exist, so that its rules for them count.
@@ -119,7 +118,7 @@ func TestRolesOnlyOnAzure(t *testing.T) {
 	defer failOnPanic(t)
 	s := newSite(t)
 	s.kube.Apply(t, f.Service("outside/web"), f.Ingress("outside/site", f.Prefix("outside.example.com", "/", "web")))
-	s.addSecureApp("shop")
+	s.addSecureShop()
 	s.addApp("blog")
 	gateway := s.installOnAzure(`{watchNamespace: "shop, blog, later", rbac: {scope: namespaces, skipNamespaces: [later]}}`)
 	account := "--as=system:serviceaccount:" + home + ":" + home
@@ -157,7 +156,7 @@ func TestMixedScopeOnAzureCNIOverlay(t *testing.T) {
 	t.Parallel()
 	defer failOnPanic(t)
 	s := newSite(t)
-	s.addSecureApp("shop")
+	s.addSecureShop()
 	s.installOnAzure("{watchNamespace: shop, rbac: {scope: mixed}}")
 	node := &unstructured.Unstructured{}
 	node.SetGroupVersionKind(overlay.NodeKind)
@@ -176,7 +175,7 @@ func TestTheStandbyTakesOverLocalBalancers(t *testing.T) {
 	t.Parallel()
 	defer failOnPanic(t)
 	s := newSite(t)
-	s.addSecureApp("shop")
+	s.addSecureShop()
 	s.install(localValues)
 	leader := s.startReplica()
 	s.kube.AwaitAddress(t, "shop/web")

@@ -40,7 +40,7 @@ func TestRolesOnlyOnCilium(t *testing.T) {
 	s := newSite(t)
 	s.kube.AddCRD(t, schema.GroupVersionKind{Group: "cilium.io", Version: "v2", Kind: "CiliumEnvoyConfig"}, "ciliumenvoyconfigs", apiextensionsv1.NamespaceScoped)
 	s.kube.AddNamespace(t, "cilium-secrets")
-	s.addSecureApp("shop")
+	s.addSecureShop()
 	s.install("{provider: cilium, clusterName: test, watchNamespace: shop, rbac: {scope: namespaces}, cilium: {propagationDelay: 10ms}}")
 	s.startReplica()
 	cluster.Eventually(t, func() error {
@@ -61,7 +61,7 @@ func TestRolesOnlyOnIstio(t *testing.T) {
 	gateway.Spec.Type = corev1.ServiceTypeLoadBalancer
 	s.kube.Apply(t, gateway)
 	must(0, s.giveAddress("istio-system", gateway.Name))
-	s.addSecureApp("shop")
+	s.addSecureShop()
 	s.install("{provider: istio, clusterName: test, watchNamespace: shop, rbac: {scope: namespaces}, istio: {propagationDelay: 10ms}}")
 	s.startReplica()
 	s.expectCopyComesAndGoes("istio-system")

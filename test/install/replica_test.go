@@ -34,13 +34,14 @@ func (r replica) log() string { return readFile(r.logPath) }
 
 // startReplica runs the installed Deployment's arguments and environment, with its ServiceAccount's token,
 // until it is ready. It adds only a kubeconfig and addresses on loopback.
-func (s *site) startReplica() replica {
-	pod := s.deployment().Spec.Template.Spec
+func (s *site) startReplica() replica { return s.startPod(s.deployment().Spec.Template.Spec) }
+
+func (s *site) startPod(pod corev1.PodSpec, more ...string) replica {
 	must(0, s.kube.Client.Create(s.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: "admitted"}, Spec: *pod.DeepCopy()}, client.DryRunAll))
 	container, health := pod.Containers[0], freeAddress()
 
 	ctx, cancel := context.WithCancel(context.Background())
-	command := exec.CommandContext(ctx, binary(), container.Args...)
+	command := exec.CommandContext(ctx, binary(), append(container.Args, more...)...)
 	command.Args = append(command.Args, "--kubeconfig="+s.kubeconfigOf(pod.ServiceAccountName), "--health-probe-bind-address="+health, "--metrics-bind-address=127.0.0.1:0")
 	command.Dir, command.Env = s.TempDir(), isolated(s.T)
 	for _, variable := range container.Env {
@@ -70,7 +71,9 @@ func (s *site) startReplica() replica {
 		}
 	})
 	for _, probe := range []*corev1.Probe{container.StartupProbe, container.LivenessProbe, container.ReadinessProbe} {
-		cluster.Eventually(s, func() error { return expectOK("http://" + health + probe.HTTPGet.Path) })
+		if probe != nil {
+			cluster.Eventually(s, func() error { return expectOK("http://" + health + probe.HTTPGet.Path) })
+		}
 	}
 	return r
 }

@@ -64,7 +64,7 @@ spec:
                     format: ipv6
                     type: string
                   monitorPort:
-                    format: int32
+                    format: int64
                     maximum: 65535
                     minimum: 0
                     type: integer

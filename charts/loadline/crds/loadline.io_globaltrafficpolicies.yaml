@@ -92,7 +92,7 @@ spec:
                               destinationPort:
                                 description: DestinationPort wins over the entry's
                                   monitorPort.
-                                format: int32
+                                format: int64
                                 maximum: 65535
                                 minimum: 0
                                 type: integer
@@ -106,9 +106,6 @@ spec:
                                 - https
                                 type: string
                               respCode:
-                                anyOf:
-                                - type: integer
-                                - type: string
                                 description: RespCode is a status, or a list of them
                                   and of ranges, such as "200,300-399". It is 200
                                   if absent.
@@ -140,7 +137,7 @@ spec:
                         sourceIpPersistenceId:
                           description: SourceIPPersistenceID keeps each client on
                             one target. No two hosts may have the same one.
-                          format: int32
+                          format: int64
                           maximum: 65535
                           minimum: 0
                           multipleOf: 100
@@ -170,7 +167,7 @@ spec:
                                 description: Weight is 1 if absent, and 0 drains the
                                   target. Under CANARY it is a percentage, and targets
                                   without one share the rest.
-                                format: int32
+                                format: int64
                                 maximum: 100
                                 minimum: 0
                                 type: integer
@@ -219,7 +216,7 @@ spec:
               ttl:
                 default: 5
                 description: TTL is that of the answers, in seconds.
-                format: int32
+                format: int64
                 maximum: 86400
                 minimum: 1
                 type: integer

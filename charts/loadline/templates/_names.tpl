@@ -38,3 +38,8 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "loadline.webhookName" -}}
 {{ include "loadline.fullname" . }}.{{ .Release.Namespace }}
 {{- end }}
+
+{{- define "loadline.image" -}}
+{{- $image := .Values.image }}
+{{- $image.repository }}{{ if $image.digest }}@{{ $image.digest }}{{ else }}:{{ $image.tag | default .Chart.AppVersion }}{{ end }}
+{{- end }}

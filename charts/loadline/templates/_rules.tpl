@@ -98,7 +98,7 @@
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ base .Values.lbcLease | quote }}], verbs: [list]}
 {{- end }}
 
-{{/* A role and its binding to the controller. Takes root, name, rules and, for a Role, namespace. */}}
+{{/* A role and its binding to the controller. Takes root, name, rules, for a Role namespace, and for another account. */}}
 {{- define "loadline.grant" }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
 {{- $metadata := dict "name" .name "labels" (include "loadline.labels" .root | fromYaml) }}
@@ -118,6 +118,20 @@ roleRef:
   name: {{ quote .name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "loadline.serviceAccountName" .root | quote }}
+    name: {{ .account | default (include "loadline.serviceAccountName" .root) | quote }}
     namespace: {{ quote .root.Release.Namespace }}
+{{- end }}
+
+{{/* The DNS server faces the internet, so it has an account of its own, which reads no Secret. */}}
+{{- define "loadline.dnsWatchRules" -}}
+- {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch]}
+- {apiGroups: [""], resources: [services], verbs: [list, watch]}
+- {apiGroups: [loadline.io, citrix.com], resources: [globaltrafficpolicies, globalserviceentries], verbs: [list, watch]}
+- {apiGroups: [loadline.io, citrix.com], resources: [globaltrafficpolicies/status, globalserviceentries/status], verbs: [patch]}
+- {apiGroups: [loadline.io], resources: [globalserviceentries], verbs: [create, update, delete]}
+{{- end }}
+
+{{- define "loadline.dnsHomeRules" -}}
+- {apiGroups: [""], resources: [configmaps], verbs: [list, create, update, delete]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
 {{- end }}

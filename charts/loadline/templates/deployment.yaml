@@ -45,11 +45,7 @@ spec:
       ) | nindent 6 }}
       containers:
         - name: controller
-          {{- if $v.image.digest }}
-          image: "{{ $v.image.repository }}@{{ $v.image.digest }}"
-          {{- else }}
-          image: "{{ $v.image.repository }}:{{ $v.image.tag | default .Chart.AppVersion }}"
-          {{- end }}
+          image: {{ include "loadline.image" . | quote }}
           args: {{- include "loadline.args" . | nindent 12 }}
           {{- with $v.env }}
           env:

@@ -2,10 +2,11 @@
 
 import { balancerCard } from "./balancer.js";
 import { counted, countedMembers, fill, html, moreButton, position } from "./dom.js";
+import { nameCard } from "./names.js";
 import { answerPanel, findingItem } from "./panels.js";
 
 const pollMilliseconds = 2000;
-const steps = { balancers: 10, routes: 20, findings: 10 };
+const steps = { balancers: 10, names: 10, routes: 20, findings: 10 };
 
 const byID = (id) => document.getElementById(id);
 
@@ -40,6 +41,10 @@ function index() {
       route.text = searchText(balancer.text, route.hosts, route.path, route.object, route.ports, route.conditions, ends);
     }
   }
+  picture.names ??= [];
+  for (const name of picture.names) {
+    name.text = searchText(name.host, name.object, name.method, name.targets.flatMap((target) => [target.destination, target.health, ...target.addresses]));
+  }
   for (const finding of picture.findings) {
     finding.text = searchText(finding.object, finding.severity, finding.reason, finding.message, position(finding));
   }
@@ -62,7 +67,8 @@ function drawSummary() {
     return count > 0 && html("span", { class: `badge ${severity}` }, counted(count, severity));
   };
   const source = picture.live ? "in the cluster" : "planned from files";
-  fill(byID("summary"), `${counted(picture.balancers.length, "balancer")} for ${countedMembers([...members])}, ${source}`, badge("error"), badge("warning"));
+  const names = picture.names.length > 0 ? `, ${counted(picture.names.length, "global name")}` : "";
+  fill(byID("summary"), `${counted(picture.balancers.length, "balancer")} for ${countedMembers([...members])}${names}, ${source}`, badge("error"), badge("warning"));
 }
 
 function drawBalancers(matches) {
@@ -71,10 +77,14 @@ function drawBalancers(matches) {
     .filter(({ balancer, routes }) => routes.length > 0 || matches(balancer))
     .sort((a, b) => (b.balancer.name === pinned) - (a.balancer.name === pinned));
   const shown = found.slice(0, limitOf("balancers", "balancers"));
+  const names = picture.names.filter(matches);
+  const shownNames = names.slice(0, limitOf("names", "names"));
   fill(byID("balancers"),
     shown.map(drawBalancer),
-    found.length === 0 && html("p", { class: "card nothing" }, picture.balancers.length > 0 ? "No balancer matches the search." : "There is no balancer."),
-    moreButton("more-balancers", found.length - shown.length, "balancer", () => showMore("balancers", "balancers")));
+    found.length + names.length === 0 && html("p", { class: "card nothing" }, picture.balancers.length > 0 ? "No balancer matches the search." : "There is no balancer."),
+    moreButton("more-balancers", found.length - shown.length, "balancer", () => showMore("balancers", "balancers")),
+    shownNames.map(nameCard),
+    moreButton("more-names", names.length - shownNames.length, "global name", () => showMore("names", "names")));
 }
 
 function drawBalancer({ balancer, routes }) {

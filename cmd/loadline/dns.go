@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/loadline-io/loadline/internal/demo"
+	"github.com/loadline-io/loadline/internal/global"
+	"github.com/loadline-io/loadline/internal/global/site"
+	"github.com/loadline-io/loadline/internal/manifest"
+	"github.com/loadline-io/loadline/internal/snapshot"
+	"github.com/loadline-io/loadline/model"
+)
+
+// siteFlag reads REGION.CLUSTER.
+type siteFlag struct{ site *global.Site }
+
+func (s siteFlag) Type() string { return "string" }
+
+func (s siteFlag) String() string { return strings.Trim(s.site.String(), ".") }
+
+func (s siteFlag) Set(text string) error {
+	region, cluster, _ := strings.Cut(text, ".")
+	if cluster == "" || len(validation.IsDNS1123Subdomain(text)) > 0 {
+		return errors.New("use REGION.CLUSTER in lower case, such as east.cluster1")
+	}
+	*s.site = global.Site{Region: region, Cluster: cluster}
+	return nil
+}
+
+func dnsCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "dns [-f PATH]... --listen ADDR",
+		Short:   "Balance names across clusters: answer for GlobalTrafficPolicies, or keep them in Route 53",
+		Example: "  loadline dns -f examples/global --listen 127.0.0.1:5353\n  loadline dns --site east.cluster1 --listen :53",
+	}
+	flags, files := command.Flags(), addFileFlags(command)
+	flags.Lookup("namespace").Usage += "; with no -f, that of the lease and records, which is the pod's own if unset"
+	var cluster site.Cluster
+	var level slog.Level
+	var chosen string
+	backends, kubeconfig := map[string]dnsBackend{"server": &serverBackend{}, "route53": &route53Backend{}}, addKubeconfigFlags(flags)
+	for _, backend := range backends {
+		backend.addFlags(flags)
+	}
+	flags.Var(choose(&chosen, "server", "route53"), "backend", "who answers, by `name`: server, which is this process, or route53")
+	flags.Var(siteFlag{&cluster.Site}, "site", "this site's `REGION.CLUSTER`, which ends the names of the entries that it generates")
+	flags.StringSliceVar(&cluster.Namespaces, "watch-namespace", nil, "the `namespaces` to read in a cluster; if unset, all")
+	flags.StringSliceVar(&cluster.Deprovision, "deprovision-namespace", nil, "the `namespaces` that are no longer watched and whose names may go, or * for all")
+	flags.StringVar(&cluster.MetricsAddress, "metrics-bind-address", "0", "in a cluster, the `address` of /metrics, or 0 for none")
+	flags.StringVar(&cluster.HealthAddress, "health-probe-bind-address", "0", "in a cluster, the `address` of /healthz and /readyz, or 0 for none")
+	flags.TextVar(&level, "log-level", slog.LevelInfo, "the lowest `level` that is logged: debug, info, warn or error")
+	command.Args = files.takeFurtherPaths
+	command.RunE = func(*cobra.Command, []string) (err error) {
+		ctx, backend := untilSignal(command.Context()), backends[chosen]
+		cluster.Logger, cluster.OnlyLeader = startLogging(command.ErrOrStderr(), level), chosen != "server"
+		if len(files.paths) > 0 {
+			return serveFiles(ctx, files, backend, dnsSite{site: cluster.Site, logger: cluster.Logger})
+		}
+		if cluster.Site == (global.Site{}) {
+			return errors.New("name the manifests with -f, or this cluster with --site REGION.CLUSTER")
+		}
+		if cluster.Config, cluster.Namespace, err = kubeconfig.config(); err != nil {
+			return err
+		}
+		if flags.Changed("namespace") {
+			cluster.Namespace = cmp.Or(files.manifest.Namespace, cluster.Namespace)
+		}
+		return serveCluster(ctx, cluster, backend)
+	}
+	return command
+}
+
+func serveFiles(ctx context.Context, files *fileFlags, backend dnsBackend, at dnsSite) error {
+	changed := demo.Changes(ctx, files.paths)
+	load := func() ([]runtime.Object, error) {
+		set, err := manifest.Read(files.paths, files.manifest)
+		if err != nil {
+			return nil, err
+		}
+		// One that was left out as unreadable must not look deleted.
+		for _, finding := range set.Findings {
+			if err := fmt.Errorf("%s: %s", finding.Object, finding.Text()); finding.Severity == model.Error && strings.HasPrefix(strings.ToLower(finding.Object.Kind), "global") {
+				return nil, err
+			}
+		}
+		return set.Objects, nil
+	}
+	first, err := load()
+	if err != nil {
+		return err
+	}
+	feed := site.Feed{Site: at.site, Logger: at.logger, Changed: changed, Load: func() (objects []runtime.Object, err error) {
+		if objects, first = first, nil; objects == nil {
+			return load()
+		}
+		return objects, nil
+	}}
+	if feed.Backend, err = backend.start(ctx, at); err == nil {
+		feed.Run(ctx)
+	}
+	return err
+}
+
+func serveCluster(ctx context.Context, cluster site.Cluster, backend dnsBackend) (err error) {
+	if cluster.Client, err = snapshot.NewClient(cluster.Config); err != nil {
+		return failure{err}
+	}
+	started, err := backend.start(ctx, dnsSite{site: cluster.Site, memory: cluster.Memory(), logger: cluster.Logger})
+	if err != nil {
+		return err
+	}
+	if err := cluster.Run(ctx, started); err != nil {
+		return failure{err}
+	}
+	return nil
+}

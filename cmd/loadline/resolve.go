@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loadline-io/loadline/internal/global"
+	"github.com/loadline-io/loadline/internal/inspect"
+	"github.com/loadline-io/loadline/internal/manifest"
+)
+
+func resolveCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "resolve HOST [-f PATH]...",
+		Short:   "Show how a global name's answers are shared, in manifests or else in the cluster; nothing is sent",
+		Example: "  loadline resolve beta.global.example.com -f examples/global\n  loadline resolve shop.global.example.com --down web.shop.east.cluster1",
+		Args: func(_ *cobra.Command, arguments []string) error {
+			if len(arguments) != 1 {
+				return errors.New("give one host, and -f before each path, as in `loadline resolve shop.global.example.com -f manifests`")
+			}
+			return nil
+		},
+	}
+	flags, files, output := command.Flags(), addFileFlags(command), addFormatFlag(command)
+	kubeconfig := addKubeconfigFlags(flags)
+	var query inspect.Query
+	var site global.Site
+	var location locationFlags
+	var recordType string
+	location.addFlags(flags)
+	flags.TextVar(&query.Client, "client", netip.Addr{}, "the client's `address`")
+	flags.Var(choose(&recordType, "A", "AAAA"), "type", "the record `type`: A or AAAA")
+	flags.Var(siteFlag{&site}, "site", "generate the entries of the site `REGION.CLUSTER` from the files' Ingresses and Services")
+	down := flags.StringSlice("down", nil, "the `destinations` to take as down")
+	command.RunE = func(_ *cobra.Command, arguments []string) error {
+		query.Host, query.IPv6 = arguments[0], recordType == "AAAA"
+		for _, destination := range *down {
+			query.Down = append(query.Down, global.Destination(destination))
+		}
+		places, err := location.open()
+		if err != nil {
+			return err
+		}
+		if places != nil {
+			from, _ := places.Client(query.Client)
+			query.Distance = func(to global.Entry) (float64, bool) { return from.Distance(places.Site(to)) }
+		}
+		names, set, err := readNames(untilSignal(command.Context()), files, site, kubeconfig)
+		if err != nil {
+			return err
+		}
+		resolution, err := inspect.Resolve(names, set, query)
+		if err != nil {
+			return err
+		}
+		return output.write(command.OutOrStdout(), resolution)
+	}
+	return command
+}
+
+func readNames(ctx context.Context, files *fileFlags, site global.Site, kubeconfig *kubeconfigFlags) (*inspect.Names, *manifest.Set, error) {
+	if len(files.paths) == 0 {
+		names, err := kubeconfig.names(ctx)
+		if errors.Is(err, errNoCluster) {
+			err = fmt.Errorf("name the manifests with -f FILE, -f FOLDER or -f -; there is %w", err)
+		}
+		return names, &manifest.Set{}, err
+	}
+	set, err := manifest.Read(files.paths, files.manifest)
+	if err != nil {
+		return nil, nil, err
+	}
+	return inspect.NamesOf(set.Objects, site, nil), set, nil
+}

@@ -1,0 +1,56 @@
+package records
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/model"
+	"github.com/loadline-io/loadline/naming"
+)
+
+// PolicyKind holds the last good version of each global policy.
+const PolicyKind = "dns-policy"
+
+const (
+	nameKey = "name"
+	dataKey = "data"
+)
+
+// Memory keeps named records of one kind, each in a ConfigMap. It implements global.Memory.
+type Memory struct {
+	Shelf
+	Kind string
+	// Cluster must not be a cache.
+	Cluster client.Client
+}
+
+// Load passes over a record that it cannot read.
+func (m Memory) Load(ctx context.Context) (map[string][]byte, error) {
+	return loadNamed(ctx, m.Cluster, m.Namespace, m.labelsOf(m.Kind))
+}
+
+// LoadPolicies reads any site's, for a user who does not know its name.
+func LoadPolicies(ctx context.Context, from client.Reader, namespace string) (map[string][]byte, error) {
+	return loadNamed(ctx, from, namespace, client.MatchingLabels{KindLabel: PolicyKind})
+}
+
+func loadNamed(ctx context.Context, from client.Reader, namespace string, labels client.MatchingLabels) (map[string][]byte, error) {
+	all := map[string][]byte{}
+	_, err := each(ctx, from, namespace, labels, func(object corev1.ConfigMap) error {
+		all[object.Data[nameKey]] = object.BinaryData[dataKey]
+		return nil
+	})
+	return all, err
+}
+
+// Save with no data deletes the record.
+func (m Memory) Save(ctx context.Context, name string, data []byte) error {
+	record := m.object(m.Kind, naming.Revision(m.Kind+"-"+naming.Install(m.Install), model.Ref{Name: name}), map[string]string{nameKey: name})
+	if len(data) == 0 {
+		return client.IgnoreNotFound(m.Cluster.Delete(ctx, record))
+	}
+	record.BinaryData = map[string][]byte{dataKey: data}
+	return Put(ctx, m.Cluster, record)
+}
