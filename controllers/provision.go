@@ -133,9 +133,8 @@ func (b *provision) converge(ctx context.Context, leaving []model.Ref) error {
 	if saveErr := b.store.save(ctx, b.record, &state); saveErr != nil {
 		return errors.Join(err, saveErr)
 	}
-	err = errors.Join(err, b.publish(ctx, state.addresses, live, accepted))
-	// A version that cannot be stored holds nobody up. Its member would only freeze if it broke after a restart.
-	return errors.Join(err, b.store.saveVersions(ctx, b.record.ID), b.release(ctx, gone))
+	// Versions go before addresses, so that what is published outlasts a restart. One that cannot be stored holds nobody up.
+	return errors.Join(err, b.store.saveVersions(ctx, b.record.ID), b.publish(ctx, state.addresses, live, accepted), b.release(ctx, gone))
 }
 
 // setAside remembers the versions that the provider refused, and reports whether any is new.

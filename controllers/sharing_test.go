@@ -240,6 +240,25 @@ func TestAnEditThatOneBalancerRefusesIsTakenBackOnAll(t *testing.T) {
 	cluster.Await(t, "the number of Balancers", 1, func() int { return len(kube.Balancers(t, b.options.Namespace)) })
 }
 
+func TestASecondEditDoesNotMakeAHalfAcceptedOneTheLastGood(t *testing.T) {
+	b := newBench(t).start()
+	rest := b.b + "rest"
+	kube.Apply(t, b.large("z"), site(rest, "rest.example.com"))
+	first := kube.AwaitAddress(t, rest)
+	kube.Apply(t, b.large("a"))
+	kube.AwaitAddress(t, b.a+"a", first)
+	b.driver.Fail(func(call local.Call) error {
+		if call.ID.Ordinal == 1 && call.Step.Verb == providers.Create {
+			return errors.New("not now")
+		}
+		return nil
+	})
+	kube.Edit(t, rest, fixture.Default("web"))
+	b.awaitAnswer(shared("web"), "http://other.example.com/", b.b+"web:80")
+	kube.Edit(t, rest, fixture.Native("order", "first"))
+	b.awaitAnswer(shared("web"), "http://other.example.com/", "404")
+}
+
 // large takes most of a local balancer.
 func (b *bench) large(name string) client.Object {
 	var routes []fixture.Option

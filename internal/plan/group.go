@@ -110,11 +110,14 @@ func readPaused(reader ingest.Reader, records []Record, options Options) map[mod
 // lastGood prefers an earlier version to the present one, which only some of a member's balancers may have accepted.
 func (g *Group) lastGood(f *fleet, ref model.Ref) *ingest.Version {
 	version, now := f.seats[ref].Held, g.current[ref]
-	if len(f.records) == 1 || now == nil || !now.version.Equal(version) {
+	if len(f.records) == 1 || now == nil {
 		return version
 	}
 	for _, record := range f.records {
-		if seat := record.Seats[ref]; seat.State != v1alpha1.Removing && seat.Held != nil && !seat.Held.Equal(version) {
+		seat := record.Seats[ref]
+		// A guest that has yet to be served holds the earlier one, however many edits have followed.
+		earlier := now.version.Equal(version) || seat.Guest && seat.State == v1alpha1.Pending
+		if earlier && seat.State != v1alpha1.Removing && seat.Held != nil && !seat.Held.Equal(version) {
 			return seat.Held
 		}
 	}
