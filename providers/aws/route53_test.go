@@ -575,12 +575,14 @@ func TestRoute53OnMoto(t *testing.T) {
 		{func(p *global.Policy) { p.Method, p.Targets[0].Canary, p.Targets[0].Weight = global.Canary, true, 40 }, addressed, func(set recordSet) bool { return valueOf(set.Weight) == 60 }, 3},
 		{func(p *global.Policy) { p.Method, p.Targets[1].Backup = global.Failover, true }, addressed, func(set recordSet) bool { return set.Failover == "SECONDARY" }, 3},
 		{
-			func(p *global.Policy) { p.Method, p.Within = global.RTT, global.RTT }, [2][]string{{"a-1.us-east-1.elb.amazonaws.com"}, {westAddress}},
+			func(p *global.Policy) { p.Method, p.Within = global.RTT, global.RTT },
+			[2][]string{{"a-1.us-east-1.elb.amazonaws.com"}, {westAddress}},
 			func(set recordSet) bool { return set.Region == "us-west-2" }, 2,
 		},
 		{func(p *global.Policy) { p.MultipleAddresses, p.Targets[1].Weight = true, 1 }, addressed, func(set recordSet) bool { return valueOf(set.MultiValueAnswer) }, 3},
 		{
-			func(p *global.Policy) { p.Host, p.Monitors = "*.example.com", nil }, [2][]string{{"a.example.net"}, {"b.example.net"}},
+			func(p *global.Policy) { p.Host, p.Monitors = "*.example.com", nil },
+			[2][]string{{"a.example.net"}, {"b.example.net"}},
 			func(set recordSet) bool {
 				return set.Type == dnstypes.RRTypeCname && plainName(set.Name) == "*.example.com"
 			}, 0,

@@ -180,8 +180,13 @@ func TestTruncation(t *testing.T) {
 		n, size   int
 		truncated bool
 	}{
-		{"udp", 25, 0, false}, {"udp", 25, 100, false}, {"udp", 50, 0, true}, {"udp", 50, 600, true},
-		{"udp", 50, 1232, false}, {"udp", 100, 4096, true}, {"tcp", 100, 512, false},
+		{"udp", 25, 0, false},
+		{"udp", 25, 100, false},
+		{"udp", 50, 0, true},
+		{"udp", 50, 600, true},
+		{"udp", 50, 1232, false},
+		{"udp", 100, 4096, true},
+		{"tcp", 100, 512, false},
 	} {
 		query, want := question(fmt.Sprintf("n%d.example.test A", c.n)), c.n
 		if c.size > 0 {

@@ -86,19 +86,22 @@ func (q *query) readOptions(options []byte) bool {
 	return true
 }
 
+// addressSizes are by family. Family 0 has no address: it is how dig asks for no subnet.
+var addressSizes = map[int]int{0: 0, 1: 4, 2: 16}
+
 func (q *query) readSubnet(data []byte) bool {
 	if len(data) < 4 {
 		return false
 	}
-	// Family 0 has no address. It is how dig asks for no subnet.
-	family, bits, sizes := number(data, 0), int(data[2]), [...]int{0, 4, 16}
-	if family >= len(sizes) || bits > 8*sizes[family] || len(data)-4 != (bits+7)/8 {
+	size, known := addressSizes[number(data, 0)]
+	bits := int(data[2])
+	if !known || bits > 8*size || len(data)-4 != (bits+7)/8 {
 		return false
 	}
 	if bits > 0 {
 		var octets [16]byte
 		copy(octets[:], data[4:])
-		address, _ := netip.AddrFromSlice(octets[:sizes[family]])
+		address, _ := netip.AddrFromSlice(octets[:size])
 		if q.subnet = netip.PrefixFrom(address, bits); q.subnet != q.subnet.Masked() {
 			return false
 		}
