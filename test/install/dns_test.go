@@ -24,7 +24,8 @@ func TestTheDNSServerWorksUnderItsOwnRoles(t *testing.T) {
 	must(0, s.giveAddress("shop", "web"))
 	must(s.kubectl("apply", "-f", filepath.Join(tools.Root(), "examples", "global")))
 	must(s.kubectl("delete", "globalserviceentry", "-n", "shop", "web.shop.east.cluster1"))
-	s.install(`{provider: local, clusterName: test, watchNamespace: shop, rbac: {scope: namespaces}, dns: {enabled: true, site: east.cluster1,
+	s.install(`{provider: local, clusterName: test, watchNamespace: [absent, shop], rbac: {scope: namespaces, skipNamespaces: [absent]},
+    dns: {enabled: true, site: east.cluster1,
     zones: [global.example.com], nameservers: [ns.global.example.com=192.0.2.53], probeRanges: [192.0.2.0/24], rttRanges: [192.0.2.0/24], exchangeKeySecret: key}}`)
 
 	var deployment appsv1.Deployment

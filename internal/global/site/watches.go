@@ -49,7 +49,7 @@ func watchCluster(ctx context.Context, c Cluster) (*watches, error) {
 	for _, namespace := range c.Namespaces {
 		err := w.follow(ctx, namespace)
 		if apierrors.IsForbidden(err) {
-			c.Logger.Error(err, "the namespace is out of sight until it has a Role", "namespace", namespace)
+			c.Logger.Info("the namespace is out of sight until it has a Role", "namespace", namespace)
 			retry(ctx, func() error { return w.follow(ctx, namespace) })
 		} else if err != nil {
 			return nil, err
