@@ -139,7 +139,7 @@ func TestBrowserShowsMarkupAsTextAndKeepsTheLastGoodReport(t *testing.T) {
 
 func TestBrowserDrawsLittleOfAThousandIngresses(t *testing.T) {
 	const mostElements = 1500
-	for _, mode := range []string{"shared", "dedicated"} {
+	for mode, step := range map[string]int{"shared": 20, "dedicated": 10} {
 		t.Run(mode, func(t *testing.T) {
 			objects := []runtime.Object{f.Service("shop/web")}
 			for i := range 1000 {
@@ -160,7 +160,7 @@ func TestBrowserDrawsLittleOfAThousandIngresses(t *testing.T) {
 			page.screenshot(mode)
 
 			routes := page.count(".route")
-			if page.do(chromedp.Focus("main .more"), chromedp.KeyEvent(kb.Enter)); page.count(".route") != 2*routes {
+			if page.do(chromedp.Focus("main .more"), chromedp.KeyEvent(kb.Enter)); page.count(".route") != routes+step {
 				t.Errorf("showing more leads from %d routes to %d", routes, page.count(".route"))
 			}
 			page.enter("search", "app998")

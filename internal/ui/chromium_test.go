@@ -68,7 +68,7 @@ func open(t *testing.T, options Options) tab {
 	})
 	page := tab{t, ctx}
 	page.do(chromedp.EmulateViewport(1280, 720), chromedp.Navigate(server.URL()))
-	page.expect("main", "Route")
+	page.do(chromedp.WaitVisible("main .route, main .target"))
 	return page
 }
 
