@@ -256,19 +256,3 @@ func TestAFullGatewayFitsItsTagsAndQuotas(t *testing.T) {
 		t.Errorf("beside two foreign listeners the quotas are %v", quotas)
 	}
 }
-
-func BenchmarkRenderToBody(b *testing.B) {
-	for _, n := range []int{10, 100, 1000} {
-		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			s := newScene(b, nil)
-			balancer := s.balancer(fleet(n, false)...)
-			b.ReportAllocs()
-			for b.Loop() {
-				want, _ := s.Render(balancer, nil)
-				if _, err := want.(*config).doc.body(nil); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-}
