@@ -2,8 +2,9 @@
 
 # Required: aws, azure, cilium, istio or local.
 provider: ""
-# Required. These two names mark cloud resources as this install's, so never change them.
+# These two names mark cloud resources as this install's, so never change them. clusterName is required.
 clusterName: ""
+# It tells several installs in one cluster apart.
 installName: ""
 
 # The class to claim.
@@ -19,68 +20,76 @@ watchNamespace: ""
 kubernetes:
   # AGIC's name for the same setting.
   watchNamespace: ""
-# Take these namespaces' Ingresses off their balancers. "*" means all, and deletes what Loadline created.
+# Take these namespaces' Ingresses and Services off their balancers, and delete any that is left empty.
+# "*" means all. A namespace cannot be named in watchNamespace too.
 deprovisionNamespaces: []
 
-# dedicated or shared.
+# dedicated or shared, for an Ingress that names no mode or group.
 defaultMode: ""
-# ip or instance.
+# ip or instance. If empty, the class decides.
 defaultTargetType: ""
-# specific or listed.
+# specific (the most specific route first) or listed (as AWS Load Balancer Controller).
 routeOrder: ""
-# oldest or alphabetical.
+# oldest or alphabetical: who wins a route that two Ingresses ask for.
 conflictPolicy: ""
-# How many balancers a full group may spill onto.
+# How many balancers a full group may spill onto, the first included.
 maxBalancersPerGroup: 10
 # Refuse shared groups that have no BalancerGroup.
 requireBalancerGroup: false
 # Enforce host owners under other controllers' classes too.
 enforceHostOwners: false
-# The target groups that actions may forward to and TargetGroupBindings may fill, where * is any text. None means any.
+# The target groups that actions may forward to and TargetGroupBindings may fill, where * is any text.
+# None means any that this install does not manage, other teams' included.
 allowedTargetGroups: []
 # A webhook gives a readiness gate to the pods of namespaces labelled loadline.io/readiness-gates=enabled.
 readinessGates:
   enabled: false
-# Report what would change, and change nothing.
+# Report what would change, and change nothing. Targets do not follow pods meanwhile.
 dryRun: false
-# Durations, such as 10m.
+# How long the old side of a move goes on serving, such as 10m.
 drainPeriod: ""
+# The time between scans for drift, such as 10m.
 resyncPeriod: ""
 # debug, info, warn or error.
 logLevel: ""
 # More flags, each as --name=value.
 extraArgs: []
 
-# For provider aws, under AWS Load Balancer Controller's names. vpcId is required.
+# For provider aws, under the names that AWS Load Balancer Controller (LBC) uses. vpcId is required.
 vpcId: ""
 region: ""
 # internal or internet-facing.
 defaultLoadBalancerScheme: ""
 defaultSSLPolicy: ""
+# These win over a member's tags.
 defaultTags: {}
+# Lower it to leave room for others in the account.
 awsCallsPerSecond: null
 # The IDs of the hosted zones in which hosts get alias records.
 route53Zones: []
 # Imports the Secrets of spec.tls into ACM under an alb class too.
 importCertificates: false
-# Also serve the Services that AWS Load Balancer Controller would. Stop that controller first.
+# Also serve the Services that LBC would. See docs/migration.md first.
 claimLBCServices: false
 # Serve TargetGroupBindings. That happens anyway with LBC's class, or with claimLBCServices.
 targetGroupBindings: false
-# With any of those three, nothing is written while this lease is held.
+# LBC's lease, as namespace/name. With its class, claimLBCServices or targetGroupBindings, nothing is written while it is held.
 lbcLease: kube-system/aws-load-balancer-controller-leader
 # The balancers of LBC's to take over, as `loadline adopt` prints them, or "*" for all on which nothing would change.
 takeOver: []
 
 # For provider azure. Give gatewayId, subnetId or both.
 azure:
+  # An existing gateway, which serves the group default and is never deleted.
   gatewayId: ""
+  # Where other balancers' gateways are created.
   subnetId: ""
   resourceGroup: ""
   # Standard_v2, or WAF_v2 with wafPolicyId.
   sku: ""
   wafPolicyId: ""
   usePrivateIP: false
+  # On kubenet, the nodes' route table.
   routeTableId: ""
   # The digest that `loadline adopt` prints.
   takeOver: ""
@@ -88,6 +97,7 @@ azure:
   cloud: ""
   # workload-identity, managed-identity, service-principal (give its secret in envFrom), or none.
   auth: workload-identity
+  # Required for workload-identity.
   clientId: ""
   # The URL of an emulator.
   endpoint: ""
@@ -224,11 +234,14 @@ dns:
   probeRanges: []
   # Round trips are measured only towards resolvers in these.
   rttRanges: []
+  # For backend route53, the IDs of the hosted zones.
   route53Zones: []
+  # For backend server. An NLB is internal unless its annotations say otherwise.
   service:
     type: LoadBalancer
     loadBalancerClass: ""
     annotations: {}
+  # It has a ServiceAccount of its own, which needs an IAM role for backend route53.
   serviceAccountAnnotations: {}
   resources:
     requests: {cpu: 100m, memory: 64Mi}
