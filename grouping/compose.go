@@ -106,7 +106,7 @@ type Result struct {
 
 // Compose builds a group's balancers. The order of the candidates makes no difference.
 func Compose(in Input) Result {
-	in.Candidates = slices.SortedFunc(slices.Values(in.Candidates), func(a, b Candidate) int { return a.CompareAge(&b.Member) })
+	in.Candidates = oldestFirst(in.Candidates)
 	lendToSolvers(in)
 	var lostPorts map[model.Ref][]string
 	var clashes []model.Finding
@@ -138,34 +138,49 @@ func Compose(in Input) Result {
 	return result
 }
 
+// oldestFirst sorts by way of pointers, since a candidate is large.
+func oldestFirst(candidates []Candidate) []Candidate {
+	order := make([]*Candidate, len(candidates))
+	for i := range candidates {
+		order[i] = &candidates[i]
+	}
+	slices.SortFunc(order, func(a, b *Candidate) int { return a.CompareAge(&b.Member) })
+	sorted := make([]Candidate, len(order))
+	for i, candidate := range order {
+		sorted[i] = *candidate
+	}
+	return sorted
+}
+
 // furnish builds one room's balancer.
 func (p *placement) furnish(r *room, settled *settlement) (Placed, []model.Finding) {
-	balancer := Placed{Balancer: model.Balancer{ID: model.ID{Ordinal: r.Ordinal}, Settings: settled.settings, Origins: settled.origins, Usage: r.books.usage()}}
+	balancer := Placed{Balancer: model.Balancer{ID: model.ID{Ordinal: r.Ordinal}, Settings: settled.settings, Origins: settled.origins, Usage: r.books.usage}}
 	if r.Ordinal > 0 {
 		// The first has the name and the addresses.
 		nlb := &balancer.Settings.AWS.NLB
 		balancer.Settings.Name, nlb.ElasticIPs, nlb.PrivateAddresses, nlb.IPv6Addresses, nlb.SourceNATPrefixes = "", nil, nil, nil, nil
 	}
-	var members []model.Member
-	for i, member := range p.members {
-		if p.homes[i] == r {
-			members = append(members, member)
+	members := make([]*model.Member, 0, r.residents)
+	for i, home := range p.homes {
+		if home == r {
+			members = append(members, &p.members[i])
 		} else if p.wide[i] != nil && (r.residents > 0 || r.Frozen) {
 			if balancer.Guests == nil {
 				balancer.Guests = map[model.Ref]bool{}
 			}
-			part, _ := widePart(member)
-			members, balancer.Guests[member.Ref] = append(members, part), true
+			part, _ := widePart(p.members[i])
+			members, balancer.Guests[part.Ref] = append(members, &part), true
 		}
 	}
-	slices.SortFunc(members, func(a, b model.Member) int { return cmp.Or(cmp.Compare(a.Order, b.Order), a.Ref.Compare(b.Ref)) })
+	slices.SortFunc(members, func(a, b *model.Member) int { return cmp.Or(cmp.Compare(a.Order, b.Order), a.Ref.Compare(b.Ref)) })
 	listeners, doubts := buildListeners(members, settled.settings, p.in)
 	balancer.Listeners = listeners
+	slices.SortFunc(members, func(a, b *model.Member) int { return a.Ref.Compare(b.Ref) })
+	balancer.Members, balancer.Backends = slices.Grow(balancer.Members, len(members)), slices.Grow(balancer.Backends, len(members))
 	for _, member := range members {
 		balancer.Members = append(balancer.Members, member.Ref)
 		balancer.Backends = append(balancer.Backends, member.Backends...)
 	}
-	slices.SortFunc(balancer.Members, model.Ref.Compare)
 	slices.SortFunc(balancer.Backends, func(a, b model.Backend) int { return a.Key.Compare(b.Key) })
 	return balancer, doubts
 }

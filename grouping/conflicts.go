@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/loadline-io/loadline/model"
@@ -30,7 +31,7 @@ func matchOf(route model.Route, order int, capabilities model.Capabilities) stri
 	if route.Default {
 		return defaultMatch
 	}
-	var parts []string
+	parts := make([]string, 0, 4)
 	for _, host := range route.Hosts {
 		parts = append(parts, "host "+host.Value)
 	}
@@ -56,7 +57,7 @@ func matchOf(route model.Route, order int, capabilities model.Capabilities) stri
 		parts = append(parts, fmt.Sprintf("query %q", foldedSet(pairs)))
 	}
 	slices.Sort(parts)
-	return fmt.Sprint(order, "\n", strings.Join(slices.Compact(parts), "\n"))
+	return strconv.Itoa(order) + "\n" + strings.Join(slices.Compact(parts), "\n")
 }
 
 func foldedSet(values []string) []string {
@@ -68,12 +69,12 @@ func foldedSet(values []string) []string {
 	return slices.Compact(folded)
 }
 
-// resolveConflicts takes contested routes from the losers. members[i] belongs to in.Candidates[i].
+// resolveConflicts takes contested routes from the losers, in place. members[i] is placeRoutes' copy of in.Candidates[i].
 func resolveConflicts(in Input, members []model.Member) (lost map[model.Ref][]string, findings []model.Finding) {
 	judge := conflictJudge{in: in, held: map[int]map[contest]bool{}}
 	lost = map[model.Ref][]string{}
 	findings = judge.settlePassthrough(members, lost)
-	winners := map[contest]int{}
+	winners := make(map[contest]int, len(members))
 	matches := make([][]string, len(members))
 	for i, member := range members {
 		for _, route := range member.Routes {
@@ -90,24 +91,20 @@ func resolveConflicts(in Input, members []model.Member) (lost map[model.Ref][]st
 
 	for i := range members {
 		member := &members[i]
-		var kept []model.Route
-		for j, route := range member.Routes {
-			var ports []model.Port
-			for _, port := range route.Ports {
+		for j := range member.Routes {
+			route := &member.Routes[j]
+			route.Ports = slices.DeleteFunc(route.Ports, func(port model.Port) bool {
 				c := contest{port, matches[i][j]}
 				if winners[c] == i {
-					ports = append(ports, port)
-					continue
+					return false
 				}
 				lost[member.Ref] = append(lost[member.Ref], c.digest())
-				findings = append(findings, conflictFinding(route, members[winners[c]].Ref))
-			}
-			if route.Ports = ports; len(ports) > 0 {
-				kept = append(kept, route)
-			}
+				findings = append(findings, conflictFinding(*route, members[winners[c]].Ref))
+				return true
+			})
 		}
 		if len(lost[member.Ref]) > 0 {
-			member.Routes = kept
+			member.Routes = slices.DeleteFunc(member.Routes, func(route model.Route) bool { return len(route.Ports) == 0 })
 			*member = member.WithUsedBackends()
 		}
 	}

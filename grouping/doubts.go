@@ -11,21 +11,37 @@ import (
 
 // shadowed warns of routes that no request can reach.
 func shadowed(ordered []entry) (findings []model.Finding) {
-	for i, e := range ordered {
-		j := slices.IndexFunc(ordered[:i], e.coveredBy)
-		// A redirect listed ahead of the real backend is the usual way to force HTTPS.
-		if j < 0 || ordered[j].Action.Redirect != nil || reflect.DeepEqual(ordered[j].Action, e.Action) {
-			continue
+	// Only a route that names the same host, or one that takes others too, can cover another.
+	named, open := map[model.Host][]int{}, []int(nil)
+	for i := range ordered {
+		e, first, sameHost := &ordered[i], i, []int(nil)
+		if len(e.Hosts) > 0 {
+			sameHost = named[e.Hosts[0]]
 		}
-		findings = append(findings, model.Warn(e.Owner, model.RouteShadowed, e.Field,
-			"it is never reached: %s (%s, %s) comes first and takes all its requests; narrow that route, or give this one a lower order",
-			describe(*ordered[j].Route), ordered[j].Owner, ordered[j].Field))
+		for _, earlier := range [][]int{sameHost, open} {
+			if j := slices.IndexFunc(earlier, func(j int) bool { return e.coveredBy(&ordered[j]) }); j >= 0 {
+				first = min(first, earlier[j])
+			}
+		}
+		if len(e.Hosts) == 0 || e.IsWide() {
+			open = append(open, i)
+		} else {
+			for _, host := range e.Hosts {
+				named[host] = append(named[host], i)
+			}
+		}
+		// A redirect listed ahead of the real backend is the usual way to force HTTPS.
+		if by := ordered[first]; first < i && by.Action.Redirect == nil && !reflect.DeepEqual(by.Action, e.Action) {
+			findings = append(findings, model.Warn(e.Owner, model.RouteShadowed, e.Field,
+				"it is never reached: %s (%s, %s) comes first and takes all its requests; narrow that route, or give this one a lower order",
+				describe(*by.Route), by.Owner, by.Field))
+		}
 	}
 	return findings
 }
 
 // coveredBy is true only if the other route takes every request that this one would.
-func (e entry) coveredBy(other entry) bool {
+func (e entry) coveredBy(other *entry) bool {
 	if !other.Conditions.IsZero() || len(other.Hosts) > 0 && len(e.Hosts) == 0 {
 		return false
 	}
@@ -49,6 +65,9 @@ func (e entry) coveredBy(other entry) bool {
 // orderDifferences warns a member that comes from AWS Load Balancer Controller where
 // its answers will differ. Each warning shows a request that proves it.
 func orderDifferences(listed, ordered []entry) (findings []model.Finding) {
+	if !slices.ContainsFunc(ordered, func(e entry) bool { return e.member.Peer == model.AWS }) {
+		return nil
+	}
 	for i, now := range ordered {
 		for _, before := range ordered[i+1:] {
 			if before.listed > now.listed || now.member.Peer != model.AWS && before.member.Peer != model.AWS ||

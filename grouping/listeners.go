@@ -9,6 +9,7 @@ import (
 
 // placeRoutes returns the candidates' members, in the same order, with each route's final ports and action.
 func placeRoutes(candidates []Candidate, settings model.Settings) (members []model.Member, findings []model.Finding) {
+	members = make([]model.Member, 0, len(candidates))
 	for _, candidate := range candidates {
 		member := placed(candidate.Member, settings)
 		members = append(members, member)
@@ -72,11 +73,10 @@ func toHTTPS(port int32) model.Action {
 }
 
 // buildListeners takes the members in listed order.
-func buildListeners(members []model.Member, settings model.Settings, in Input) (listeners []model.Listener, findings []model.Finding) {
+func buildListeners(members []*model.Member, settings model.Settings, in Input) (listeners []model.Listener, findings []model.Finding) {
 	byPort := map[model.Port]*model.Listener{}
 	listed := map[model.Port][]entry{}
-	for i := range members {
-		member := &members[i]
+	for _, member := range members {
 		for _, port := range member.Ports {
 			if byPort[port] == nil {
 				byPort[port] = &model.Listener{Port: port}
@@ -113,6 +113,7 @@ func buildListeners(members []model.Member, settings model.Settings, in Input) (
 			findings = append(findings, shieldOwners(ordered, in.Shields)...)
 		}
 		findings = append(findings, shadowed(ordered)...)
+		listener.Routes = slices.Grow(listener.Routes, len(ordered))
 		for _, entry := range ordered {
 			listener.Routes = append(listener.Routes, *entry.Route)
 		}

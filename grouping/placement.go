@@ -38,6 +38,8 @@ type placement struct {
 
 	rooms  []*room
 	byHost map[string]*room
+	// shared holds the keyed claims that some room may have paid for already.
+	shared map[model.Claim]bool
 	// fixed means that the group does not spill, so nothing is kept spare.
 	fixed bool
 	// forgone are the members that still lack what they had lost.
@@ -47,17 +49,19 @@ type placement struct {
 
 // place lets what is serving keep its room. Then edits take theirs, and then newcomers, oldest first.
 func place(in Input, members []model.Member, settings model.Settings) *placement {
-	p := &placement{in: in, members: members, homes: make([]*room, len(members)), byHost: map[string]*room{}}
+	p := &placement{
+		in: in, members: members, full: make([][]model.Claim, len(members)), wide: make([][]model.Claim, len(members)),
+		homes: make([]*room, len(members)), byHost: make(map[string]*room, len(members)), shared: map[model.Claim]bool{},
+	}
 	p.fixed = in.Fixed || (settings.Name != "" || settings.AWS.NLB.HasAddresses()) && !in.SpillsByChoice
-	for _, member := range members {
-		full, wide := p.cost(member)
-		p.full, p.wide = append(p.full, full), append(p.wide, wide)
+	for i := range members {
+		p.full[i], p.wide[i] = p.cost(members[i])
 	}
 	for _, given := range in.Rooms {
 		r := &room{Room: given, books: newLedger(given.Quotas)}
 		p.rooms = append(p.rooms, r)
 		p.tie(given.Hosts, r)
-		r.books.add(given.Taken)
+		p.book(r, given.Taken)
 	}
 	if len(p.rooms) == 0 {
 		p.rooms = []*room{p.nextRoom()}
@@ -134,12 +138,21 @@ func share(r, home *room, full, wide []model.Claim) []model.Claim {
 	return wide
 }
 
+func (p *placement) book(r *room, claims []model.Claim) {
+	r.books.add(claims)
+	for _, claim := range claims {
+		if claim.Key != "" {
+			p.shared[claim] = true
+		}
+	}
+}
+
 func (p *placement) seat(i int, home *room) {
 	p.homes[i] = home
 	home.residents++
 	p.tie(exactHosts(&p.in.Candidates[i].Member), home)
 	for _, r := range p.rooms {
-		r.books.add(share(r, home, p.full[i], p.wide[i]))
+		p.book(r, share(r, home, p.full[i], p.wide[i]))
 	}
 }
 
@@ -150,7 +163,7 @@ func (p *placement) reserve(i int, settings model.Settings) (edit func()) {
 	full, wide := p.cost(candidate.asServed(settings, p.in.Capabilities))
 	p.tie(candidate.Hosts, home)
 	for _, r := range p.rooms {
-		r.books.add(share(r, home, full, wide))
+		p.book(r, share(r, home, full, wide))
 	}
 	return func() {
 		for _, host := range candidate.gainedHosts() {

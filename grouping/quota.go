@@ -1,17 +1,24 @@
 package grouping
 
-import "github.com/loadline-io/loadline/model"
+import (
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+)
 
 // ledger counts claims on one balancer's quotas.
 type ledger struct {
-	quotas []model.Quota
-	used   map[string]int
+	usage []model.Usage
 	// sharers counts the members behind each keyed claim.
 	sharers map[model.Claim]int
 }
 
 func newLedger(quotas []model.Quota) ledger {
-	return ledger{quotas: quotas, used: map[string]int{}, sharers: map[model.Claim]int{}}
+	l := ledger{usage: make([]model.Usage, len(quotas)), sharers: map[model.Claim]int{}}
+	for i, quota := range quotas {
+		l.usage[i].Quota = quota
+	}
+	return l
 }
 
 func (l ledger) add(claims []model.Claim)    { l.change(claims, 1) }
@@ -21,38 +28,57 @@ func (l ledger) change(claims []model.Claim, by int) {
 	for _, claim := range claims {
 		if claim.Key != "" {
 			before := l.sharers[claim]
-			if l.sharers[claim] += by; before > 0 && l.sharers[claim] > 0 {
+			if l.sharers[claim] = before + by; before+by == 0 {
+				delete(l.sharers, claim)
+			} else if before > 0 {
 				continue
 			}
 		}
-		l.used[claim.Quota] += by * claim.Count
+		if usage := l.of(claim.Quota); usage != nil {
+			usage.Used += by * claim.Count
+		}
 	}
 }
 
-// lacks returns a quota that exchanging old claims for new ones would overdraw, with Spare set if only its spare
-// part is in the way. Taking less always works, so a balancer that is over a quota can still shrink.
-func (l ledger) lacks(old, wanted []model.Claim, keepSpare bool) *model.Usage {
-	before := l.usage()
-	l.remove(old)
-	l.add(wanted)
-	after := l.usage()
-	l.remove(wanted)
-	l.add(old)
-	for i, usage := range after {
-		if !keepSpare || usage.Used > usage.Limit {
-			usage.Spare = 0
-		}
-		if usage.Used > usage.Limit-usage.Spare && usage.Used > before[i].Used {
-			return &usage
+func (l ledger) of(quota string) *model.Usage {
+	for i := range l.usage {
+		if l.usage[i].Name == quota {
+			return &l.usage[i]
 		}
 	}
 	return nil
 }
 
-func (l ledger) usage() []model.Usage {
-	usage := make([]model.Usage, len(l.quotas))
-	for i, quota := range l.quotas {
-		usage[i] = model.Usage{Quota: quota, Used: l.used[quota.Name]}
+// lacks returns a quota that exchanging old claims for new ones would overdraw, with Spare set if only its spare
+// part is in the way. Taking less always works, so a balancer that is over a quota can still shrink.
+func (l ledger) lacks(old, wanted []model.Claim, keepSpare bool) *model.Usage {
+	if len(wanted) == 0 {
+		return nil
 	}
-	return usage
+	before := slices.Clone(l.usage)
+	l.remove(old)
+	l.add(wanted)
+	defer l.add(old)
+	defer l.remove(wanted)
+	for i, usage := range l.usage {
+		if !keepSpare || usage.Used > usage.Limit {
+			usage.Spare = 0
+		}
+		if usage.Used > usage.Limit-usage.Spare && usage.Used > before[i].Used {
+			return new(usage)
+		}
+	}
+	return nil
+}
+
+// overflows is a quick test that spares most calls of lacks: one of these claims alone, unshared, is too much.
+func (l ledger) overflows(claims []model.Claim, keepSpare bool) bool {
+	for _, claim := range claims {
+		if usage := l.of(claim.Quota); usage != nil && claim.Count > 0 {
+			if free := usage.Limit - usage.Used; claim.Count > free || keepSpare && claim.Count > free-usage.Spare {
+				return true
+			}
+		}
+	}
+	return false
 }

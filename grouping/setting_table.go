@@ -3,6 +3,7 @@ package grouping
 import (
 	"encoding/json"
 	"net/netip"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -171,6 +172,9 @@ func writeListenerAttribute(s *model.Settings, key, value string) {
 
 // encode gives JSON, except that a zero value gives nothing and a plain string loses its quotes.
 func encode[T any](value T) string {
+	if reflect.ValueOf(&value).Elem().IsZero() {
+		return "" // most are
+	}
 	data, _ := json.Marshal(value) // settings are plain data
 	switch text := string(data); {
 	case text == `""` || text == "0" || text == "null" || text == "[]" || text == "{}":

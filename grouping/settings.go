@@ -36,7 +36,7 @@ type settlement struct {
 // settle decides each balancer-wide setting. The candidates are sorted oldest first.
 func settle(in Input) *settlement {
 	s := &settlement{
-		in: in, serving: len(in.Frozen) > 0, present: map[model.Ref]*Candidate{},
+		in: in, serving: len(in.Frozen) > 0, present: make(map[model.Ref]*Candidate, len(in.Candidates)),
 		before: map[model.SettingKey]model.Setting{}, decided: map[model.SettingKey]model.Setting{},
 		origins: map[model.SettingKey][]model.Origin{}, lostTo: map[model.Ref]model.Ref{},
 	}
@@ -79,9 +79,11 @@ func (s *settlement) founder() string {
 
 func (s *settlement) settleKind(kind *settingKind) {
 	asks := map[string][]ask{}
+	var by *Candidate
+	note := func(key, value string) { asks[key] = append(asks[key], ask{by, value}) }
 	for i := range s.in.Candidates {
-		by := &s.in.Candidates[i]
-		kind.read(&by.Settings, func(key, value string) { asks[key] = append(asks[key], ask{by, value}) })
+		by = &s.in.Candidates[i]
+		kind.read(&by.Settings, note)
 	}
 	defaults, pinned := s.defaults(kind), s.pinned(kind)
 	keys := slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(asks)), maps.Keys(defaults)), maps.Keys(pinned))
@@ -119,8 +121,7 @@ func (s *settlement) settleKind(kind *settingKind) {
 
 func (s *settlement) defaults(kind *settingKind) map[string]string {
 	values := map[string]string{}
-	defaults := s.in.Capabilities.Defaults
-	kind.read(&defaults, func(key, value string) { values[key] = value })
+	kind.read(&s.in.Capabilities.Defaults, func(key, value string) { values[key] = value })
 	if kind.name == model.TLSPolicySetting {
 		for number, port := range s.settings.Ports {
 			if port.Protocol.EndsTLS() {

@@ -113,7 +113,12 @@ func (p *placement) choose(party []int) (_ *room, short *model.Usage) {
 	if begun != nil {
 		rooms = append([]*room{begun}, rooms...)
 	}
-	for _, r := range rooms {
+	unshared := slices.DeleteFunc(slices.Clone(claims), func(claim model.Claim) bool { return p.shared[claim] })
+	for i, r := range rooms {
+		// Only the last is asked what it lacks.
+		if i < len(rooms)-1 && r.books.overflows(unshared, !p.fixed) {
+			continue
+		}
 		if short = r.books.lacks(nil, claims, !p.fixed); short == nil {
 			return r, nil
 		}
@@ -139,7 +144,7 @@ func (p *placement) nextRoom() *room {
 	r.books = newLedger(r.Quotas)
 	for i, home := range p.homes {
 		if home != nil {
-			r.books.add(p.wide[i])
+			p.book(r, p.wide[i])
 		}
 	}
 	return r

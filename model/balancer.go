@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"sort"
 	"time"
 )
 
@@ -19,7 +20,8 @@ type Member struct {
 	// Ports are sorted.
 	Ports []Port
 	// Routes are in listed order, with a default backend last.
-	Routes       []Route
+	Routes []Route
+	// Backends are sorted by key.
 	Backends     []Backend
 	Certificates []Certificate
 	Settings     Settings
@@ -76,14 +78,17 @@ func (l Listener) AllRoutes() []Route {
 }
 
 // Backend finds a backend by its key.
-func (b Balancer) Backend(key BackendKey) (Backend, bool) {
-	i, found := slices.BinarySearchFunc(b.Backends, key, func(backend Backend, key BackendKey) int {
-		return backend.Key.Compare(key)
-	})
+func (b Balancer) Backend(key BackendKey) (Backend, bool) { return findBackend(b.Backends, key) }
+
+// Backend finds a backend by its key.
+func (m *Member) Backend(key BackendKey) (Backend, bool) { return findBackend(m.Backends, key) }
+
+func findBackend(sorted []Backend, key BackendKey) (Backend, bool) {
+	i, found := sort.Find(len(sorted), func(i int) int { return key.Compare(sorted[i].Key) })
 	if !found {
 		return Backend{}, false
 	}
-	return b.Backends[i], true
+	return sorted[i], true
 }
 
 // MayChange reports whether resources of this owner may be changed or deleted.

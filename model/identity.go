@@ -77,10 +77,14 @@ func (r Ref) String() string {
 
 // Compare orders by the text "namespace/name", as AWS Load Balancer Controller does, then by kind.
 func (r Ref) Compare(other Ref) int {
-	if r.Namespace != other.Namespace {
-		return strings.Compare(r.Namespace+"/", other.Namespace+"/")
+	switch a, b := r.Namespace, other.Namespace; {
+	case a == b:
+		return cmp.Or(strings.Compare(r.Name, other.Name), strings.Compare(r.Kind, other.Kind))
+	case strings.HasPrefix(a, b) || strings.HasPrefix(b, a):
+		return strings.Compare(a+"/", b+"/")
+	default:
+		return strings.Compare(a, b)
 	}
-	return cmp.Or(strings.Compare(r.Name, other.Name), strings.Compare(r.Kind, other.Kind))
 }
 
 // Mode says whether a balancer serves a group or a single object.

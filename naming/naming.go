@@ -5,7 +5,6 @@ package naming
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -71,7 +70,7 @@ func balancerWords(id model.ID) []string {
 
 // hashed joins the words, cut to fit, with a hash of the identity. The result is a DNS label.
 func hashed(limit int, words []string, identity ...string) string {
-	var slugs []string
+	slugs := make([]string, 0, len(words)+1)
 	for _, word := range words {
 		if word = slug(word); word != "" {
 			slugs = append(slugs, word)
@@ -108,9 +107,10 @@ func slug(word string) string {
 
 // hash puts each part's length before it, so that ("a-b", "c") is not ("a", "b-c").
 func hash(parts ...string) string {
-	digest := sha256.New()
+	text := make([]byte, 0, 256)
 	for _, part := range parts {
-		fmt.Fprintf(digest, "%d:%s", len(part), part)
+		text = append(append(strconv.AppendInt(text, int64(len(part)), 10), ':'), part...)
 	}
-	return hex.EncodeToString(digest.Sum(nil))[:hashLength]
+	digest := sha256.Sum256(text)
+	return hex.EncodeToString(digest[:hashLength/2])
 }

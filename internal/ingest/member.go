@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"maps"
+	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -58,7 +59,14 @@ func VersionOf(object Object, class Class) Version {
 }
 
 // Equal reports whether two versions ask for the same. It holds across being stored and read back.
-func (v *Version) Equal(other *Version) bool { return equality.Semantic.DeepEqual(v, other) }
+func (v *Version) Equal(other *Version) bool {
+	if v == other || v == nil || other == nil {
+		return v == other
+	}
+	// The strict test is the quick one, and mostly holds.
+	return maps.Equal(v.Annotations, other.Annotations) && reflect.DeepEqual(&v.Spec, &other.Spec) && reflect.DeepEqual(v.Service, other.Service) && reflect.DeepEqual(v.Class, other.Class) ||
+		equality.Semantic.DeepEqual(v, other)
+}
 
 // WrittenClass returns the class that the version names itself, if any.
 func (v *Version) WrittenClass() string {

@@ -21,6 +21,13 @@ const (
 
 // inferFromPods gives each backend its one target port, and the probe that AGIC would infer.
 func (d *draft) inferFromPods() {
+	routes := map[model.BackendKey][]*model.Route{}
+	for i := range d.member.Routes {
+		if route := &d.member.Routes[i]; route.Action.Forward != nil {
+			key := route.Action.Forward.To[0].Backend
+			routes[key] = append(routes[key], route)
+		}
+	}
 	for i := range d.member.Backends {
 		backend := &d.member.Backends[i]
 		service := d.objects.Service(backend.Key.Owner.Namespace, backend.Key.Service)
@@ -35,7 +42,7 @@ func (d *draft) inferFromPods() {
 		if d.class.Peer == model.Azure && backend.Fields[model.BackendProtocol] == "" && backend.TargetPort == tlsPort {
 			backend.Protocol = model.HTTPS
 		}
-		backend.Probe = overlaid(backend.Probe, podProbe(container, *backend), d.routeProbe(*backend))
+		backend.Probe = overlaid(backend.Probe, podProbe(container, *backend), d.routeProbe(*backend, routes[backend.Key]))
 	}
 }
 
@@ -106,12 +113,9 @@ func onTargetPort(targets []model.Target, port int32) []model.Target {
 }
 
 // routeProbe asks what the backend's first route would.
-func (d *draft) routeProbe(backend model.Backend) model.Probe {
+func (d *draft) routeProbe(backend model.Backend, routes []*model.Route) model.Probe {
 	probe := model.Probe{Protocol: backend.Protocol, Host: backend.Azure.HostName, Path: backend.Azure.PathPrefix}
-	for _, route := range d.member.Routes {
-		if forward := route.Action.Forward; forward == nil || forward.To[0].Backend != backend.Key {
-			continue
-		}
+	for _, route := range routes {
 		probe.Path = cmp.Or(probe.Path, d.writtenPaths[route.Field])
 		if len(route.Hosts) > 0 && route.Hosts[0].Type == model.ExactHost {
 			probe.Host = cmp.Or(probe.Host, route.Hosts[0].Value)

@@ -12,14 +12,11 @@ import (
 
 // WriteJSON writes the plan after the change, as Report.WriteJSON does, and the changes.
 func (c *Comparison) WriteJSON(out io.Writer) error {
-	view := struct {
-		planView
-		Changes changeSet `json:"changes"`
-	}{planView{Balancers: []balancerView{}, Names: c.head.viewNames(), Findings: c.head.viewFindings(everyFinding)}, c.changes}
-	for _, balancer := range c.head.Balancers {
-		view.Balancers = append(view.Balancers, viewBalancer(balancer))
-	}
-	return writeJSON(out, view)
+	w := newJSONWriter(out)
+	c.head.writeFields(w)
+	w.field("changes")
+	w.value(jsonIndent, c.changes)
+	return w.finish()
 }
 
 // WriteText lists the changes, those that need the closest look first.

@@ -2,13 +2,11 @@ package inspect
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -29,29 +27,6 @@ func Printable(text string) string {
 }
 
 func invisible(r rune) bool { return !unicode.IsGraphic(r) }
-
-// writeJSON also escapes the controls above ASCII, which encoding/json lets through.
-func writeJSON(out io.Writer, value any) error {
-	var encoded, escaped bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	escaped.Grow(encoded.Len())
-	for _, r := range encoded.String() {
-		if r <= '~' || !invisible(r) {
-			escaped.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&escaped, `\u%04x`, unit)
-		}
-	}
-	_, err := escaped.WriteTo(out)
-	return err
-}
 
 // page is text on its way to a terminal. Everything put on it is made printable.
 type page struct{ bytes.Buffer }

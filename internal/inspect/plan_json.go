@@ -2,16 +2,11 @@ package inspect
 
 import (
 	"io"
+	"slices"
 
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
 )
-
-type planView struct {
-	Balancers []balancerView `json:"balancers"`
-	Names     []nameView     `json:"names,omitempty"`
-	Findings  []findingView  `json:"findings"`
-}
 
 type balancerView struct {
 	Name      string         `json:"name"`
@@ -38,11 +33,23 @@ type resourceView struct {
 
 // WriteJSON writes the plan for scripts. An empty list is never null.
 func (r *Report) WriteJSON(out io.Writer) error {
-	view := planView{Balancers: []balancerView{}, Names: r.viewNames(), Findings: r.viewFindings(everyFinding)}
-	for _, balancer := range r.Balancers {
-		view.Balancers = append(view.Balancers, viewBalancer(balancer))
+	w := newJSONWriter(out)
+	r.writeFields(w)
+	return w.finish()
+}
+
+func (r *Report) writeFields(w *jsonWriter) {
+	writeList(w, "balancers", func(yield func(balancerView) bool) {
+		for _, balancer := range r.Balancers {
+			if !yield(viewBalancer(balancer)) {
+				return
+			}
+		}
+	})
+	if names := r.viewNames(); len(names) > 0 {
+		writeList(w, "names", slices.Values(names))
 	}
-	return writeJSON(out, view)
+	writeList(w, "findings", slices.Values(r.viewFindings(everyFinding)))
 }
 
 func viewBalancer(balancer plan.Balancer) balancerView {

@@ -113,11 +113,13 @@ func (g *Group) lastGood(f *fleet, ref model.Ref) *ingest.Version {
 	if len(f.records) == 1 || now == nil {
 		return version
 	}
-	for _, record := range f.records {
-		seat := record.Seats[ref]
+	for i := range f.records {
+		seat := f.records[i].Seats[ref]
+		if seat.State == v1alpha1.Removing || seat.Held == nil || seat.Held.Equal(version) {
+			continue
+		}
 		// A guest that has yet to be served holds the earlier one, however many edits have followed.
-		earlier := now.version.Equal(version) || seat.Guest && seat.State == v1alpha1.Pending
-		if earlier && seat.State != v1alpha1.Removing && seat.Held != nil && !seat.Held.Equal(version) {
+		if now.version.Equal(version) || seat.Guest && seat.State == v1alpha1.Pending {
 			return seat.Held
 		}
 	}
@@ -148,8 +150,7 @@ func readHeld(reader ingest.Reader, ref model.Ref, version *ingest.Version, now 
 
 // members returns every version that might be served.
 func (g *Group) members() []model.Member {
-	var members []model.Member
-	seen := map[*reading]bool{}
+	members, seen := make([]model.Member, 0, len(g.current)), make(map[*reading]bool, len(g.current))
 	all := []map[model.Ref]*reading{g.current}
 	for _, f := range g.fleets {
 		all = append(all, f.held)
@@ -234,13 +235,24 @@ func (g *Group) Build(resolve Resolver, refusals Refusals) (Result, error) {
 			return Result{}, err
 		}
 	}
-	for _, ref := range sortedRefs(g.current) {
-		if !slices.ContainsFunc(result.Balancers, func(balancer Balancer) bool { return balancer.Served[ref].Current }) {
-			result.Unserved = append(result.Unserved, g.current[ref].member)
+	result.Unserved, result.Findings = g.unserved(result.Balancers), model.SortFindings(result.Findings)
+	return result, nil
+}
+
+func (g *Group) unserved(balancers []Balancer) (members []model.Member) {
+	left := maps.Clone(g.current)
+	for i := range balancers {
+		for ref, served := range balancers[i].Served {
+			if served.Current {
+				delete(left, ref)
+			}
 		}
 	}
-	result.Findings = model.SortFindings(result.Findings)
-	return result, nil
+	members = slices.Grow(members, len(left))
+	for _, ref := range sortedRefs(left) {
+		members = append(members, left[ref].member)
+	}
+	return members
 }
 
 // inherited is what a replacement starts from: all that is in force, but for the name, which is taken.
@@ -250,5 +262,7 @@ func inherited(inForce grouping.InForce) grouping.InForce {
 }
 
 func sortedRefs[T any](byRef map[model.Ref]T) []model.Ref {
-	return slices.SortedFunc(maps.Keys(byRef), model.Ref.Compare)
+	refs := slices.AppendSeq(make([]model.Ref, 0, len(byRef)), maps.Keys(byRef))
+	slices.SortFunc(refs, model.Ref.Compare)
+	return refs
 }

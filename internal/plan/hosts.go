@@ -67,26 +67,25 @@ func (g *Group) judge(verdictOn func(model.Member) tenancy.Verdict) {
 		}
 		return last
 	}
-	verdicts := make(map[*reading]tenancy.Verdict, len(g.current))
-	for _, now := range g.current {
-		verdicts[now] = verdictOn(now.member)
-	}
 	for _, f := range g.fleets {
 		for ref, last := range f.held {
-			verdict, unchanged := verdicts[last]
-			if unchanged && !model.AnyRefuses(verdict.Findings) {
+			if last == g.current[ref] {
 				continue
 			}
-			if !unchanged {
-				verdict = verdictOn(last.member)
-			}
+			verdict := verdictOn(last.member)
 			f.held[ref] = lastGood(last, verdict)
 			if rechecked := last.underPresentClass; rechecked != nil && !verdict.Evicts {
 				f.held[ref].underPresentClass = lastGood(rechecked, verdictOn(rechecked.member))
 			}
 		}
 	}
-	for now, verdict := range verdicts {
+	for ref, now := range g.current {
+		verdict := verdictOn(now.member)
+		for _, f := range g.fleets {
+			if f.held[ref] == now && model.AnyRefuses(verdict.Findings) {
+				f.held[ref] = lastGood(now, verdict)
+			}
+		}
 		// What is refused stays whole, for `route` to explain.
 		if now.findings = append(slices.Clip(now.findings), verdict.Findings...); !model.AnyRefuses(verdict.Findings) {
 			now.member = verdict.Member

@@ -22,7 +22,7 @@ type offer struct {
 
 // offers lists each member's versions, the preferred one first.
 func (b *builder) offers(open bool) map[model.Ref][]*offer {
-	offers := map[model.Ref][]*offer{}
+	offers := make(map[model.Ref][]*offer, len(b.current))
 	if open {
 		for ref, now := range b.current {
 			offers[ref] = []*offer{{reading: now, objections: refusing(b.check(now))}}
@@ -114,7 +114,7 @@ func (b *builder) choose(refs []model.Ref, offers map[model.Ref][]*offer, open b
 	if !open {
 		in.Pins.Scheme = "" // that is for the balancers that replace these
 	}
-	in.Rooms = slices.Clone(in.Rooms)
+	in.Rooms, in.Candidates = slices.Clone(in.Rooms), make([]grouping.Candidate, 0, len(refs))
 	homeOf := func(ref model.Ref) *grouping.Room {
 		return &in.Rooms[slices.IndexFunc(in.Rooms, func(room grouping.Room) bool { return room.Ordinal == b.homes[ref] })]
 	}

@@ -62,7 +62,9 @@ func planAll(files *files, options Options, renderers map[model.Provider]provide
 	var plan Plan
 	claimants := plan.claim(files, options, renderers)
 	records := plan.readRecords(files.balancers, options, claimants)
-	for _, group := range readAll(claimants, records, files, options, renderers) {
+	groups := readAll(claimants, records, files, options, renderers)
+	for key, group := range groups {
+		delete(groups, key) // so that its memory can go
 		result, err := group.Build(resolve, nil)
 		if err != nil {
 			return Plan{}, err

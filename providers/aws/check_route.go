@@ -133,11 +133,9 @@ func (c *checker) version(route model.Route, key model.BackendKey) {
 	if plain < 0 || route.RedirectPort != 0 || c.member.Settings.RedirectPort != 0 {
 		return
 	}
-	for _, backend := range c.member.Backends {
-		if backend.Key == key && (backend.Version == model.HTTP2 || backend.Version == model.GRPC) {
-			c.invalid(backend.Field(model.BackendVersion), "an ALB forwards to a %s backend only from HTTPS, and %s is served on %s; listen only on HTTPS, or redirect to it",
-				backend.Version, key, route.Ports[plain])
-		}
+	if backend, _ := c.member.Backend(key); backend.Version == model.HTTP2 || backend.Version == model.GRPC {
+		c.invalid(backend.Field(model.BackendVersion), "an ALB forwards to a %s backend only from HTTPS, and %s is served on %s; listen only on HTTPS, or redirect to it",
+			backend.Version, key, route.Ports[plain])
 	}
 }
 

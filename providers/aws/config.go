@@ -34,19 +34,6 @@ type config struct {
 	expiries map[string]time.Time
 }
 
-// intent is what Diff must know of a rendered balancer besides its resources.
-type intent struct {
-	members   []model.Ref
-	mayChange func(model.Ref) bool
-	origins   map[model.SettingKey][]model.Origin
-	limits    limits
-	// subnetsChosen means that a member named the subnets. Otherwise a load balancer keeps its own.
-	subnetsChosen bool
-	// subnetsErr says why none were discovered, which matters only to a new load balancer.
-	subnetsErr error
-	guards     guards
-}
-
 type loadBalancer struct {
 	name, arn, dnsName string
 	// dnsZone is the hosted zone that an alias must name.
@@ -287,34 +274,4 @@ func (c *config) Status() providers.Status {
 	slices.SortFunc(owners, model.Ref.Compare)
 	status.Owners = without(slices.Compact(owners), []model.Ref{{}})
 	return status
-}
-
-// without returns, in a new slice, the items that are not among the unwanted.
-func without[T comparable](items, unwanted []T) []T {
-	return filter(items, func(item T) bool { return !slices.Contains(unwanted, item) })
-}
-
-// filter returns, in a new slice, the items to keep.
-func filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
-// distinct drops repeats, and keeps the order.
-func distinct[T comparable](items []T) []T {
-	seen := make(map[T]bool, len(items))
-	return filter(items, func(item T) bool {
-		first := !seen[item]
-		seen[item] = true
-		return first
-	})
-}
-
-func sortedSet(items []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(items)))
 }

@@ -2,7 +2,6 @@ package aws
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -45,8 +44,9 @@ func (r renderer) Render(balancer model.Balancer, known providers.Facts) (provid
 	}}
 	x.loadBalancer()
 	x.securityGroups()
-	for _, backend := range balancer.Backends {
-		x.targetGroup(backend)
+	x.out.groups = slices.Grow(x.out.groups, len(balancer.Backends))
+	for i := range balancer.Backends {
+		x.targetGroup(&balancer.Backends[i])
 	}
 	x.out.sortGroups()
 	for _, l := range balancer.Listeners {
@@ -154,14 +154,7 @@ func (x *rendering) securityGroups() {
 
 func (x *rendering) listener(from model.Listener) listener {
 	l := listener{port: from.Port.Number, protocol: from.Port.Protocol, fallback: notFoundAction()}
-	asked := x.out.intent.portOrigins(model.ProtocolSetting, l.port)
-	for _, member := range from.Members {
-		origin := model.Origin{Object: member}
-		if i := slices.IndexFunc(asked, func(o model.Origin) bool { return o.Object == member }); i >= 0 {
-			origin = asked[i]
-		}
-		l.members = append(l.members, origin)
-	}
+	l.members = x.out.intent.listenersOn(l.port, from.Members)
 	if from.Default != nil {
 		l.fallback, l.owner, l.fallbackField = x.guardedAction(from.Default.Action), from.Default.Owner, from.Default.Field
 	}
@@ -171,6 +164,7 @@ func (x *rendering) listener(from model.Listener) listener {
 	if endsTLS(from.Port) {
 		x.secure(&l, from)
 	}
+	l.rules = slices.Grow(l.rules, len(from.Routes))
 	for _, route := range from.Routes {
 		matches, err := matchesFor(route)
 		if err != nil {
@@ -231,29 +225,4 @@ func (x *rendering) action(from model.Action) action {
 		}
 	}
 	return forwardAction(shares, from.Forward.StickySeconds)
-}
-
-// originsOf lists who asks for these settings, under any key.
-func (in *intent) originsOf(names ...model.SettingName) []model.Origin {
-	var origins []model.Origin
-	for _, key := range slices.SortedFunc(maps.Keys(in.origins), func(a, b model.SettingKey) int {
-		return strings.Compare(a.String(), b.String())
-	}) {
-		if slices.Contains(names, key.Name) {
-			origins = append(origins, in.origins[key]...)
-		}
-	}
-	return distinct(origins)
-}
-
-func (in *intent) portOrigins(name model.SettingName, port int32) []model.Origin {
-	return in.origins[model.SettingKey{Name: name, Key: strconv.Itoa(int(port))}]
-}
-
-func (in *intent) everyone() []model.Origin {
-	origins := make([]model.Origin, len(in.members))
-	for i, member := range in.members {
-		origins[i].Object = member
-	}
-	return origins
 }

@@ -16,19 +16,19 @@ const (
 	trafficPort    = "traffic-port"
 )
 
-func (x *rendering) targetGroup(backend model.Backend) {
+func (x *rendering) targetGroup(backend *model.Backend) {
 	key := backend.Key
 	g := targetGroup{
-		name:       naming.AWSTargetGroup(x.install, x.from.ID, backend),
+		name:       naming.AWSTargetGroup(x.install, x.from.ID, *backend),
 		backend:    key,
 		targetType: cmp.Or(backend.TargetType, model.IPTargets),
 		protocol:   cmp.Or(backend.Protocol, model.HTTP),
 		version:    cmp.Or(backend.Version, model.HTTP1),
 		ipv6:       backend.IPv6,
-		health:     healthCheckOf(backend),
+		health:     healthCheckOf(*backend),
 		attributes: attributesOf(backend.AWS.Attributes),
 		tags:       x.tagsFor(x.from.ID, key.Owner, backend.AWS.Tags),
-		source:     &backend,
+		source:     backend,
 	}
 	if g.protocol.IsStream() {
 		g.version = ""
@@ -45,7 +45,7 @@ func (x *rendering) targetGroup(backend model.Backend) {
 	}
 	x.groupNames[key] = g.name
 	x.out.groups = append(x.out.groups, g)
-	x.out.targets[g.name] = addressesOf(backend)
+	x.out.targets[g.name] = addressesOf(*backend)
 }
 
 // origin is where the owner of a rendered group wrote a setting.

@@ -226,14 +226,6 @@ func pairs[T any](entries map[string]string, pair func(key, value *string) T) []
 	return convert(slices.Sorted(maps.Keys(entries)), func(key string) T { return pair(&key, new(entries[key])) })
 }
 
-func convert[From, To any](items []From, to func(From) To) []To {
-	var converted []To
-	for _, item := range items {
-		converted = append(converted, to(item))
-	}
-	return converted
-}
-
 func optional(text string) *string {
 	if text == "" {
 		return nil

@@ -1,8 +1,6 @@
 package aws
 
 import (
-	"encoding/json"
-
 	acmtypes "github.com/aws/aws-sdk-go-v2/service/acm/types"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -86,37 +84,3 @@ func (c *config) Resources() []providers.Resource {
 
 // protectionName marks the Shield protections that we made. It is a stored format.
 const protectionName = "managed by loadline"
-
-// spec encodes a request without the many fields that it leaves unset.
-type spec struct{ input any }
-
-// MarshalJSON implements json.Marshaler.
-func (s spec) MarshalJSON() ([]byte, error) {
-	encoded, err := json.Marshal(s.input)
-	if err != nil {
-		return nil, err
-	}
-	var tree any
-	if err := json.Unmarshal(encoded, &tree); err != nil {
-		return nil, err
-	}
-	prune(tree)
-	return json.Marshal(tree)
-}
-
-func prune(tree any) {
-	switch node := tree.(type) {
-	case []any:
-		for _, child := range node {
-			prune(child)
-		}
-	case map[string]any:
-		for key, child := range node {
-			// An empty query is how a redirect drops the request's.
-			if child == nil || child == "" && key != "Query" {
-				delete(node, key)
-			}
-			prune(child)
-		}
-	}
-}

@@ -79,16 +79,3 @@ func (d *Driver) scanGuards(ctx context.Context, state *balancerState) error {
 	}
 	return nil
 }
-
-func sameItems[T comparable](a, b []T) bool {
-	counts := make(map[T]int, len(a))
-	for _, item := range a {
-		counts[item]++
-	}
-	for _, item := range b {
-		if counts[item]--; counts[item] < 0 {
-			return false
-		}
-	}
-	return len(a) == len(b)
-}
