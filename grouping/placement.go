@@ -33,13 +33,14 @@ type placement struct {
 	in Input
 	// members[i], and the other slices, belong to in.Candidates[i].
 	members    []model.Member
-	full, wide [][]model.Claim
+	full, wide [][]claim
 	homes      []*room
 
 	rooms  []*room
 	byHost map[string]*room
-	// shared holds the keyed claims that some room may have paid for already.
-	shared map[model.Claim]bool
+	keys   claimKeys
+	// paid holds the keys that some room has counted.
+	paid map[int]bool
 	// fixed means that the group does not spill, so nothing is kept spare.
 	fixed bool
 	// forgone are the members that still lack what they had lost.
@@ -50,8 +51,8 @@ type placement struct {
 // place lets what is serving keep its room. Then edits take theirs, and then newcomers, oldest first.
 func place(in Input, members []model.Member, settings model.Settings) *placement {
 	p := &placement{
-		in: in, members: members, full: make([][]model.Claim, len(members)), wide: make([][]model.Claim, len(members)),
-		homes: make([]*room, len(members)), byHost: make(map[string]*room, len(members)), shared: map[model.Claim]bool{},
+		in: in, members: members, full: make([][]claim, len(members)), wide: make([][]claim, len(members)),
+		homes: make([]*room, len(members)), byHost: make(map[string]*room, len(members)), keys: make(claimKeys, len(members)), paid: make(map[int]bool, len(members)),
 	}
 	p.fixed = in.Fixed || (settings.Name != "" || settings.AWS.NLB.HasAddresses()) && !in.SpillsByChoice
 	for i := range members {
@@ -61,7 +62,7 @@ func place(in Input, members []model.Member, settings model.Settings) *placement
 		r := &room{Room: given, books: newLedger(given.Quotas)}
 		p.rooms = append(p.rooms, r)
 		p.tie(given.Hosts, r)
-		p.book(r, given.Taken)
+		p.book(r, p.keys.number(given.Taken))
 	}
 	if len(p.rooms) == 0 {
 		p.rooms = []*room{p.nextRoom()}
@@ -91,11 +92,11 @@ func place(in Input, members []model.Member, settings model.Settings) *placement
 	return p
 }
 
-func (p *placement) cost(member model.Member) (full, wide []model.Claim) {
+func (p *placement) cost(member model.Member) (full, wide []claim) {
 	if part, has := widePart(member); has {
-		wide = p.in.Capabilities.Cost(part)
+		wide = p.keys.number(p.in.Capabilities.Cost(part))
 	}
-	return p.in.Capabilities.Cost(member), wide
+	return p.keys.number(p.in.Capabilities.Cost(member)), wide
 }
 
 func widePart(member model.Member) (model.Member, bool) {
@@ -131,18 +132,18 @@ func (p *placement) tie(hosts []string, r *room) {
 }
 
 // share gives what a member takes from one room, if its home is another or the same.
-func share(r, home *room, full, wide []model.Claim) []model.Claim {
+func share(r, home *room, full, wide []claim) []claim {
 	if r == home {
 		return full
 	}
 	return wide
 }
 
-func (p *placement) book(r *room, claims []model.Claim) {
+func (p *placement) book(r *room, claims []claim) {
 	r.books.add(claims)
-	for _, claim := range claims {
-		if claim.Key != "" {
-			p.shared[claim] = true
+	for _, c := range claims {
+		if c.key != 0 {
+			p.paid[c.key] = true
 		}
 	}
 }

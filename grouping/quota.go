@@ -6,36 +6,59 @@ import (
 	"github.com/loadline-io/loadline/model"
 )
 
+// claim is a model.Claim whose key has been given a number, which is quicker to count by. Zero is for none.
+type claim struct {
+	quota      string
+	count, key int
+}
+
+// claimKeys numbers the keyed claims of one group.
+type claimKeys map[model.Claim]int
+
+func (k claimKeys) number(claims []model.Claim) []claim {
+	numbered := make([]claim, len(claims))
+	for i, c := range claims {
+		if numbered[i] = (claim{quota: c.Quota, count: c.Count}); c.Key == "" {
+			continue
+		}
+		if numbered[i].key = k[c]; numbered[i].key == 0 {
+			numbered[i].key = len(k) + 1
+			k[c] = len(k) + 1
+		}
+	}
+	return numbered
+}
+
 // ledger counts claims on one balancer's quotas.
 type ledger struct {
 	usage []model.Usage
 	// sharers counts the members behind each keyed claim.
-	sharers map[model.Claim]int
+	sharers map[int]int
 }
 
 func newLedger(quotas []model.Quota) ledger {
-	l := ledger{usage: make([]model.Usage, len(quotas)), sharers: map[model.Claim]int{}}
+	l := ledger{usage: make([]model.Usage, len(quotas)), sharers: map[int]int{}}
 	for i, quota := range quotas {
 		l.usage[i].Quota = quota
 	}
 	return l
 }
 
-func (l ledger) add(claims []model.Claim)    { l.change(claims, 1) }
-func (l ledger) remove(claims []model.Claim) { l.change(claims, -1) }
+func (l ledger) add(claims []claim)    { l.change(claims, 1) }
+func (l ledger) remove(claims []claim) { l.change(claims, -1) }
 
-func (l ledger) change(claims []model.Claim, by int) {
-	for _, claim := range claims {
-		if claim.Key != "" {
-			before := l.sharers[claim]
-			if l.sharers[claim] = before + by; before+by == 0 {
-				delete(l.sharers, claim)
-			} else if before > 0 {
+func (l ledger) change(claims []claim, by int) {
+	for _, c := range claims {
+		if c.key != 0 {
+			before := l.sharers[c.key]
+			if before+by == 0 {
+				delete(l.sharers, c.key)
+			} else if l.sharers[c.key] = before + by; before > 0 {
 				continue
 			}
 		}
-		if usage := l.of(claim.Quota); usage != nil {
-			usage.Used += by * claim.Count
+		if usage := l.of(c.quota); usage != nil {
+			usage.Used += by * c.count
 		}
 	}
 }
@@ -51,8 +74,8 @@ func (l ledger) of(quota string) *model.Usage {
 
 // lacks returns a quota that exchanging old claims for new ones would overdraw, with Spare set if only its spare
 // part is in the way. Taking less always works, so a balancer that is over a quota can still shrink.
-func (l ledger) lacks(old, wanted []model.Claim, keepSpare bool) *model.Usage {
-	if len(wanted) == 0 {
+func (l ledger) lacks(old, wanted []claim, keepSpare bool) *model.Usage {
+	if len(old) == 0 && l.hasRoomFor(wanted, keepSpare) {
 		return nil
 	}
 	before := slices.Clone(l.usage)
@@ -71,14 +94,18 @@ func (l ledger) lacks(old, wanted []model.Claim, keepSpare bool) *model.Usage {
 	return nil
 }
 
-// overflows is a quick test that spares most calls of lacks: one of these claims alone, unshared, is too much.
-func (l ledger) overflows(claims []model.Claim, keepSpare bool) bool {
-	for _, claim := range claims {
-		if usage := l.of(claim.Quota); usage != nil && claim.Count > 0 {
-			if free := usage.Limit - usage.Used; claim.Count > free || keepSpare && claim.Count > free-usage.Spare {
-				return true
+// hasRoomFor is a quick test: the claims fit even if none of them is shared.
+func (l ledger) hasRoomFor(claims []claim, keepSpare bool) bool {
+	for i := 0; i < len(l.usage) && len(claims) > 0; i++ {
+		usage, count := &l.usage[i], 0
+		for _, c := range claims {
+			if c.quota == usage.Name {
+				count += c.count
 			}
 		}
+		if count > 0 && (usage.Used+count > usage.Limit || keepSpare && usage.Used+count > usage.Limit-usage.Spare) {
+			return false
+		}
 	}
-	return false
+	return true
 }

@@ -101,7 +101,7 @@ func (p *placement) choose(party []int) (_ *room, short *model.Usage) {
 	if len(exactHosts(&p.in.Candidates[party[0]].Member)) == 0 && p.wide[party[0]] != nil {
 		return p.rooms[0], nil
 	}
-	var claims []model.Claim
+	var claims []claim
 	var begun *room
 	for _, i := range party {
 		if tied, _ := p.tiedTo(i); len(tied) == 1 {
@@ -113,10 +113,10 @@ func (p *placement) choose(party []int) (_ *room, short *model.Usage) {
 	if begun != nil {
 		rooms = append([]*room{begun}, rooms...)
 	}
-	unshared := slices.DeleteFunc(slices.Clone(claims), func(claim model.Claim) bool { return p.shared[claim] })
+	least := p.unpaid(claims)
 	for i, r := range rooms {
-		// Only the last is asked what it lacks.
-		if i < len(rooms)-1 && r.books.overflows(unshared, !p.fixed) {
+		// This passes over full rooms quickly. The last must say what it lacks.
+		if i < len(rooms)-1 && !r.books.hasRoomFor(least, !p.fixed) {
 			continue
 		}
 		if short = r.books.lacks(nil, claims, !p.fixed); short == nil {
@@ -131,6 +131,13 @@ func (p *placement) choose(party []int) (_ *room, short *model.Usage) {
 		return nil, short
 	}
 	return p.nextRoom(), nil
+}
+
+// unpaid keeps the claims that every room would count in full, each once.
+func (p *placement) unpaid(claims []claim) []claim {
+	claims = slices.DeleteFunc(slices.Clone(claims), func(c claim) bool { return p.paid[c.key] })
+	slices.SortFunc(claims, func(a, b claim) int { return a.key - b.key })
+	return slices.CompactFunc(claims, func(a, b claim) bool { return a.key != 0 && a.key == b.key })
 }
 
 func (in Input) isGiven(r *room) bool { return in.Given && r.Ordinal == 0 }
