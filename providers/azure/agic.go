@@ -58,7 +58,7 @@ func (c *config) agicChildren(w *wish) map[key]bool {
 	}
 	for _, n := range w.needs {
 		if n.installed {
-			stays[n.link.key()] = true
+			stays[n.key] = true
 		}
 	}
 	isAGICs := func(k key) bool {

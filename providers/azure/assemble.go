@@ -66,18 +66,24 @@ func (b *builder) assemble() *config {
 }
 
 // put adds a child of ours. A live one that is the same stays as it is, and so do a pool's addresses.
-func (b *builder) put(c *child) link {
-	if b.made.index[c.key] == nil {
-		if live := b.base.index[c.key]; live != nil && b.live.ours[c.key] && (c.key.kind == poolKind || sameSpec(live.spec, c.spec)) {
-			c = live
-		}
-		b.made.add(c)
+func (b *builder) put(c *child) *child {
+	if live := b.base.index[c.key]; live != nil && b.made.index[c.key] == nil && b.live.ours[c.key] && (c.key.kind == poolKind || sameSpec(live.spec, c.spec)) {
+		c = live
 	}
-	return linkTo(b.gateway, c.key.kind, c.name)
+	b.made.add(c)
+	return c
+}
+
+// putLinked is put, for a child that another refers to.
+func (b *builder) putLinked(kind kind, name string, spec any) link {
+	return linkTo(b.gateway, kind, b.put(newChild(kind, name, spec)).name)
 }
 
 // carry adds the child that an entry refers to, if it is ours: as wanted, or else as it is.
 func (b *builder) carry(l link, kept bool) {
+	if l == (link{}) {
+		return
+	}
 	k := l.key()
 	c := b.parts[k]
 	if kept && (c == nil || k.kind != rewriteKind || !b.rewrittenByChosen(k)) {
@@ -96,7 +102,7 @@ func (b *builder) carry(l link, kept bool) {
 
 // rewrittenByChosen reports whether a chosen member uses a rewrite set, which a namespace shares.
 func (b *builder) rewrittenByChosen(k key) bool {
-	return slices.ContainsFunc(b.needs, func(n need) bool { return n.link.key() == k && b.chosen(n.Object) })
+	return slices.ContainsFunc(b.needs, func(n need) bool { return n.key == k && b.chosen(n.Object) })
 }
 
 // addSite returns the entry that became the default, if any.
@@ -122,22 +128,34 @@ func (b *builder) addSite(s *site, secure map[siteKey]*site) *entry {
 	if len(entries) > 0 {
 		pathMap := &pathMapSpec{defaultDestination(rest), b.pathRules(s, entries, secure)}
 		rule.Type, rule.destination = "PathBasedRouting", destination{}
-		rule.PathMap = b.put(newChild(pathMapKind, sitePrefixes[pathMapKind]+s.name, pathMap))
+		rule.PathMap = b.putLinked(pathMapKind, sitePrefixes[pathMapKind]+s.name, pathMap)
 	}
 	b.put(newChild(ruleKind, sitePrefixes[ruleKind]+s.name, rule))
 	return catchAll
 }
 
 func (b *builder) addListener(s *site, spec *listenerSpec) link {
-	spec.Frontend = linkTo(b.gateway, frontendKind, b.base.frontend(s.port.Private).name)
-	spec.Protocol = armProtocol(s.port.Protocol)
+	at := b.addSocket(socketOf(s.port))
+	spec.Frontend, spec.Port, spec.Protocol = at.frontend, at.port, armProtocol(s.port.Protocol)
 	if s.host != "" {
 		spec.HostNames = []string{s.host}
 	}
-	if spec.Port = b.existingPort(s.port.Number); spec.Port == (link{}) {
-		spec.Port = b.put(newChild(portKind, naming.AzurePort(s.port.Number), &portSpec{s.port.Number}))
+	return b.putLinked(listenerKind, sitePrefixes[listenerKind]+s.name, spec)
+}
+
+// socketLinks are what all the listeners of a socket refer to.
+type socketLinks struct{ frontend, port link }
+
+func (b *builder) addSocket(at socket) socketLinks {
+	links, added := b.sockets[at]
+	if !added {
+		links = socketLinks{linkTo(b.gateway, frontendKind, b.base.frontend(at.private).name), b.existingPort(at.number)}
+		if links.port == (link{}) {
+			links.port = b.putLinked(portKind, naming.AzurePort(at.number), &portSpec{at.number})
+		}
+		b.sockets[at] = links
 	}
-	return b.put(newChild(listenerKind, sitePrefixes[listenerKind]+s.name, spec))
+	return links
 }
 
 // existingPort finds someone else's object for a port, since a gateway takes only one for each number.
@@ -185,9 +203,9 @@ func (b *builder) destinationOf(s *site, e entry, secure map[siteKey]*site) dest
 			}
 		}
 		if to != nil {
-			return destination{Redirect: b.put(newChild(redirectKind, naming.AzureHTTPSRedirect(to.name), &redirectSpec{
+			return destination{Redirect: b.putLinked(redirectKind, naming.AzureHTTPSRedirect(to.name), &redirectSpec{
 				Type: redirectTypes[301], Listener: linkTo(b.gateway, listenerKind, sitePrefixes[listenerKind]+to.name), IncludePath: true, IncludeQuery: true,
-			}))}
+			})}
 		}
 	}
 	if e.destination == (destination{}) {
@@ -202,10 +220,10 @@ func (b *builder) destinationOf(s *site, e entry, secure map[siteKey]*site) dest
 // nowhere is an empty pool, which answers 502.
 func (b *builder) nowhere() destination {
 	return destination{
-		Pool: b.put(newChild(poolKind, "pool-"+b.unused, &poolSpec{Addresses: []poolAddress{}})),
-		Settings: b.put(newChild(settingsKind, "bp-"+b.unused, &settingsSpec{
+		Pool: b.putLinked(poolKind, "pool-"+b.unused, &poolSpec{Addresses: []poolAddress{}}),
+		Settings: b.putLinked(settingsKind, "bp-"+b.unused, &settingsSpec{
 			Port: 80, Protocol: armProtocol(model.HTTP), Affinity: "Disabled", Timeout: seconds(defaultTimeout),
-		})),
+		}),
 	}
 }
 
@@ -227,8 +245,7 @@ func (b *builder) addPlaceholderSite() {
 // addRequired is for a gateway that only redirects, since ARM wants a pool and settings even so.
 func (b *builder) addRequired() {
 	for _, required := range []kind{poolKind, settingsKind} {
-		if !slices.ContainsFunc(b.made.children, func(c *child) bool { return c.key.kind == required }) &&
-			!slices.ContainsFunc(b.base.children, func(c *child) bool { return c.key.kind == required && b.isForeign(c.key) }) {
+		if b.made.count(required) == 0 && !slices.ContainsFunc(b.base.children, func(c *child) bool { return c.key.kind == required && b.isForeign(c.key) }) {
 			b.nowhere()
 		}
 	}
@@ -239,12 +256,49 @@ func (b *builder) newRecord(defaults []*entry) *record {
 	r := &record{Install: b.install.Name, Cluster: b.install.Cluster, Balancer: b.balancer.ID.String()}
 	r.Created = !b.gateways.isGiven(b.balancer.ID) && (b.live.doc == nil || b.live.record != nil && b.live.record.Created)
 
-	members, implied := map[model.Ref]*memberRecord{}, map[key]bool{}
-	member := func(ref model.Ref) *memberRecord {
-		if members[ref] == nil {
-			members[ref] = &memberRecord{Ref: ref.String()}
+	members, implied := b.recordMembers()
+	numbers := make(map[model.Ref]int, len(members))
+	refs := slices.AppendSeq(make([]model.Ref, 0, len(members)), maps.Keys(members))
+	slices.SortFunc(refs, model.Ref.Compare)
+	r.Members, r.Sites = slices.Grow(r.Members, len(refs)), slices.Grow(r.Sites, len(b.sites))
+	for i, ref := range refs {
+		slices.SortFunc(members[ref].Backends, func(x, y backendRecord) int {
+			return cmp.Or(cmp.Compare(x.Service, y.Service), cmp.Compare(x.Port, y.Port))
+		})
+		numbers[ref], r.Members = i+1, append(r.Members, *members[ref])
+	}
+	sites := make(map[string]int, len(b.sites))
+	for i, s := range b.sites {
+		site := siteRecord{Digest: digest(s.name), PathMap: defaults[i] == nil || len(s.entries) > 1}
+		if defaults[i] != nil {
+			site.Default, site.Origin = numbers[defaults[i].owner], defaults[i].origin
 		}
-		return members[ref]
+		if s.certificate != (link{}) {
+			site.Certificate = numbers[s.certificateOwner]
+		}
+		sites[s.name], r.Sites = i, append(r.Sites, site)
+	}
+	for _, c := range b.made.children {
+		name, ofSite := c.key.site()
+		if i, found := sites[name]; ofSite && found && r.Sites[i].implies(c.key.kind) || implied[c.key] {
+			continue
+		}
+		r.Others = append(r.Others, digest(c.key.String()))
+	}
+	slices.Sort(r.Others)
+	return r
+}
+
+// recordMembers also returns the children that the members' backends imply.
+func (b *builder) recordMembers() (members map[model.Ref]*memberRecord, implied map[key]bool) {
+	members, implied = make(map[model.Ref]*memberRecord, len(b.balancer.Members)), make(map[key]bool, len(b.parts))
+	member := func(ref model.Ref) *memberRecord {
+		m := members[ref]
+		if m == nil {
+			m = &memberRecord{Ref: ref.String()}
+			members[ref] = m
+		}
+		return m
 	}
 	for _, s := range b.sites {
 		for _, e := range s.entries {
@@ -255,38 +309,11 @@ func (b *builder) newRecord(defaults []*entry) *record {
 				backend, found = b.live.backends[settings]
 			}
 			if found && !implied[settings] {
-				pool, _, probe := backend.keys()
-				implied[pool], implied[settings], implied[probe] = true, true, true
+				implied[backend.pool()], implied[settings], implied[backend.probe()] = true, true, true
 				m = member(backend.Owner)
 				m.Backends = append(m.Backends, backendRecord{backend.Service, backend.Port, backend.targetPort})
 			}
 		}
 	}
-	numbers := map[model.Ref]int{}
-	for i, ref := range slices.SortedFunc(maps.Keys(members), model.Ref.Compare) {
-		slices.SortFunc(members[ref].Backends, func(x, y backendRecord) int {
-			return cmp.Or(cmp.Compare(x.Service, y.Service), cmp.Compare(x.Port, y.Port))
-		})
-		numbers[ref], r.Members = i+1, append(r.Members, *members[ref])
-	}
-	for i, s := range b.sites {
-		site := siteRecord{Digest: digest(s.name), PathMap: defaults[i] == nil || len(s.entries) > 1}
-		if defaults[i] != nil {
-			site.Default, site.Origin = numbers[defaults[i].owner], defaults[i].origin
-		}
-		if s.certificate != (link{}) {
-			site.Certificate = numbers[s.certificateOwner]
-		}
-		for kind, prefix := range sitePrefixes {
-			implied[key{kind, prefix + s.name}] = site.PathMap || kind != pathMapKind
-		}
-		r.Sites = append(r.Sites, site)
-	}
-	for _, c := range b.made.children {
-		if !implied[c.key] {
-			r.Others = append(r.Others, digest(c.key.String()))
-		}
-	}
-	slices.Sort(r.Others)
-	return r
+	return members, implied
 }

@@ -14,16 +14,16 @@ const defaultTimeout = 30 * time.Second
 
 func (w *wish) addBackend(backend model.Backend) destination {
 	held := heldBackend{backend.Key, targetPortOf(backend)}
-	poolKey, settingsKey, probeKey := held.keys()
+	settingsKey := held.settings()
 	w.backends[settingsKey] = held
 	origin := model.Origin{Object: backend.Key.Owner, Field: backend.Field(model.BackendItself)}
 
-	pool := newChild(poolKind, poolKey.name, poolSpecOf(backend.Targets, held.targetPort))
+	pool := newChild(poolKind, held.pool().name, poolSpecOf(backend.Targets, held.targetPort))
 	pool.unresolved = backend.Unresolved
 	settings := &settingsSpec{
 		Port: held.targetPort, Protocol: armProtocol(backend.Protocol), Affinity: "Disabled",
 		Timeout: seconds(cmp.Or(backend.RequestTimeout, defaultTimeout)), Path: backend.Azure.PathPrefix, HostName: backend.Azure.HostName,
-		Probe: w.own(origin, newChild(probeKind, probeKey.name, probeSpecOf(backend))),
+		Probe: w.own(origin, newChild(probeKind, held.probe().name, probeSpecOf(backend))),
 	}
 	if backend.Azure.CookieAffinity {
 		settings.Affinity = "Enabled"
@@ -58,7 +58,7 @@ func targetPortOf(backend model.Backend) int32 {
 
 // poolSpecOf takes sorted targets.
 func poolSpecOf(targets []model.Target, port int32) *poolSpec {
-	addresses := []poolAddress{}
+	addresses := make([]poolAddress, 0, len(targets))
 	for _, target := range targets {
 		if target.Address.Is4() && target.Port == port {
 			addresses = append(addresses, poolAddress{IP: target.Address.String()})
@@ -112,8 +112,7 @@ func withTargets(live *config, backends []model.Backend) (*config, bool) {
 		if !found || backend.Unresolved || backend.TargetPort != 0 && backend.TargetPort != now.targetPort {
 			continue
 		}
-		k, _, _ := now.keys()
-		spec := poolSpecOf(backend.Targets, now.targetPort)
+		k, spec := now.pool(), poolSpecOf(backend.Targets, now.targetPort)
 		if pool := live.doc.index[k]; pool != nil && !sameAddresses(pool.spec.(*poolSpec), spec) {
 			updated[k] = newChild(poolKind, pool.name, spec)
 		}

@@ -2,7 +2,6 @@ package azure
 
 import (
 	"errors"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +23,6 @@ func annotationField(name string) string { return model.AnnotationField(model.Az
 var (
 	childName    = regexp.MustCompile(`^\w([\w.-]{0,78}\w)?$`)
 	badPathPart  = regexp.MustCompile(`[^\w/.~!$()*'+,;=:@-]`)
-	hostPattern  = regexp.MustCompile(`^[a-zA-Z0-9*?_-]+(\.[a-zA-Z0-9*?_-]+)*$`)
 	badWildcards = regexp.MustCompile(`\*[^.]*\*|\*\?|\?\*`)
 )
 
@@ -96,11 +94,11 @@ func (c *checker) warn(reason model.Reason, field, format string, args ...any) {
 
 func (c *checker) checkSettings() {
 	settings, fields := c.member.Settings, c.member.SettingFields
-	for _, number := range slices.Sorted(maps.Keys(settings.Ports)) {
-		if len(settings.Ports[number].SourceRanges) > 0 {
+	for _, port := range settings.Ports {
+		if len(port.SourceRanges) > 0 {
 			c.refuse(model.Inexpressible, fields[model.SourceRangesSetting], "a gateway cannot admit clients by address; use a WAF policy or the subnet's security group, and remove this")
 		}
-		if settings.Ports[number].TLSPolicy != "" {
+		if port.TLSPolicy != "" {
 			c.refuse(model.Inexpressible, fields[model.TLSPolicySetting], "a gateway has no TLS policy for one port; install an SSL profile, and name it in %s%s", model.AzurePrefix, profileAnnotation)
 		}
 	}
@@ -139,9 +137,9 @@ func (c *checker) checkRoute(route model.Route) {
 	for _, host := range route.Hosts {
 		stars := strings.Count(host.Value, "*")
 		switch {
-		case host.Type == model.RegexHost || len(host.Value) > 253 || !hostPattern.MatchString(host.Value):
+		case host.Type == model.RegexHost || len(host.Value) > 253 || !isHostPattern(host.Value):
 			c.refuse(model.InvalidSpec, route.Field, "%q is not a host that a gateway takes; use a DNS name, in which * and ? may stand", host.Value)
-		case stars > 2 || stars+strings.Count(host.Value, "?") > 4 || badWildcards.MatchString(host.Value):
+		case stars > 2 || stars+strings.Count(host.Value, "?") > 4 || stars > 0 && badWildcards.MatchString(host.Value):
 			c.refuse(model.InvalidSpec, route.Field, "the host %q has wildcards that a gateway refuses; use at most four, of which two *, one to a label and not beside a ?", host.Value)
 		}
 	}
@@ -178,7 +176,19 @@ func isExpressible(action model.Action) bool {
 	return action.Respond != nil && action.Respond.Unavailable
 }
 
-func isHostName(name string) bool { return isExact(name) && hostPattern.MatchString(name) }
+func isHostName(name string) bool { return isExact(name) && isHostPattern(name) }
+
+func isHostPattern(host string) bool {
+	illegal := func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("*?_-", r)
+	}
+	for label := range strings.SplitSeq(host, ".") {
+		if label == "" || strings.ContainsFunc(label, illegal) {
+			return false
+		}
+	}
+	return true
+}
 
 func (c *checker) checkExtras(extras model.AzureRoute) {
 	if extras.Priority < 0 || extras.Priority > maxPriority {
@@ -260,10 +270,13 @@ func (c *checker) checkCertificate(certificate model.Certificate) {
 // warnOfMatching says, once for each, how a gateway departs from the Ingress specification.
 func (c *checker) warnOfMatching() {
 	routes := slices.DeleteFunc(slices.Clone(c.member.Routes), func(route model.Route) bool { return len(route.Paths) == 0 })
-	var catchAlls []string
+	hasCatchAll := map[string]bool{}
+	var wider []string
 	for _, route := range routes {
-		if patternsOf(route.Paths[0])[0] == everyPath {
-			catchAlls = append(catchAlls, hostOf(route))
+		if host := hostOf(route); takesEveryPath(route) {
+			if hasCatchAll[host] = true; !isExact(host) {
+				wider = append(wider, host)
+			}
 		}
 	}
 	once := func(applies func(model.Route) bool, message string) {
@@ -277,6 +290,6 @@ func (c *checker) warnOfMatching() {
 	once(func(route model.Route) bool { return len(route.Hosts) > 0 && route.Hosts[0].Type == model.WildcardHost },
 		"on a gateway a wildcard spans labels, so *.example.com also takes a.b.example.com")
 	once(func(route model.Route) bool {
-		return !slices.ContainsFunc(catchAlls, func(host string) bool { return hostCovers(host, hostOf(route)) })
+		return !hasCatchAll[hostOf(route)] && !slices.ContainsFunc(wider, func(host string) bool { return hostCovers(host, hostOf(route)) })
 	}, "on this host a path that no route matches gets 502 from a gateway, not 404; add a route for / to answer it yourself")
 }

@@ -57,8 +57,10 @@ func (c *checker) checkBackend(backend model.Backend) {
 	if probe.Path != "" && (probe.Path[0] != '/' || strings.ContainsAny(probe.Path, " \t\r\n")) {
 		refuse(model.BackendProbePath, "the probe's path %q must start with / and hold no spaces", probe.Path)
 	}
-	if _, err := netip.ParseAddr(probe.Host); probe.Host != "" && err != nil && !isHostName(probe.Host) {
-		refuse(model.BackendProbeHost, "the probe's host %q is not a host name", probe.Host)
+	if probe.Host != "" && !isHostName(probe.Host) {
+		if _, err := netip.ParseAddr(probe.Host); err != nil {
+			refuse(model.BackendProbeHost, "the probe's host %q is not a host name", probe.Host)
+		}
 	}
 	if probe.Port < 0 || probe.Port > 65535 {
 		refuse(model.BackendProbePort, "the probe's port is %d; use 1 to 65535", probe.Port)
@@ -126,6 +128,9 @@ func (c *checker) checkRewrite(rewrite *model.AzureRewrite) {
 
 // checkRewriteOn finds the URL rewrites that ARM refuses on this route.
 func (c *checker) checkRewriteOn(route model.Route) {
+	if route.Azure.RewriteSet == "" && route.Azure.Rewrite == nil {
+		return
+	}
 	spec, field := c.facts.installedRewrite(route.Azure.RewriteSet), annotationField(rewriteSetAnnotation)
 	if route.Azure.Rewrite != nil {
 		spec, field = rewriteSpecOf(route.Azure.Rewrite), annotationField(rewriteAnnotation)
@@ -135,7 +140,7 @@ func (c *checker) checkRewriteOn(route model.Route) {
 		if rule.Actions.URL != (rewriteURL{}) && slices.ContainsFunc(c.member.Backends, hasPrefix) {
 			c.refuse(model.InvalidSpec, field, "rule %s rewrites the URL, which a gateway refuses together with %sbackend-path-prefix; remove one of them", rule.Name, model.AzurePrefix)
 		}
-		if rule.Actions.URL.Reroute && len(rule.Conditions) == 0 && patternsOf(route.Paths[0])[0] == everyPath {
+		if rule.Actions.URL.Reroute && len(rule.Conditions) == 0 && takesEveryPath(route) {
 			c.refuse(model.InvalidSpec, field, "rule %s reroutes every request of a route that takes every path, which would loop; give it a condition", rule.Name)
 		}
 	}

@@ -61,13 +61,15 @@ type builder struct {
 	offers  map[model.Ref][]offer
 	unused  string
 	portsAt map[int32]link
+	sockets map[socket]socketLinks
 }
 
 // build composes a gateway, which is valid unless one of the findings refuses.
 func build(live *config, w *wish, chosen func(model.Ref) bool) (*config, []model.Finding) {
 	b := &builder{
 		wish: w, live: live, chosen: chosen, base: live.doc, agic: live.agicChildren(w), liveSites: live.readSites(w.install),
-		foreign: map[socket][]front{}, made: &document{index: map[key]*child{}}, unused: naming.AzureUnused(w.install),
+		foreign: map[socket][]front{}, sockets: map[socket]socketLinks{}, unused: naming.AzureUnused(w.install),
+		made: newDocument(w.gateway, len(w.parts)+2*len(w.balancer.Members)),
 	}
 	if b.base == nil {
 		b.base = w.newGateway(w.balancer.ID, w.facts.locationOrNone())
@@ -108,7 +110,7 @@ func (b *builder) assumePresent() {
 	b.base = b.base.withChildren(b.base.children)
 	for _, n := range b.needs {
 		if n.installed {
-			b.base.add(newChild(n.link.key().kind, lastSegment(n.link.ID), &opaqueSpec{}))
+			b.base.add(newChild(n.key.kind, n.name, &opaqueSpec{}))
 		}
 	}
 	for _, listener := range b.balancer.Listeners {
@@ -130,18 +132,17 @@ func (b *builder) checkNeeds() {
 		}
 	}
 	for _, n := range b.needs {
-		if b.chosen(n.Object) {
-			b.checkNeed(n)
-		}
+		b.checkNeed(n)
 	}
 }
 
 func (b *builder) checkNeed(n need) {
-	switch k := n.link.key(); {
-	case n.installed && !b.isForeign(k):
-		b.report(notInstalled(n.Origin, k.kind, lastSegment(n.link.ID)))
-	case !n.installed && b.isForeign(k):
-		b.report(model.Refuse(n.Object, model.RouteConflict, n.Field, "%s", nameTaken(k)))
+	switch {
+	case n.installed == b.isForeign(n.key) || !b.chosen(n.Object):
+	case n.installed:
+		b.report(notInstalled(n.Origin, n.key.kind, n.name))
+	default:
+		b.report(model.Refuse(n.Object, model.RouteConflict, n.Field, "%s", nameTaken(n.key)))
 	}
 }
 
@@ -155,6 +156,7 @@ func (b *builder) gatherSites() {
 	wider := slices.DeleteFunc(slices.Clone(keys), func(k siteKey) bool { return isExact(k.host) })
 	slices.SortFunc(wider, siteKey.compare)
 	for port, wanted := range b.ports {
+		keys = slices.Grow(keys, len(wanted.exact)+len(wanted.general))
 		for host := range wanted.exact {
 			keys = append(keys, siteKey{host, port})
 		}
@@ -206,12 +208,13 @@ func (b *builder) keptEntries(from, to siteKey) (kept []entry) {
 
 // reportHeld covers the conflicts that grouping cannot see, since it does not know a frozen member's routes.
 func (b *builder) reportHeld(s *site, wanted []entry) {
+	kept := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return !e.kept })
 	for _, e := range wanted {
-		holder := slices.IndexFunc(s.entries, func(other entry) bool { return other.kept && strings.EqualFold(other.path, e.path) })
-		served := slices.ContainsFunc(s.entries, func(other entry) bool { return other.owner == e.owner && other.field == e.field })
-		if holder >= 0 && !served && s.names(e) {
+		holder := slices.IndexFunc(kept, func(other entry) bool { return strings.EqualFold(other.path, e.path) })
+		serves := func(other entry) bool { return other.owner == e.owner && other.field == e.field }
+		if holder >= 0 && s.names(e) && !slices.ContainsFunc(s.entries, serves) {
 			b.report(model.Fault(e.owner, model.RouteConflict, e.field,
-				"%s is frozen and still holds %s for %s, so this route is not served; change its host or path, or mend or delete that one", s.entries[holder].owner, e.path, s.siteKey))
+				"%s is frozen and still holds %s for %s, so this route is not served; change its host or path, or mend or delete that one", kept[holder].owner, e.path, s.siteKey))
 		}
 	}
 }

@@ -97,13 +97,13 @@ type front struct {
 
 // fronts lists the listeners in the order that the gateway tries them.
 func (d *document) fronts() []front {
-	rules := map[key]*child{}
+	rules := make(map[key]*child, d.count(ruleKind))
 	for _, c := range d.children {
 		if c.key.kind == ruleKind {
 			rules[c.spec.(*ruleSpec).Listener.key()] = c
 		}
 	}
-	var fronts []front
+	fronts := make([]front, 0, len(rules))
 	for _, c := range d.children {
 		spec, is := c.spec.(*listenerSpec)
 		if !is {
@@ -132,10 +132,11 @@ func (d *document) branches(f front) []named[pathRuleSpec] {
 	}
 	rule := f.rule.spec.(*ruleSpec)
 	rest := named[pathRuleSpec]{f.rule.name, pathRuleSpec{destination: rule.destination, Policy: f.spec.Policy}}
-	pathMap := specAt[pathMapSpec](d, rule.PathMap)
-	if rule.PathMap != (link{}) {
-		rest.Properties.destination = destination(pathMap.defaultDestination)
+	if rule.PathMap == (link{}) {
+		return []named[pathRuleSpec]{rest}
 	}
+	pathMap := specAt[pathMapSpec](d, rule.PathMap)
+	rest.Properties.destination = destination(pathMap.defaultDestination)
 	return append(slices.Clip(pathMap.Rules), rest)
 }
 

@@ -42,8 +42,13 @@ func newChild(kind kind, name string, spec any) *child {
 	return &child{key: keyOf(kind, name), name: name, spec: spec}
 }
 
+// newDocument has room for about this many children.
+func newDocument(id string, children int) *document {
+	return &document{id: id, children: make([]*child, 0, children), index: make(map[key]*child, children)}
+}
+
 func parseDocument(id string, body []byte) (*document, error) {
-	d := &document{id: id, index: map[key]*child{}}
+	d := newDocument(id, 0)
 	var parts struct {
 		Tags       map[string]string `json:"tags"`
 		Properties rawFields         `json:"properties"`
@@ -111,12 +116,19 @@ func (d *document) add(c *child) {
 	}
 }
 
+func (d *document) count(kind kind) (n int) {
+	for _, c := range d.children {
+		if c.key.kind == kind {
+			n++
+		}
+	}
+	return n
+}
+
 // withChildren returns a copy that has other children, and tags of its own.
 func (d *document) withChildren(children []*child) *document {
-	next := &document{
-		id: d.id, fields: d.fields, properties: d.properties,
-		tags: map[string]string{}, index: make(map[key]*child, len(children)),
-	}
+	next := newDocument(d.id, len(children))
+	next.fields, next.properties, next.tags = d.fields, d.properties, map[string]string{}
 	maps.Copy(next.tags, d.tags)
 	for _, c := range children {
 		next.add(c)

@@ -33,12 +33,38 @@ func patternsOf(path model.Path) []string {
 	return []string{path.Value}
 }
 
+func takesEveryPath(route model.Route) bool { return patternsOf(route.Paths[0])[0] == everyPath }
+
 // pathCovers reports whether a pattern takes a path, or all that another pattern takes.
 func pathCovers(pattern, path string) bool {
 	if stem, open := strings.CutSuffix(pattern, "*"); open {
 		return len(path) >= len(stem) && strings.EqualFold(path[:len(stem)], stem)
 	}
 	return strings.EqualFold(pattern, path)
+}
+
+// patternSet holds path patterns in lower case, each by its stem and whether a * follows that.
+type patternSet map[pathPattern]bool
+
+type pathPattern struct {
+	stem string
+	open bool
+}
+
+func (s patternSet) add(text string) {
+	stem, open := strings.CutSuffix(strings.ToLower(text), "*")
+	s[pathPattern{stem, open}] = true
+}
+
+// covers is pathCovers, for any pattern of the set.
+func (s patternSet) covers(path string) bool {
+	path = strings.ToLower(path)
+	for end := range len(path) + 1 {
+		if s[pathPattern{path[:end], true}] {
+			return true
+		}
+	}
+	return s[pathPattern{path, false}]
 }
 
 func hostOf(route model.Route) string {
@@ -48,7 +74,9 @@ func hostOf(route model.Route) string {
 	return route.Hosts[0].Value
 }
 
-func isExact(host string) bool { return host != "" && !strings.ContainsAny(host, "*?") }
+func isExact(host string) bool {
+	return host != "" && !strings.Contains(host, "*") && !strings.Contains(host, "?")
+}
 
 // unmatchable stands for any text: only a * can take it.
 var unmatchable = strings.Repeat("\x00", 8)

@@ -13,6 +13,22 @@ const maxPriority = 20000
 // firstPriorities are where new numbers start, by hostRank. They leave others room on both sides.
 var firstPriorities = [...]int32{10000, 15000, 19000}
 
+// prioritySet holds numbers from 1 to maxPriority. It ignores any other.
+type prioritySet [maxPriority/64 + 1]uint64
+
+func isPriority(n int32) bool { return n > 0 && n <= maxPriority }
+
+func (p *prioritySet) has(n int32) bool { return isPriority(n) && p[n/64]&(1<<(n%64)) != 0 }
+
+func (p *prioritySet) add(n int32) {
+	if isPriority(n) {
+		p[n/64] |= 1 << (n % 64)
+	}
+}
+
+// remove takes a number that the set has.
+func (p *prioritySet) remove(n int32) { p[n/64] &^= 1 << (n % 64) }
+
 // slot is a site that needs a number between low and high.
 type slot struct {
 	*site
@@ -31,10 +47,10 @@ func (b *builder) prioritise() {
 	for i, s := range b.sites {
 		slots[i] = b.slotFor(s)
 	}
-	foreign := make([]bool, maxPriority+1)
+	foreign := &prioritySet{}
 	for _, c := range b.base.children {
-		if rule, is := c.spec.(*ruleSpec); is && b.isForeign(c.key) && rule.Priority > 0 && rule.Priority <= maxPriority {
-			foreign[rule.Priority] = true
+		if rule, is := c.spec.(*ruleSpec); is && b.isForeign(c.key) {
+			foreign.add(rule.Priority)
 		}
 	}
 	numberSparingAll(slots, foreign)
@@ -87,7 +103,7 @@ func (b *builder) slotFor(s *site) *slot {
 
 // numberSparingAll grants each member's request, unless that leaves a rule without a number that it would
 // otherwise have. Requests are judged on a fresh numbering, so that the next pass judges them alike.
-func numberSparingAll(slots []*slot, foreign []bool) {
+func numberSparingAll(slots []*slot, foreign *prioritySet) {
 	var askers []model.Ref
 	for _, s := range slots {
 		if s.asker.priority != 0 && !slices.Contains(askers, s.asker.owner) {
@@ -138,13 +154,13 @@ func numberSparingAll(slots []*slot, foreign []bool) {
 }
 
 // number takes slots sorted by host, and reports whether it changed any priority.
-func number(slots []*slot, foreign []bool) (changed bool) {
-	holders, asked := map[int32]*slot{}, map[int32]bool{}
-	taken := slices.Clone(foreign)
-	for _, s := range slots {
-		asked[s.request] = true
-		if n := s.priority; n > 0 && n <= maxPriority && !taken[n] && cmp.Or(s.request, n) == n {
-			holders[n], taken[n] = s, true
+func number(slots []*slot, foreign *prioritySet) (changed bool) {
+	holds, taken, asked := make([]bool, len(slots)), *foreign, prioritySet{}
+	for i, s := range slots {
+		asked.add(s.request)
+		if n := s.priority; isPriority(n) && !taken.has(n) && cmp.Or(s.request, n) == n {
+			holds[i] = true
+			taken.add(n)
 		}
 	}
 	exact := len(slots)
@@ -152,28 +168,25 @@ func number(slots []*slot, foreign []bool) (changed bool) {
 		exact--
 	}
 	for i, s := range slots {
-		if holders[s.priority] == s {
-			taken[s.priority] = false
-			delete(holders, s.priority)
+		if holds[i] {
+			taken.remove(s.priority)
 		}
 		var narrower []*slot
 		if i >= exact {
 			narrower = slots[:i]
 		}
-		n := s.pick(narrower, slots[max(i+1, exact):], taken, asked)
+		n := s.pick(narrower, slots[max(i+1, exact):], &taken, &asked)
 		if s.stuck = n == 0; s.stuck {
 			n = s.priority
 		}
-		if n > 0 && n <= maxPriority {
-			taken[n] = true
-		}
+		taken.add(n)
 		changed, s.priority = changed || n != s.priority, n
 	}
 	return changed
 }
 
 // pick returns zero if no number is free.
-func (s *slot) pick(narrower, wider []*slot, taken []bool, asked map[int32]bool) int32 {
+func (s *slot) pick(narrower, wider []*slot, taken, asked *prioritySet) int32 {
 	competes := func(other *slot) bool { return other.port == s.port && hostsOverlap(other.host, s.host) }
 	low, room := s.low, int32(maxPriority)
 	for _, other := range narrower {
@@ -193,7 +206,7 @@ func (s *slot) pick(narrower, wider []*slot, taken []bool, asked map[int32]bool)
 	high := min(s.high, room)
 	first := func(from, to, step int32) int32 {
 		for n := from; n >= low && n <= high && (to-n)*step >= 0; n += step {
-			if !taken[n] && (!asked[n] || n == s.request || n == s.priority) {
+			if !taken.has(n) && (!asked.has(n) || n == s.request || n == s.priority) {
 				return n
 			}
 		}

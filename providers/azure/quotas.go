@@ -1,7 +1,6 @@
 package azure
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 
@@ -102,7 +101,7 @@ func (r renderer) quotas(f *facts) []model.Quota {
 // cost estimates the member's share of the record, and leaves out routes that are copied between
 // hosts. Composing the gateway counts exactly.
 func cost(member model.Member) []model.Claim {
-	var claims []model.Claim
+	claims := make([]model.Claim, 0, 10)
 	claimed := map[model.Claim]bool{}
 	share := func(quota string, count int, key string) {
 		if claim := (model.Claim{Quota: quota, Count: count, Key: key}); !claimed[claim] {
@@ -121,7 +120,7 @@ func cost(member model.Member) []model.Claim {
 		needsEmptyPool = needsEmptyPool || route.Action.Respond != nil
 		for _, port := range route.Ports {
 			site, name := siteKey{hostOf(route), port}, hostOf(route)+" "+port.String()
-			answersAll[site] = answersAll[site] || patternsOf(route.Paths[0])[0] == everyPath
+			answersAll[site] = answersAll[site] || takesEveryPath(route)
 			recorded(listenersQuota, name, siteSize)
 			recorded(portsQuota, strconv.Itoa(int(port.Number)), digestSize)
 			if route.Action.Redirect != nil {
@@ -134,10 +133,12 @@ func cost(member model.Member) []model.Claim {
 			recorded(rewritesQuota, namespace+"/"+rewrite.Name, digestSize)
 		}
 	}
-	for _, site := range slices.SortedFunc(maps.Keys(answersAll), siteKey.compare) {
-		if !answersAll[site] {
-			needsEmptyPool = true
-			share(activeQuota, 1, site.host+" "+site.port.String())
+	for _, route := range member.Routes {
+		for _, port := range route.Ports {
+			if !answersAll[siteKey{hostOf(route), port}] {
+				needsEmptyPool = true
+				share(activeQuota, 1, hostOf(route)+" "+port.String())
+			}
 		}
 	}
 	if needsEmptyPool {

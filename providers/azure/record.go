@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/naming"
@@ -73,9 +74,14 @@ func digest(name string) string {
 
 func (r *record) install() model.Install { return model.Install{Name: r.Install, Cluster: r.Cluster} }
 
+// compressors are reused, since each holds 800 KB of tables.
+var compressors = sync.Pool{New: func() any { return zlib.NewWriter(nil) }}
+
 func (r *record) tags() map[string]string {
 	var packed bytes.Buffer
-	writer := zlib.NewWriter(&packed)
+	writer := compressors.Get().(*zlib.Writer)
+	defer compressors.Put(writer)
+	writer.Reset(&packed)
 	_, _ = writer.Write(encode(r)) // a buffer cannot fail
 	_ = writer.Close()
 	head, tags := naming.AzureTag(r.install()), map[string]string{}
@@ -166,10 +172,13 @@ type heldBackend struct {
 	targetPort int32
 }
 
-func (b heldBackend) keys() (pool, settings, probe key) {
-	return key{poolKind, naming.AzurePool(b.BackendKey, b.targetPort)},
-		key{settingsKind, naming.AzureSettings(b.BackendKey, b.targetPort)}, key{probeKind, naming.AzureProbe(b.BackendKey)}
+func (b heldBackend) pool() key { return key{poolKind, naming.AzurePool(b.BackendKey, b.targetPort)} }
+
+func (b heldBackend) settings() key {
+	return key{settingsKind, naming.AzureSettings(b.BackendKey, b.targetPort)}
 }
+
+func (b heldBackend) probe() key { return key{probeKind, naming.AzureProbe(b.BackendKey)} }
 
 // holdings is a record, matched with the children of a document.
 type holdings struct {
@@ -185,26 +194,40 @@ type holdings struct {
 
 var sitePrefixes = map[kind]string{listenerKind: "fl-", ruleKind: "rr-", pathMapKind: "url-"}
 
+// site gives what follows the prefix in the name of a listener, a rule or a path map.
+func (k key) site() (name string, is bool) {
+	prefix := sitePrefixes[k.kind]
+	name, is = strings.CutPrefix(k.name, prefix)
+	return name, is && prefix != ""
+}
+
+// implies reports whether the site has a child of one of those kinds.
+func (s siteRecord) implies(kind kind) bool { return s.PathMap || kind != pathMapKind }
+
 // hold finds an install's children. Its placeholders are known by name, since they may outlive the record.
 func hold(d *document, install model.Install, r *record) holdings {
-	h := holdings{
-		ours: map[key]bool{}, members: []model.Ref{{}}, backends: map[key]heldBackend{}, sites: map[key]siteRecord{},
-		pathOwners: map[string]model.Ref{}, profiles: map[model.Ref]string{},
-	}
 	if r == nil {
 		r = &record{}
 	}
+	members := len(r.Members)
+	h := holdings{
+		ours: make(map[key]bool, len(d.children)), members: make([]model.Ref, 1, 1+members), backends: make(map[key]heldBackend, 2*members),
+		sites: make(map[key]siteRecord, len(r.Sites)), pathOwners: make(map[string]model.Ref, members), profiles: map[model.Ref]string{},
+	}
 	for _, member := range r.Members {
 		ref, _ := model.ParseRef(member.Ref) // zero for the balancer itself
-		h.members, h.pathOwners[naming.AzurePathOwner(ref)], h.profiles[ref] = append(h.members, ref), ref, member.Profile
+		h.members, h.pathOwners[naming.AzurePathOwner(ref)] = append(h.members, ref), ref
+		if member.Profile != "" {
+			h.profiles[ref] = member.Profile
+		}
 		for _, b := range member.Backends {
 			backend := heldBackend{model.BackendKey{Owner: ref, Service: b.Service, Port: b.Port}, b.TargetPort}
-			pool, settings, probe := backend.keys()
-			h.ours[pool], h.ours[settings], h.ours[probe] = true, true, true
+			settings, probe := backend.settings(), backend.probe()
+			h.ours[backend.pool()], h.ours[settings], h.ours[probe] = true, true, true
 			h.backends[settings], h.backends[probe] = backend, backend
 		}
 	}
-	sites, others, unused := map[string]siteRecord{}, map[string]bool{}, "-"+naming.AzureUnused(install)
+	sites, others, unused := make(map[string]siteRecord, len(r.Sites)), map[string]bool{}, "-"+naming.AzureUnused(install)
 	for _, site := range r.Sites {
 		sites[site.Digest] = site
 	}
@@ -212,9 +235,12 @@ func hold(d *document, install model.Install, r *record) holdings {
 		others[other] = true
 	}
 	for _, c := range d.children {
-		if prefix := sitePrefixes[c.key.kind]; prefix != "" && strings.HasPrefix(c.key.name, prefix) {
-			if site, found := sites[digest(c.key.name[len(prefix):])]; found && (site.PathMap || c.key.kind != pathMapKind) {
-				h.ours[c.key], h.sites[c.key] = true, site
+		if name, is := c.key.site(); is {
+			if site, found := sites[digest(name)]; found && site.implies(c.key.kind) {
+				if h.ours[c.key] = true; c.key.kind == listenerKind {
+					h.sites[c.key] = site
+				}
+				continue
 			}
 		}
 		if !h.ours[c.key] && (strings.HasSuffix(c.key.name, unused) || others[digest(c.key.String())]) {

@@ -35,7 +35,8 @@ type portWish struct {
 // need is a child that a member uses: one of the wish's parts, or else one that must be installed.
 type need struct {
 	model.Origin
-	link      link
+	key       key
+	name      string
 	installed bool
 }
 
@@ -52,16 +53,18 @@ func (r renderer) Render(balancer model.Balancer, known providers.Facts) (provid
 }
 
 func (r renderer) newWish(balancer model.Balancer, f *facts) *wish {
+	parts := 3 * len(balancer.Backends) // a pool, settings and a probe
 	w := &wish{
 		renderer: r, balancer: balancer, gateway: r.gatewayID(balancer.ID), facts: f, ages: agesOf(balancer),
-		ports: map[model.Port]*portWish{}, parts: map[key]*child{}, backends: map[key]heldBackend{},
+		ports: map[model.Port]*portWish{}, parts: make(map[key]*child, parts), needs: make([]need, 0, parts),
+		backends: make(map[key]heldBackend, len(balancer.Backends)),
 	}
 	destinations := make(map[model.BackendKey]destination, len(balancer.Backends))
 	for _, backend := range balancer.Backends {
 		destinations[backend.Key] = w.addBackend(backend)
 	}
 	for _, listener := range balancer.Listeners {
-		port, place := &portWish{exact: map[string][]entry{}}, 0
+		port, place := &portWish{exact: make(map[string][]entry, len(listener.Routes))}, 0
 		w.ports[listener.Port] = port
 		for i, route := range w.routesOn(listener) {
 			e := entry{owner: route.Owner, field: route.Field, host: hostOf(route), target: w.targetOf(route, listener.Port, destinations)}
@@ -134,15 +137,13 @@ func (w *wish) own(origin model.Origin, part *child) link {
 	if w.parts[part.key] == nil {
 		w.parts[part.key] = part
 	}
-	l := linkTo(w.gateway, part.key.kind, part.name)
-	w.needs = append(w.needs, need{Origin: origin, link: l})
-	return l
+	w.needs = append(w.needs, need{Origin: origin, key: part.key, name: part.name})
+	return linkTo(w.gateway, part.key.kind, part.name)
 }
 
 func (w *wish) installed(origin model.Origin, kind kind, name string) link {
-	l := linkTo(w.gateway, kind, name)
-	w.needs = append(w.needs, need{Origin: origin, link: l, installed: true})
-	return l
+	w.needs = append(w.needs, need{Origin: origin, key: keyOf(kind, name), name: name, installed: true})
+	return linkTo(w.gateway, kind, name)
 }
 
 // entriesFor lists what the chosen members would answer on a site, in the model's order.

@@ -190,11 +190,15 @@ func fallBack(entries, wider []entry) []entry {
 
 // reachable drops, in place, the entries whose every request an earlier one takes.
 func reachable(entries []entry) []entry {
-	left := entries[:0]
-	for _, e := range entries {
-		if !slices.ContainsFunc(left, func(earlier entry) bool { return pathCovers(earlier.path, e.path) }) {
-			left = append(left, e)
-		}
+	if len(entries) < 2 {
+		return entries
 	}
-	return left
+	earlier := patternSet{}
+	return slices.DeleteFunc(entries, func(e entry) bool {
+		covered := earlier.covers(e.path)
+		if !covered {
+			earlier.add(e.path)
+		}
+		return covered
+	})
 }

@@ -81,7 +81,7 @@ func (l link) key() key {
 	parent := l.ID[:max(slash, 0)]
 	parent = parent[strings.LastIndexByte(parent, '/')+1:]
 	for _, c := range collections {
-		if len(parent) == len(c.kind) && strings.EqualFold(parent, string(c.kind)) {
+		if len(parent) == len(c.kind) && (parent == string(c.kind) || strings.EqualFold(parent, string(c.kind))) {
 			return keyOf(c.kind, l.ID[slash+1:])
 		}
 	}

@@ -101,7 +101,7 @@ func (b *builder) chooseCertificate(s *site) bool {
 	winner := slices.MinFunc(slices.DeleteFunc(slices.Clone(best), func(o offer) bool { return o.Owner.Namespace != holder.Namespace }), better)
 	l, part := b.certificateOf(winner)
 	s.certificate, s.certificateOwner = l, winner.Owner
-	if b.checkNeed(need{model.Origin{Object: winner.Owner, Field: winner.Field}, l, part == nil}); part != nil {
+	if b.checkNeed(need{model.Origin{Object: winner.Owner, Field: winner.Field}, l.key(), lastSegment(l.ID), part == nil}); part != nil {
 		b.put(part)
 	}
 	for _, o := range best {
