@@ -9,33 +9,8 @@ import (
 	"github.com/loadline-io/loadline/providers"
 )
 
-// awaitGateway waits for a write that is running. If it is known whose changes that holds, the others need not wait.
-type awaitGateway struct {
-	id      model.ID
-	gateway string
-	members []model.Ref
-}
-
-func (s awaitGateway) Summary() providers.Summary {
-	summary := providers.Summary{Verb: providers.Await, Kind: gatewayTitle, Name: s.gateway, OnlyFor: len(s.members) > 0}
-	for _, member := range s.members {
-		summary.For = append(summary.For, model.Origin{Object: member})
-	}
-	return summary
-}
-
-// awaitStart keeps a stopped gateway under watch, so that its address comes back with it.
-type awaitStart struct {
-	id      model.ID
-	gateway string
-}
-
-func (s awaitStart) Summary() providers.Summary {
-	return providers.Summary{Verb: providers.Await, Kind: gatewayTitle, Name: s.gateway, Cleanup: true}
-}
-
 // Apply implements providers.Driver.
-func (d *Driver) Apply(ctx context.Context, step providers.Step) error {
+func (d *driver) Apply(ctx context.Context, step providers.Step) error {
 	with := func(id model.ID, do func(*tracker) error) error {
 		t := d.lock(id)
 		defer t.mu.Unlock()

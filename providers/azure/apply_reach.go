@@ -10,19 +10,8 @@ import (
 	"github.com/loadline-io/loadline/providers"
 )
 
-// reachPods lets a gateway's subnet reach the pods. Only a gateway that does not serve yet waits for it.
-type reachPods struct {
-	id      model.ID
-	gateway string
-	serving bool
-}
-
-func (s reachPods) Summary() providers.Summary {
-	return providers.Summary{Verb: providers.Update, Kind: "PodRouting", Name: s.gateway, Cleanup: s.serving}
-}
-
 // Check implements providers.Renderer, and passes on what was found out about the gateway's subnet.
-func (d *Driver) Check(member model.Member, known providers.Facts) []model.Finding {
+func (d *driver) Check(member model.Member, known providers.Facts) []model.Finding {
 	findings := d.renderer.Check(member, known)
 	if f := factsOf(known); f != nil {
 		if notice := d.tracker(f.live.id).notice.Load(); notice != nil {
@@ -33,7 +22,7 @@ func (d *Driver) Check(member model.Member, known providers.Facts) []model.Findi
 }
 
 // reachPods holds no lock while it calls, so endpoint updates never wait for it.
-func (d *Driver) reachPods(ctx context.Context, id model.ID) error {
+func (d *driver) reachPods(ctx context.Context, id model.ID) error {
 	t, subnetID := d.lock(id), d.gateways.SubnetID
 	if t.gateway != nil && len(t.gateway.Properties.GatewayIPConfigurations) > 0 {
 		subnetID = t.gateway.Properties.GatewayIPConfigurations[0].Properties.Subnet.ID
@@ -60,7 +49,7 @@ func (d *Driver) reachPods(ctx context.Context, id model.ID) error {
 	return nil
 }
 
-func (d *Driver) settledSubnet(ctx context.Context, id string) (*armResource, error) {
+func (d *driver) settledSubnet(ctx context.Context, id string) (*armResource, error) {
 	switch subnet, err := d.arm.get(ctx, armSubnets, id); {
 	case err != nil:
 		return nil, err

@@ -10,7 +10,7 @@ import (
 )
 
 // SetTargets implements providers.Driver. If a rule change goes first, it carries these targets.
-func (d *Driver) SetTargets(ctx context.Context, id model.ID, backends []model.Backend) error {
+func (d *driver) SetTargets(ctx context.Context, id model.ID, backends []model.Backend) error {
 	t := d.lock(id)
 	defer t.mu.Unlock()
 	t.targets = slices.Clone(backends)

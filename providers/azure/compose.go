@@ -1,11 +1,8 @@
 package azure
 
 import (
-	"cmp"
 	"errors"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/naming"
@@ -92,13 +89,6 @@ func build(live *config, w *wish, chosen func(model.Ref) bool) (*config, []model
 	return next, b.findings
 }
 
-func (f *facts) locationOrNone() string {
-	if f == nil {
-		return ""
-	}
-	return f.location
-}
-
 func (b *builder) isForeign(k key) bool {
 	return b.base.index[k] != nil && !b.live.ours[k] && !b.agic[k]
 }
@@ -148,134 +138,6 @@ func (b *builder) checkNeed(n need) {
 
 func nameTaken(k key) string {
 	return "it needs the name " + k.String() + ", which something that is not this install's has on the gateway; rename or remove that"
-}
-
-// gatherSites merges, for each host and port, the wanted entries with the live ones that are kept.
-func (b *builder) gatherSites() {
-	keys := slices.Collect(maps.Keys(b.liveSites))
-	wider := slices.DeleteFunc(slices.Clone(keys), func(k siteKey) bool { return isExact(k.host) })
-	slices.SortFunc(wider, siteKey.compare)
-	for port, wanted := range b.ports {
-		keys = slices.Grow(keys, len(wanted.exact)+len(wanted.general))
-		for host := range wanted.exact {
-			keys = append(keys, siteKey{host, port})
-		}
-		for _, e := range wanted.general {
-			keys = append(keys, siteKey{e.host, port})
-		}
-	}
-	slices.SortFunc(keys, siteKey.compare)
-	for _, k := range slices.Compact(keys) {
-		s := &site{siteKey: k, name: naming.AzureSite(k.host, k.port)}
-		kept, wanted := b.keptEntries(k, k), reachable(b.entriesFor(k, b.chosen))
-		for _, from := range wider {
-			if from.port == k.port && from != k && hostCovers(from.host, k.host) {
-				kept = fallBack(kept, b.keptEntries(from, k))
-			}
-		}
-		if live := b.liveSites[k]; live != nil {
-			s.priority = live.priority
-			for i, e := range wanted {
-				wanted[i].livePlace = 1 + slices.IndexFunc(live.entries, func(l entry) bool {
-					return l.path == e.path && l.owner == e.owner && l.origin == e.origin
-				})
-			}
-		}
-		s.entries = reachable(merge(kept, wanted))
-		if len(kept) > 0 {
-			b.reportHeld(s, wanted)
-		}
-		if slices.ContainsFunc(s.entries, s.names) {
-			b.sites = append(b.sites, s)
-		}
-	}
-}
-
-// keptEntries returns the entries that members who are not chosen have on one live site, for use on another.
-func (b *builder) keptEntries(from, to siteKey) (kept []entry) {
-	if live := b.liveSites[from]; live != nil {
-		for _, e := range live.entries {
-			if !b.chosen(e.owner) {
-				if from != to {
-					e.livePlace = 0
-				}
-				kept = append(kept, e.copiedTo(to.host))
-			}
-		}
-	}
-	return kept
-}
-
-// reportHeld covers the conflicts that grouping cannot see, since it does not know a frozen member's routes.
-func (b *builder) reportHeld(s *site, wanted []entry) {
-	kept := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return !e.kept })
-	for _, e := range wanted {
-		holder := slices.IndexFunc(kept, func(other entry) bool { return strings.EqualFold(other.path, e.path) })
-		serves := func(other entry) bool { return other.owner == e.owner && other.field == e.field }
-		if holder >= 0 && s.names(e) && !slices.ContainsFunc(s.entries, serves) {
-			b.report(model.Fault(e.owner, model.RouteConflict, e.field,
-				"%s is frozen and still holds %s for %s, so this route is not served; change its host or path, or mend or delete that one", kept[holder].owner, e.path, s.siteKey))
-		}
-	}
-}
-
-// dropClashes leaves out the sites that ARM would not take beside the other listeners.
-func (b *builder) dropClashes() {
-	protocols := map[socket]model.Protocol{}
-	for _, s := range b.sites {
-		if protocols[socketOf(s.port)] == "" || s.isKept() {
-			protocols[socketOf(s.port)] = s.port.Protocol
-		}
-	}
-	b.sites = slices.DeleteFunc(b.sites, func(s *site) bool {
-		why := b.clash(s)
-		if protocol := protocols[socketOf(s.port)]; why == "" && protocol != s.port.Protocol {
-			why = "another member uses that port for " + string(protocol) + "; use another port"
-		}
-		if why != "" {
-			b.leaveOut(s, why)
-		}
-		return why != ""
-	})
-}
-
-func (b *builder) clash(s *site) (why string) {
-	for _, f := range b.foreign[socketOf(s.port)] {
-		if f.port.Protocol != s.port.Protocol {
-			return "listener " + f.listener.name + ", which is not this install's, uses that port for " + string(f.port.Protocol) + "; use another port"
-		}
-		if slices.Contains(f.hosts, s.host) {
-			return cmp.Or(b.live.whyHeld(f, b.balancer.Prohibited),
-				"listener "+f.listener.name+", which is not this install's, has it; use another host or port, or remove that listener")
-		}
-	}
-	for _, kind := range []kind{listenerKind, ruleKind, pathMapKind} {
-		if k := (key{kind, sitePrefixes[kind] + s.name}); b.isForeign(k) {
-			return nameTaken(k)
-		}
-	}
-	if k := (key{redirectKind, naming.AzureHTTPSRedirect(s.name)}); b.isForeign(k) {
-		return nameTaken(k)
-	}
-	if k := (key{portKind, naming.AzurePort(s.port.Number)}); b.isForeign(k) && b.existingPort(s.port.Number) == (link{}) {
-		return nameTaken(k)
-	}
-	if b.base.frontend(s.port.Private) == nil {
-		return noFrontend(s.port)
-	}
-	return ""
-}
-
-// leaveOut tells the members of a site why it cannot be. A default backend still serves its member's hosts.
-func (b *builder) leaveOut(s *site, why string) {
-	for _, e := range s.namers() {
-		finding := model.Fault(e.owner, model.RouteConflict, e.field, "it cannot have %s: %s", s.siteKey, why)
-		if finding.Refuses = e.origin != fromDefault; e.kept {
-			// Dropping it would change a member that must stay as it is, and no other is to blame.
-			finding = model.Refuse(model.Ref{}, model.RouteConflict, "", "%s cannot keep %s: %s", e.owner, s.siteKey, why)
-		}
-		b.report(finding)
-	}
 }
 
 // checkLimits refuses one member for a limit that the next gateway newly breaks.

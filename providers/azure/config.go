@@ -1,7 +1,6 @@
 package azure
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -84,62 +83,6 @@ func (c *config) Status() providers.Status {
 	return status
 }
 
-// front is a listener with its rule, which it may lack.
-type front struct {
-	listener *child
-	spec     *listenerSpec
-	port     model.Port
-	// hosts has one empty host for a listener that takes any.
-	hosts    []string
-	rule     *child
-	priority int32
-}
-
-// fronts lists the listeners in the order that the gateway tries them.
-func (d *document) fronts() []front {
-	rules := make(map[key]*child, d.count(ruleKind))
-	for _, c := range d.children {
-		if c.key.kind == ruleKind {
-			rules[c.spec.(*ruleSpec).Listener.key()] = c
-		}
-	}
-	fronts := make([]front, 0, len(rules))
-	for _, c := range d.children {
-		spec, is := c.spec.(*listenerSpec)
-		if !is {
-			continue
-		}
-		f := front{listener: c, spec: spec, hosts: spec.HostNames, rule: rules[c.key], port: model.Port{
-			Number: specAt[portSpec](d, spec.Port).Port, Protocol: model.Protocol(strings.ToUpper(spec.Protocol)),
-			Private: specAt[frontendSpec](d, spec.Frontend).PublicIP == link{},
-		}}
-		if len(f.hosts) == 0 {
-			f.hosts = []string{""}
-		}
-		if f.rule != nil {
-			f.priority = f.rule.spec.(*ruleSpec).Priority
-		}
-		fronts = append(fronts, f)
-	}
-	slices.SortStableFunc(fronts, func(a, b front) int { return cmp.Compare(a.priority, b.priority) })
-	return fronts
-}
-
-// branches lists a listener's path rules, and last, with no paths, what takes everything else.
-func (d *document) branches(f front) []named[pathRuleSpec] {
-	if f.rule == nil {
-		return nil
-	}
-	rule := f.rule.spec.(*ruleSpec)
-	rest := named[pathRuleSpec]{f.rule.name, pathRuleSpec{destination: rule.destination, Policy: f.spec.Policy}}
-	if rule.PathMap == (link{}) {
-		return []named[pathRuleSpec]{rest}
-	}
-	pathMap := specAt[pathMapSpec](d, rule.PathMap)
-	rest.Properties.destination = destination(pathMap.defaultDestination)
-	return append(slices.Clip(pathMap.Rules), rest)
-}
-
 // ownerOf says which member a branch serves, if any, and where it wrote the route.
 func (c *config) ownerOf(f front, branch named[pathRuleSpec]) (owner model.Ref, from origin, found bool) {
 	site, ours := c.sites[f.listener.key]
@@ -154,11 +97,3 @@ func (c *config) ownerOf(f front, branch named[pathRuleSpec]) (owner model.Ref, 
 	owner, found = c.pathOwners[name]
 	return owner, origin(max(i, 0)), found //nolint:gosec // one of four
 }
-
-// socket is where listeners compete for requests.
-type socket struct {
-	number  int32
-	private bool
-}
-
-func socketOf(port model.Port) socket { return socket{port.Number, port.Private} }

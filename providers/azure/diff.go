@@ -78,12 +78,7 @@ func (r renderer) removal(live *config) []providers.Step {
 	return steps
 }
 
-// changedMembers lists, sorted, the members that are not served as wanted, released ones included.
-func changedMembers(live, want *config) []model.Ref {
-	next, _ := build(live, want.wish, want.wish.balancer.MayChange) // compose reports the findings
-	return differing(live, next, want.wish)
-}
-
+// differing lists, sorted, the members that are not served as wanted, released ones included.
 func differing(live, next *config, w *wish) []model.Ref {
 	asksPriority := map[model.Ref]bool{}
 	for _, listener := range w.balancer.Listeners {

@@ -93,7 +93,7 @@ func TestOnlyTheChangedMemberIsNamed(t *testing.T) {
 
 	s.edit(func(g object) { propertiesIn(g, "probes")["pb-b-web-80-site"]["path"] = "/drifted" })
 	want, _ := s.render(withTLS(a, "renewed"), b)
-	if changed := changedMembers(s.live(), want); len(changed) != 1 || changed[0] != b.Ref {
+	if changed := s.Diff(s.live(), want)[0].(put).changed; len(changed) != 1 || changed[0] != b.Ref {
 		t.Errorf("after drift, the changed members are %v", changed)
 	}
 	s.converge(want)

@@ -42,8 +42,7 @@ type Options struct {
 	OnCall func(service, operation, result string)
 }
 
-// Driver provisions Application Gateways. It is a providers.Driver and a providers.Adopter.
-type Driver struct {
+type driver struct {
 	renderer
 	options Options
 	arm     *armClient
@@ -51,13 +50,10 @@ type Driver struct {
 	tracked sync.Map // model.ID to *tracker
 }
 
-var (
-	_ providers.Driver  = (*Driver)(nil)
-	_ providers.Adopter = (*Driver)(nil)
-)
+var _ providers.Adopter = (*driver)(nil)
 
-// New checks the options, and calls nothing yet.
-func New(_ context.Context, options Options) (*Driver, error) {
+// New checks the options, and calls nothing yet. The driver is also a providers.Adopter.
+func New(_ context.Context, options Options) (providers.Driver, error) {
 	if err := options.Gateways.Validate(); err != nil {
 		return nil, err
 	}
@@ -74,16 +70,16 @@ func New(_ context.Context, options Options) (*Driver, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to Azure: %w", err)
 	}
-	return &Driver{renderer: renderer{install: options.Install, gateways: options.Gateways}, options: options, arm: client}, nil
+	return &driver{renderer: renderer{install: options.Install, gateways: options.Gateways}, options: options, arm: client}, nil
 }
 
-func (d *Driver) tracker(id model.ID) *tracker {
+func (d *driver) tracker(id model.ID) *tracker {
 	found, _ := d.tracked.LoadOrStore(id, &tracker{driver: d, id: id, cleared: map[model.Ref]string{}, failures: map[purpose]error{}})
 	return found.(*tracker)
 }
 
 // lock returns a balancer's tracker, which the caller must unlock. It is held for single calls, never for an operation.
-func (d *Driver) lock(id model.ID) *tracker {
+func (d *driver) lock(id model.ID) *tracker {
 	t := d.tracker(id)
 	t.mu.Lock()
 	return t
@@ -107,7 +103,7 @@ func snapshotOf(live providers.Config) snapshot {
 }
 
 // Observe implements providers.Driver.
-func (d *Driver) Observe(ctx context.Context, id model.ID) (providers.Config, error) {
+func (d *driver) Observe(ctx context.Context, id model.ID) (providers.Config, error) {
 	t := d.lock(id)
 	defer t.mu.Unlock()
 	if err := t.catchUp(ctx); err != nil {
@@ -117,21 +113,21 @@ func (d *Driver) Observe(ctx context.Context, id model.ID) (providers.Config, er
 }
 
 // Forget implements providers.Driver. A running operation is still followed.
-func (d *Driver) Forget(id model.ID) {
+func (d *driver) Forget(id model.ID) {
 	t := d.lock(id)
 	defer t.mu.Unlock()
 	t.readAt, t.frontendIP, t.reached = time.Time{}, nil, false
 }
 
 // Scan implements providers.Driver. It takes two reads, which is nothing beside ARM's limits.
-func (d *Driver) Scan(ctx context.Context, id model.ID) error {
+func (d *driver) Scan(ctx context.Context, id model.ID) error {
 	d.Forget(id)
 	_, err := d.Observe(ctx, id)
 	return err
 }
 
 // Diff implements providers.Renderer. To the writes it adds the steps that depend on more than the gateway's body.
-func (d *Driver) Diff(observed, want providers.Config) []providers.Step {
+func (d *driver) Diff(observed, want providers.Config) []providers.Step {
 	live, keeping := snapshotOf(observed), configOf(want).wish != nil
 	steps, name := d.writes(live, want), lastSegment(d.gatewayID(live.id))
 	if live.unsettled != nil {
@@ -151,7 +147,7 @@ func (d *Driver) Diff(observed, want providers.Config) []providers.Step {
 	return steps
 }
 
-func (d *Driver) writes(live snapshot, want providers.Config) []providers.Step {
+func (d *driver) writes(live snapshot, want providers.Config) []providers.Step {
 	if configOf(want).wish == nil {
 		return d.renderer.Diff(live.shown, nil)
 	}
@@ -167,12 +163,12 @@ func (d *Driver) writes(live snapshot, want providers.Config) []providers.Step {
 }
 
 // PreviewAdoption implements providers.Adopter.
-func (d *Driver) PreviewAdoption(live, want providers.Config) providers.Adoption {
+func (d *driver) PreviewAdoption(live, want providers.Config) providers.Adoption {
 	return d.renderer.PreviewAdoption(snapshotOf(live).config, want)
 }
 
 // List implements providers.Driver. A resource whose tags are damaged is left for Observe to report.
-func (d *Driver) List(ctx context.Context) ([]model.ID, error) {
+func (d *driver) List(ctx context.Context) ([]model.ID, error) {
 	var found []*armResource
 	if d.gateways.ID != "" {
 		given, err := d.arm.get(ctx, armGateways, d.gateways.ID)

@@ -33,7 +33,7 @@ type rig struct {
 	*testing.T
 	cloud   *arm.Server
 	options azure.Options
-	driver  *azure.Driver
+	driver  providers.Driver
 	id      model.ID
 	// known are the members that have been wanted. One that no longer is counts as released.
 	known []model.Ref

@@ -30,7 +30,7 @@ type policyLookup struct {
 }
 
 // Resolve implements providers.Driver.
-func (d *Driver) Resolve(ctx context.Context, id model.ID, members []model.Member) (providers.Facts, error) {
+func (d *driver) Resolve(ctx context.Context, id model.ID, members []model.Member) (providers.Facts, error) {
 	t := d.lock(id)
 	t.expire(factsAge)
 	err := t.catchUp(ctx)
@@ -56,7 +56,7 @@ func (d *Driver) Resolve(ctx context.Context, id model.ID, members []model.Membe
 	return f, nil
 }
 
-func (d *Driver) subnetLocation(ctx context.Context) (string, error) {
+func (d *driver) subnetLocation(ctx context.Context) (string, error) {
 	d.lookups.mu.Lock()
 	defer d.lookups.mu.Unlock()
 	if d.lookups.location == "" {
@@ -73,7 +73,7 @@ func (d *Driver) subnetLocation(ctx context.Context) (string, error) {
 	return d.lookups.location, nil
 }
 
-func (d *Driver) lookUpPolicy(ctx context.Context, id string) error {
+func (d *driver) lookUpPolicy(ctx context.Context, id string) error {
 	if err := policyType.check(id); err != nil {
 		return err
 	}

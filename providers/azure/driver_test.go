@@ -229,7 +229,7 @@ func TestTheTakeOverMendsLostTags(t *testing.T) {
 	})
 	live, err := r.driver.Observe(t.Context(), shared)
 	r.must(err)
-	_, r.options.Gateways.TakeOver, _ = strings.Cut(r.driver.PreviewAdoption(live, r.render(sites("a"))).Consent, "=")
+	_, r.options.Gateways.TakeOver, _ = strings.Cut(r.driver.(providers.Adopter).PreviewAdoption(live, r.render(sites("a"))).Consent, "=")
 	r.restart()
 	r.must(r.settle(sites("a")...))
 	r.must(r.setTargets(site("a", 2)))

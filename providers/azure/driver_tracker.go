@@ -19,7 +19,7 @@ const stoppedPolls = 10
 
 // tracker follows one balancer's resources, and lets one write run at a time.
 type tracker struct {
-	driver *Driver
+	driver *driver
 	id     model.ID
 	// notice is what members should be told about reaching their pods. Check reads it without the lock.
 	notice atomic.Pointer[string]

@@ -142,5 +142,3 @@ func (d *document) frontend(private bool) *child {
 	}
 	return nil
 }
-
-func lastSegment(id string) string { return id[strings.LastIndexByte(id, '/')+1:] }

@@ -28,7 +28,7 @@ type backendHealth struct {
 }
 
 // Health implements providers.Inspector. Azure probes a pool once for each of its settings, so those are the resources.
-func (d *Driver) Health(ctx context.Context, id model.ID, members ...model.Ref) (backends []providers.BackendHealth, _ error) {
+func (d *driver) Health(ctx context.Context, id model.ID, members ...model.Ref) (backends []providers.BackendHealth, _ error) {
 	observed, err := d.Observe(ctx, id)
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func (c *armClient) backendHealth(ctx context.Context, gatewayID string) (health
 }
 
 // Diagnose implements providers.Inspector.
-func (d *Driver) Diagnose(ctx context.Context) (checks []providers.Check) {
+func (d *driver) Diagnose(ctx context.Context) (checks []providers.Check) {
 	subnets := []string{d.gateways.SubnetID}
 	if d.gateways.ID != "" {
 		gateway, check := d.look(ctx, providers.Permissions, armGateways, d.gateways.ID)
@@ -96,7 +96,7 @@ func (d *Driver) Diagnose(ctx context.Context) (checks []providers.Check) {
 	return checks
 }
 
-func (d *Driver) look(ctx context.Context, topic providers.Topic, kind, id string) (*armResource, providers.Check) {
+func (d *driver) look(ctx context.Context, topic providers.Topic, kind, id string) (*armResource, providers.Check) {
 	switch resource, err := d.arm.get(ctx, kind, id); {
 	case err != nil:
 		return nil, providers.Failed(providers.Permissions, model.Error, "Azure: %v", err)
@@ -107,7 +107,7 @@ func (d *Driver) look(ctx context.Context, topic providers.Topic, kind, id strin
 	}
 }
 
-func (d *Driver) checkListing(ctx context.Context) providers.Check {
+func (d *driver) checkListing(ctx context.Context) providers.Check {
 	for _, kind := range []string{armGateways, armPublicIPs} {
 		if _, err := d.arm.list(ctx, kind, d.gateways.scope()); err != nil {
 			return providers.Failed(providers.Permissions, model.Error, "Azure: %v", err)
@@ -116,7 +116,7 @@ func (d *Driver) checkListing(ctx context.Context) providers.Check {
 	return providers.Passed(providers.Permissions, "Azure: it may list the gateways and public IPs in %s", lastSegment(d.gateways.scope()))
 }
 
-func (d *Driver) checkSubnet(ctx context.Context, id string) providers.Check {
+func (d *driver) checkSubnet(ctx context.Context, id string) providers.Check {
 	subnet, check := d.look(ctx, providers.Subnets, armSubnets, id)
 	if subnet == nil {
 		return check

@@ -184,11 +184,3 @@ func rewriteSpecOf(rewrite *model.AzureRewrite) *rewriteSpec {
 	}
 	return spec
 }
-
-// installedRewrite has no rules if the set is unknown.
-func (f *facts) installedRewrite(name string) *rewriteSpec {
-	if f == nil || f.live.doc == nil {
-		return &rewriteSpec{}
-	}
-	return specAt[rewriteSpec](f.live.doc, linkTo("", rewriteKind, name))
-}

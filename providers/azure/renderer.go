@@ -2,7 +2,7 @@
 //
 // A gateway is written whole, and may hold things that are not ours. So Render turns a balancer into
 // a wish (render.go), and compose lays a wish over the live gateway to give the next body
-// (compose.go). seam.go has what the half that talks needs from the pure one.
+// (compose.go). The half that talks is in the files named driver, apply and arm.
 package azure
 
 import (
@@ -36,10 +36,4 @@ func (r renderer) Capabilities(known providers.Facts) model.Capabilities {
 		Given:             r.gateways.given(),
 		Cost:              cost,
 	}
-}
-
-// factsOf returns nil when offline.
-func factsOf(known providers.Facts) *facts {
-	f, _ := known.(*facts)
-	return f
 }

@@ -66,10 +66,6 @@ func (c *config) frontFor(port model.Port, host string) (_ front, protocol model
 	return front{}, protocol
 }
 
-func (f front) takes(host string) bool {
-	return slices.ContainsFunc(f.hosts, func(pattern string) bool { return hostCovers(pattern, host) })
-}
-
 func (c *config) shares(to destination) []providers.Share {
 	pool, addresses := c.doc.index[to.Pool.key()], specAt[poolSpec](c.doc, to.Pool).Addresses
 	if pool == nil || len(addresses) == 0 && !pool.unresolved {

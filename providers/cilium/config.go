@@ -25,7 +25,7 @@ type config struct {
 	// source is set only when rendered. It says what may change, and who asked for it.
 	source model.Balancer
 	// settling is set only when live. It lists the members whose change the agents may not have yet.
-	settling []model.Ref
+	settling []model.Origin
 }
 
 func newConfig(id model.ID, objects []kubeset.Object) *config {
@@ -95,18 +95,11 @@ func (c *config) sourceRanges() (ranges []netip.Prefix) {
 }
 
 // addressesOf gives a NodePort Service its cluster address, the only one that is its own.
-func addressesOf(service kubeset.Object) (addresses []providers.Address) {
+func addressesOf(service kubeset.Object) []providers.Address {
 	var status corev1.ServiceStatus
 	_ = json.Unmarshal(service.Status, &status) // a rendered one has none
 	if spec := specOf(service); spec.Type == corev1.ServiceTypeNodePort {
 		status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: spec.ClusterIP}}
 	}
-	for _, entry := range status.LoadBalancer.Ingress {
-		if ip, err := netip.ParseAddr(entry.IP); err == nil {
-			addresses = append(addresses, providers.Address{IP: ip})
-		} else if entry.Hostname != "" {
-			addresses = append(addresses, providers.Address{Hostname: entry.Hostname})
-		}
-	}
-	return addresses
+	return kubeset.Addresses(status.LoadBalancer)
 }

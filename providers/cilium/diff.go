@@ -16,11 +16,11 @@ var buildOrder = []string{secretKind, configKind, sliceKind, serviceKind}
 // settle waits until the agents have had time to load a change.
 type settle struct {
 	id      model.ID
-	members []model.Ref
+	members []model.Origin
 }
 
 func (s settle) Summary() providers.Summary {
-	return providers.Summary{Verb: providers.Await, Kind: "agents", Name: s.id.String(), For: originsOf(s.members), OnlyFor: true}
+	return providers.Summary{Verb: providers.Await, Kind: "agents", Name: s.id.String(), For: s.members, OnlyFor: true}
 }
 
 func (r renderer) Diff(liveConfig, wantConfig providers.Config) (steps []providers.Step) {
@@ -53,7 +53,7 @@ func (r renderer) Diff(liveConfig, wantConfig providers.Config) (steps []provide
 		step.About.For = askers(object, live, want)
 		step.About.OnlyFor = len(step.About.For) > 0 && (object.Kind == secretKind || object.Kind == configKind && exists)
 		if steps = append(steps, step); object.Kind == configKind && r.options.PropagationDelay > 0 {
-			settling = slices.Concat(settling, changedOwners(live.proxy(), want.proxy()))
+			settling = slices.Concat(settling, step.About.For)
 		}
 	}
 	if hasAddress := func(service kubeset.Object) bool { return len(addressesOf(service)) > 0 }; !hasAddress(live.object(serviceKind)) ||

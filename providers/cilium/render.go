@@ -60,7 +60,7 @@ func (r renderer) front(balancer model.Balancer, p proxy) []kubeset.Object {
 
 // checkSize warns those whose routes are copied. The change that would cross the limit is refused when it is applied.
 func checkSize(c *config, p proxy) (findings []model.Finding) {
-	size := len(c.object(configKind).Body.JSON())
+	size := c.object(configKind).Body.Size()
 	if size <= mostBytes {
 		return nil
 	}

@@ -5,24 +5,12 @@ package cilium
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"strings"
-	"time"
 
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
-)
-
-// The defaults of Cilium and Envoy.
-const (
-	DefaultSecretsNamespace = "cilium-secrets"
-	DefaultRegexProgramSize = 100
 )
 
 const (
@@ -33,47 +21,6 @@ const (
 	spareBytes = 32 << 10
 	mostBytes  = 1280 << 10
 )
-
-// Options shape what is rendered.
-type Options struct {
-	Install model.Install
-	// Namespace holds the CiliumEnvoyConfigs and Services. It is empty offline.
-	Namespace string
-	// SecretsNamespace is where the agents read Secrets.
-	SecretsNamespace string
-	// EnforceHTTPS makes hosts with TLS redirect plain HTTP, under Cilium's class.
-	EnforceHTTPS bool
-	// ServiceType and LoadBalancerClass are those of a new balancer that asks for none.
-	ServiceType       model.ServiceType
-	LoadBalancerClass string
-	// ServiceLabels and ServiceAnnotations go on every balancer's Service.
-	ServiceLabels, ServiceAnnotations map[string]string
-	// RegexProgramSize is Envoy's re2.max_program_size.error_level.
-	RegexProgramSize int
-	// PropagationDelay is how long the agents are given to load a change, since they report nothing.
-	PropagationDelay time.Duration
-}
-
-// Validate names the flags that are wrong.
-func (o Options) Validate() error {
-	var problems []error
-	check := func(flag, value string, faults []string) {
-		if value != "" && len(faults) > 0 {
-			problems = append(problems, fmt.Errorf("%s: %q is not allowed: %s", flag, value, strings.Join(faults, "; ")))
-		}
-	}
-	check("--cilium-secrets-namespace", o.SecretsNamespace, validation.IsDNS1123Label(o.SecretsNamespace))
-	check("--cilium-load-balancer-class", o.LoadBalancerClass, validation.IsQualifiedName(o.LoadBalancerClass))
-	if o.ServiceType != model.LoadBalancerService && o.ServiceType != model.NodePortService {
-		check("--cilium-service-type", string(o.ServiceType), []string{"use LoadBalancer or NodePort"})
-	}
-	if o.RegexProgramSize < 0 || o.PropagationDelay < 0 {
-		problems = append(problems, errors.New("--cilium-regex-program-size and --cilium-propagation-delay cannot be negative"))
-	}
-	return errors.Join(append(problems,
-		metavalidation.ValidateLabels(o.ServiceLabels, field.NewPath("--cilium-service-labels")).ToAggregate(),
-		apivalidation.ValidateAnnotations(o.ServiceAnnotations, field.NewPath("--cilium-service-annotations")).ToAggregate())...)
-}
 
 type renderer struct{ options Options }
 

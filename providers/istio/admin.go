@@ -19,6 +19,7 @@ import (
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/internal/kubeset"
 )
 
 const freshFor = 2 * time.Second
@@ -122,14 +123,8 @@ func (a *adminObjects) removeServers(ctx context.Context, texts []string) error 
 }
 
 // addressesOf falls back on the cluster's own address only for a Service that will never get another.
-func addressesOf(service *corev1.Service) (addresses []providers.Address) {
-	for _, ingress := range service.Status.LoadBalancer.Ingress {
-		if ip, err := netip.ParseAddr(ingress.IP); err == nil {
-			addresses = append(addresses, providers.Address{IP: ip})
-		} else if ingress.Hostname != "" {
-			addresses = append(addresses, providers.Address{Hostname: ingress.Hostname})
-		}
-	}
+func addressesOf(service *corev1.Service) []providers.Address {
+	addresses := kubeset.Addresses(service.Status.LoadBalancer)
 	others := service.Spec.ExternalIPs
 	if len(others) == 0 && service.Spec.Type != corev1.ServiceTypeLoadBalancer {
 		others = service.Spec.ClusterIPs

@@ -16,8 +16,11 @@ type change struct {
 	*site
 	share *share
 	// copies names the copy of each of the share's Secrets.
-	copies map[source]string
-	steps  []providers.Step
+	copies     map[source]string
+	plainNames map[label]string
+	// hasOwnGlobal is set once the driver's own global Gateway has been put.
+	hasOwnGlobal bool
+	steps        []providers.Step
 	// cleaning is set once no route waits for the writes that follow.
 	cleaning bool
 }
@@ -52,7 +55,7 @@ func (r *renderer) Diff(live, want providers.Config) []providers.Step {
 
 // change keeps every request served: what is new is bound before it listens, and what is old is unbound last.
 func (r *renderer) change(from *site, wanted *share) *change {
-	c := &change{renderer: r, site: from.clone(), share: wanted}
+	c := &change{renderer: r, site: from.clone(), share: wanted, plainNames: map[label]string{}}
 	c.copySecrets()
 	c.openPlainGateways()
 	keys := sorted(slices.AppendSeq(c.hostsOf(wanted.balancer), maps.Keys(wanted.routes)))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/naming"
+	"github.com/loadline-io/loadline/providers"
 	"github.com/loadline-io/loadline/providers/internal/kubeset"
 )
 
@@ -82,4 +83,12 @@ func (c *change) mergeOffers(key string, live []offer) []offer {
 	rank := map[bool]int{false: 1}
 	slices.SortStableFunc(merged, func(a, b offer) int { return cmp.Compare(rank[a.Routed], rank[b.Routed]) })
 	return merged
+}
+
+// identity is the same for all Secrets that hold one certificate.
+func identity(certificate model.Certificate) string {
+	if len(certificate.Secret.Chain) == 0 {
+		return providers.Unresolved + certificate.Owner.Namespace + "/" + certificate.Secret.Name
+	}
+	return fingerprint(certificate.Secret.Chain)
 }

@@ -55,7 +55,7 @@ func (c *change) mergeHost(key string, lingering map[model.Ref]bool) {
 		routes[port] = interleave(c.withFrozenFallThrough(key, port, live.routes[port], offers), wanted, c.share.replaces)
 	}
 	blame := c.blameFor(live, routes, offers)
-	if len(routes.all()) > 0 {
+	if len(routes[plainPort])+len(routes[securePort]) > 0 {
 		c.putHost(key, sorted(slices.Concat(live.bound, c.binding(key, routes, offers))), routes, offers, blame)
 	} else if c.hosts[key] != nil {
 		c.drop(live.Object, blame)
@@ -83,23 +83,38 @@ func (c *change) withFrozenFallThrough(key string, port int32, live []route, off
 // blameFor lists the members whose own routes or certificates differ.
 func (c *change) blameFor(live *virtualHost, routes table, offers []offer) (blame []model.Origin) {
 	var owners []model.Ref
-	for _, r := range slices.Concat(routes.all(), live.routes.all()) {
-		if c.share.replaces(r.label) && !slices.Contains(owners, r.owner) {
-			owners = append(owners, r.owner)
+	seen := map[model.Ref]bool{}
+	byOwner := func(t table) map[model.Ref][]*route {
+		own := map[model.Ref][]*route{}
+		for _, port := range ports {
+			for i, r := range t[port] {
+				if r.balancer != c.share.balancer {
+					continue
+				}
+				if own[r.owner] = append(own[r.owner], &t[port][i]); !seen[r.owner] && c.share.mayChange(r.owner) {
+					seen[r.owner], owners = true, append(owners, r.owner)
+				}
+			}
 		}
+		return own
 	}
+	after, before := byOwner(routes), byOwner(live.routes)
+	offered, wasOffered := offersByMember(offers), offersByMember(live.offers)
 	for _, owner := range owners {
-		own := func(routes []route) []route {
-			return slices.DeleteFunc(slices.Clone(routes), func(r route) bool { return r.owner != owner || r.balancer != c.share.balancer })
-		}
-		offered := func(offers []offer) []offer {
-			return slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return o.Member != owner.String() })
-		}
-		if !slices.EqualFunc(own(live.routes.all()), own(routes.all()), sameRoute) || !slices.Equal(offered(live.offers), offered(offers)) {
+		sameRoutes := slices.EqualFunc(before[owner], after[owner], func(a, b *route) bool { return sameRoute(*a, *b) })
+		if member := owner.String(); !sameRoutes || !slices.Equal(wasOffered[member], offered[member]) {
 			blame = append(blame, model.Origin{Object: owner, Field: "spec.rules"})
 		}
 	}
 	return blame
+}
+
+func offersByMember(offers []offer) map[string][]offer {
+	byMember := map[string][]offer{}
+	for _, o := range offers {
+		byMember[o.Member] = append(byMember[o.Member], o)
+	}
+	return byMember
 }
 
 // binding lists the Gateways that a host's VirtualService needs.
@@ -110,27 +125,36 @@ func (c *change) binding(key string, routes table, offers []offer) (bound []stri
 			continue
 		}
 		seen[r.label] = true
-		id, _ := model.ParseID(r.balancer) // a label that was tampered with has no Gateway
-		name := naming.IstioHTTP(c.install, id, r.owner)
+		name := c.plainGatewayName(r.label)
 		if own := c.gateways[name] != nil; own && (!c.share.replaces(r.label) || c.share.plain[r.owner] != nil) {
 			bound = append(bound, c.qualified(name))
 		} else {
-			bound = append(bound, c.globalName())
+			bound = append(bound, c.globalName)
 		}
 	}
 	if len(offers) > 0 {
 		bound = append(bound, c.qualified(offers[0].Copy))
 	}
 	if len(bound) == 0 || len(offers) > 0 && c.global.serverFor(key) != nil {
-		bound = append(bound, c.globalName())
+		bound = append(bound, c.globalName)
 	}
 	return sorted(bound)
 }
 
-func (r *renderer) qualified(name string) string { return r.namespace + "/" + name }
+// plainGatewayName is that of a member's own Gateway, if it has one. It is remembered, since a wide route is in every host.
+func (c *change) plainGatewayName(l label) string {
+	name, known := c.plainNames[l]
+	if !known {
+		id, _ := model.ParseID(l.balancer) // a label that was tampered with has no Gateway
+		name = naming.IstioHTTP(c.install, id, l.owner)
+		c.plainNames[l] = name
+	}
+	return name
+}
 
 func (c *change) putHost(key string, bound []string, routes table, offers []offer, blame []model.Origin) {
-	if c.GlobalGateway == "" && slices.Contains(bound, c.globalName()) {
+	if c.GlobalGateway == "" && !c.hasOwnGlobal && slices.Contains(bound, c.globalName) {
+		c.hasOwnGlobal = true
 		c.put(c.gatewayObject(naming.IstioGlobal(c.install), plainServer(anyHost)), nil)
 	}
 	object := kubeset.Object{

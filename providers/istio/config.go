@@ -34,7 +34,7 @@ func (c *config) Resources() []providers.Resource {
 	for _, name := range c.plainGatewaysOf(balancer) {
 		use(c.gateways[name].Object, c.gateways[name].Owner)
 	}
-	ownGlobal := c.gateways[strings.TrimPrefix(c.globalName(), c.qualified(""))]
+	ownGlobal := c.gateways[strings.TrimPrefix(c.globalName, c.qualified(""))]
 	for _, key := range c.hostsOf(balancer) {
 		host := c.hosts[key]
 		for _, r := range host.routes.all() {
@@ -51,7 +51,7 @@ func (c *config) Resources() []providers.Resource {
 				use(g.Object, o.label().owner)
 			}
 		}
-		if ownGlobal != nil && slices.Contains(host.bound, c.globalName()) {
+		if ownGlobal != nil && slices.Contains(host.bound, c.globalName) {
 			use(ownGlobal.Object, model.Ref{})
 		}
 	}

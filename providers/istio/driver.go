@@ -115,7 +115,8 @@ func (d *driver) Observe(ctx context.Context, id model.ID) (providers.Config, er
 	if err != nil {
 		return nil, err
 	}
-	return &config{renderer: d.renderer, site: current, id: id, settling: d.propagation.settling(id)}, nil
+	settling, _ := d.propagation.Settling(id)
+	return &config{renderer: d.renderer, site: current, id: id, settling: settling}, nil
 }
 
 func (d *driver) Forget(model.ID) {
@@ -152,7 +153,7 @@ func (d *driver) Apply(ctx context.Context, step providers.Step) error {
 	case write:
 		defer d.invalidate()
 		if !step.About.Cleanup && step.About.Verb != providers.Delete && step.About.Kind != secretKind {
-			defer d.propagation.note(step.balancer, step.About.For)
+			defer d.propagation.Note(step.balancer, step.About.For)
 		}
 		return d.store.Apply(ctx, step.Step)
 	case awaitPropagation:

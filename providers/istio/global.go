@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadline-io/loadline/naming"
 	"github.com/loadline-io/loadline/providers"
 )
 
@@ -72,14 +71,6 @@ func (r *renderer) assumedGlobal() *globalGateway {
 		return nil
 	}
 	return &globalGateway{spec: gatewaySpec{Servers: []server{plainServer(anyHost)}}}
-}
-
-// globalName is that of the Gateway that members share for plain HTTP.
-func (r *renderer) globalName() string {
-	if r.GlobalGateway != "" {
-		return r.GlobalGateway
-	}
-	return r.qualified(naming.IstioGlobal(r.install))
 }
 
 // serverFor returns the TLS server that names this very host.

@@ -1,13 +1,12 @@
 package istio
 
 import (
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
+	"github.com/loadline-io/loadline/providers/internal/envoy"
 )
 
 type awaitAddress struct{ service string }
@@ -26,54 +25,25 @@ func (a awaitPropagation) Summary() providers.Summary {
 	return providers.Summary{Verb: providers.Await, Kind: "propagation", Name: a.balancer.String(), For: a.members, OnlyFor: true}
 }
 
-// propagation remembers when each member's last change was written, for as long as istiod may take to push it.
+// propagation holds steps back for as long as istiod may take to push a change.
 type propagation struct {
+	*envoy.Propagation
 	delay time.Duration
 
-	mu  sync.Mutex
-	due map[model.ID]map[model.Ref]time.Time
+	mu sync.Mutex
 	// releases holds when each of the global Gateway's servers may go.
 	releases map[string]time.Time
 }
 
 func newPropagation(delay time.Duration) *propagation {
-	return &propagation{delay: delay, due: map[model.ID]map[model.Ref]time.Time{}, releases: map[string]time.Time{}}
-}
-
-func (p *propagation) note(id model.ID, members []model.Origin) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, member := range members {
-		if p.due[id] == nil {
-			p.due[id] = map[model.Ref]time.Time{}
-		}
-		p.due[id][member.Object] = time.Now().Add(p.delay)
-	}
-}
-
-func (p *propagation) pending(id model.ID) map[model.Ref]time.Time {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	now := time.Now()
-	if maps.DeleteFunc(p.due[id], func(_ model.Ref, due time.Time) bool { return !due.After(now) }); len(p.due[id]) == 0 {
-		delete(p.due, id)
-	}
-	return maps.Clone(p.due[id])
-}
-
-func (p *propagation) settling(id model.ID) (members []model.Origin) {
-	for _, member := range slices.SortedFunc(maps.Keys(p.pending(id)), model.Ref.Compare) {
-		members = append(members, model.Origin{Object: member})
-	}
-	return members
+	return &propagation{Propagation: envoy.NewPropagation(delay), delay: delay, releases: map[string]time.Time{}}
 }
 
 func (p *propagation) await(id model.ID) error {
-	due := slices.Collect(maps.Values(p.pending(id)))
-	if len(due) == 0 {
-		return nil
+	if members, wait := p.Settling(id); len(members) > 0 {
+		return &providers.Pending{Why: "istiod is given " + p.delay.String() + " to push the change", After: wait}
 	}
-	return &providers.Pending{Why: "istiod is given " + p.delay.String() + " to push the change", After: time.Until(slices.MinFunc(due, time.Time.Compare))}
+	return nil
 }
 
 // awaitRelease counts from when it is first asked, which holds after a restart too, and whichever balancer wrote last.

@@ -1,7 +1,6 @@
 package istio
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -83,11 +82,6 @@ func (s *share) deal(port int32, keys []string, routes []route) {
 	}
 }
 
-// reaches reports whether a route without an exact host takes requests for a VirtualService's.
-func (l label) reaches(key string) bool {
-	return l.reach() > 1 || l.reach() == 1 && l.host == parentWildcard(key)
-}
-
 // addOffers puts each certificate on only those names that its owner has a route for, so that a
 // wildcard in spec.tls takes no other namespace's connections. It returns the names.
 func (s *share) addOffers(certificates []model.Certificate, hostsOf map[model.Ref][]string) (keys []string) {
@@ -124,16 +118,4 @@ func securedHosts(certificate model.Certificate, routed []string) (keys []string
 		}
 	}
 	return keys
-}
-
-// identity is the same for all Secrets that hold one certificate.
-func identity(certificate model.Certificate) string {
-	if len(certificate.Secret.Chain) == 0 {
-		return providers.Unresolved + certificate.Owner.Namespace + "/" + certificate.Secret.Name
-	}
-	return fingerprint(certificate.Secret.Chain)
-}
-
-func (s source) compare(other source) int {
-	return cmp.Or(strings.Compare(s.namespace, other.namespace), strings.Compare(s.name, other.name))
 }

@@ -2,11 +2,8 @@ package istio
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/loadline-io/loadline/model"
@@ -99,6 +96,27 @@ func (r route) contests(other route) bool {
 	return r.host == other.host && slices.Equal(r.Match, other.Match)
 }
 
+// rivals holds routes in their order, by their first match, which all that contest each other share.
+type rivals map[httpMatch][]*route
+
+func rivalsOf(routes []route) rivals {
+	index := make(rivals, len(routes))
+	for i, r := range routes {
+		index[r.Match[0]] = append(index[r.Match[0]], &routes[i])
+	}
+	return index
+}
+
+// first returns the first route that takes the same requests, if any does.
+func (index rivals) first(r route) *route {
+	for _, other := range index[r.Match[0]] {
+		if r.contests(*other) {
+			return other
+		}
+	}
+	return nil
+}
+
 // compare orders as the Ingress specification does.
 func (r route) compare(other route) int {
 	length, kind := r.pathRank()
@@ -160,77 +178,7 @@ func interleave(live, wanted []route, replaced func(label) bool) []route {
 	return append(merged, others[next:]...)
 }
 
-// renderRoute gives one route for each of the model's hosts.
-func (r *renderer) renderRoute(balancer model.Balancer, from model.Route) (routes []route) {
-	hosts := []string{anyHost}
-	if from.Default {
-		hosts = []string{defaultBackend}
-	} else if len(from.Hosts) > 0 {
-		hosts = nil
-		for _, host := range from.Hosts {
-			hosts = append(hosts, host.Value)
-		}
-	}
-	for _, host := range hosts {
-		named := label{from.Owner, balancer.ID.String(), host}
-		written := r.renderAction(balancer, from.Action)
-		written.Name = named.String()
-		for _, path := range from.Paths {
-			for _, uri := range uriMatches(path) {
-				written.Match = append(written.Match, httpMatch{URI: uri, Authority: authorityMatch(named)})
-			}
-		}
-		routes = append(routes, route{named, written, from.Field})
-	}
-	return routes
-}
-
-// uriMatches needs two for a Prefix path, since Istio's prefix knows nothing of segments.
-func uriMatches(path model.Path) []stringMatch {
-	switch path = canonicalPath(path); {
-	case path == model.AnyPath():
-		return []stringMatch{{Prefix: "/"}}
-	case path.Type == model.ExactPath:
-		return []stringMatch{{Exact: path.Value}}
-	case path.Type == model.PrefixPath:
-		return []stringMatch{{Exact: path.Value}, {Prefix: path.Value + "/"}}
-	case strings.Index(path.Value, "*") == len(path.Value)-1:
-		return []stringMatch{{Prefix: strings.TrimSuffix(path.Value, "*")}}
-	}
-	return []stringMatch{{Regex: strings.ReplaceAll(regexp.QuoteMeta(path.Value), `\*`, ".*")}}
-}
-
-// authorityMatch narrows a route whose VirtualService takes more names than it does.
-func authorityMatch(l label) stringMatch {
-	const anyPort = `(:[0-9]+)?`
-	switch {
-	case l.reach() == 1:
-		return stringMatch{Regex: `(?i)[^.]+` + regexp.QuoteMeta(l.host[1:]) + anyPort}
-	case l.reach() == 0 && hostKey(l.host) == anyHost:
-		return stringMatch{Regex: `(?i)` + regexp.QuoteMeta(l.host) + anyPort}
-	}
-	return stringMatch{}
-}
-
-func (r *renderer) renderAction(balancer model.Balancer, action model.Action) (written httpRoute) {
-	switch {
-	case action.Respond != nil:
-		written.DirectResponse = &directResponse{Status: action.Respond.Status, Body: httpBody{action.Respond.Body}}
-	case action.Redirect != nil:
-		to := action.Redirect
-		written.Redirect = &redirect{Scheme: strings.ToLower(string(to.Protocol)), Authority: to.Host, Port: to.Port, URI: to.Path, RedirectCode: to.Status}
-	default:
-		for _, to := range action.Forward.To {
-			key := to.Backend
-			share := weighted{Destination: destination{fmt.Sprintf("%s.%s.svc.%s", key.Service, key.Owner.Namespace, r.ClusterDomain), portSelector{key.Port}}}
-			if len(action.Forward.To) > 1 {
-				share.Weight = to.Weight
-			}
-			if backend, _ := balancer.Backend(key); backend.RequestTimeout > 0 {
-				written.Timeout = strconv.FormatFloat(backend.RequestTimeout.Seconds(), 'f', -1, 64) + "s"
-			}
-			written.Route = append(written.Route, share)
-		}
-	}
-	return written
+// reaches reports whether a route without an exact host takes requests for a VirtualService's.
+func (l label) reaches(key string) bool {
+	return l.reach() > 1 || l.reach() == 1 && l.host == parentWildcard(key)
 }

@@ -1,6 +1,7 @@
 package istio
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
 	"encoding/hex"
@@ -8,6 +9,7 @@ import (
 	"encoding/pem"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -188,4 +190,8 @@ func fingerprint(chain []byte) string {
 		digest.Write(block.Bytes)
 	}
 	return hex.EncodeToString(digest.Sum(nil))
+}
+
+func (s source) compare(other source) int {
+	return cmp.Or(strings.Compare(s.namespace, other.namespace), strings.Compare(s.name, other.name))
 }

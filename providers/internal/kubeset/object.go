@@ -2,14 +2,11 @@
 package kubeset
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/loadline-io/loadline/model"
@@ -48,50 +45,6 @@ func (k Key) Compare(other Key) int {
 // Key returns the object's key.
 func (o Object) Key() Key { return Key{o.APIVersion, o.Kind, o.Namespace, o.Name} }
 
-// Body holds an object's top-level fields other than apiVersion, kind, metadata and status.
-// It is JSON with sorted keys, and does not print, since it may be a Secret's.
-type Body struct{ text func() []byte }
-
-// Encode makes a body of a struct, such as one whose only field is Spec.
-func Encode(fields any) Body {
-	var sorted map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(mustMarshal(fields)))
-	decoder.UseNumber()
-	if err := decoder.Decode(&sorted); err != nil {
-		panic(fmt.Sprintf("%T is not a JSON object", fields))
-	}
-	return bodyOf(sorted)
-}
-
-func bodyOf(fields map[string]any) Body {
-	text := mustMarshal(fields)
-	return Body{func() []byte { return text }}
-}
-
-func mustMarshal(value any) []byte {
-	text, err := json.Marshal(value)
-	if err != nil {
-		panic(fmt.Sprintf("%T cannot be JSON", value))
-	}
-	return text
-}
-
-// JSON returns the body's text, which must not be changed.
-func (b Body) JSON() []byte {
-	if b.text == nil {
-		return []byte("{}")
-	}
-	return b.text()
-}
-
-// Decode reads the body into a struct.
-func (b Body) Decode(into any) error { return json.Unmarshal(b.JSON(), into) }
-
-func (b Body) fields() (fields map[string]json.RawMessage) {
-	_ = b.Decode(&fields) // a body is always an object
-	return fields
-}
-
 type metadata struct {
 	Namespace   string            `json:"namespace"`
 	Name        string            `json:"name"`
@@ -115,8 +68,6 @@ func (o Object) MarshalJSON() ([]byte, error) {
 	return json.Marshal(fields)
 }
 
-func (o Object) isSecret() bool { return o.APIVersion == "v1" && o.Kind == "Secret" }
-
 // Resource describes the object for plans and inspection.
 func (o Object) Resource() providers.Resource {
 	resource := providers.Resource{Kind: o.Kind, Name: o.Name, Owner: o.Owner, Spec: o}
@@ -126,33 +77,12 @@ func (o Object) Resource() providers.Resource {
 	return resource
 }
 
-// SecretCopy renders a copy of a TLS Secret, for a proxy that cannot read the original.
-func SecretCopy(namespace, name string, owner model.Ref, secret model.TLSSecret) Object {
-	return Object{APIVersion: "v1", Kind: "Secret", Namespace: namespace, Name: name, Owner: owner, Body: Encode(secretBody{
-		Type: corev1.SecretTypeTLS, Data: map[string][]byte{corev1.TLSCertKey: secret.Chain, corev1.TLSPrivateKeyKey: secret.Key.Reveal()},
-	})}
-}
-
-// Chain returns the PEM certificates in a copy of a TLS Secret.
-func (o Object) Chain() []byte {
-	var body secretBody
-	if o.Body.Decode(&body) != nil {
-		return nil
-	}
-	return body.Data[corev1.TLSCertKey]
-}
-
-type secretBody struct {
-	Type corev1.SecretType `json:"type"`
-	Data map[string][]byte `json:"data"`
-}
-
 // Satisfies reports whether an object needs no change to be the wanted one.
 func (o Object) Satisfies(want Object) bool {
 	if o.Terminating || o.Owner != want.Owner || !maps.Equal(o.Labels, want.Labels) || !maps.Equal(o.Annotations, want.Annotations) {
 		return false
 	}
-	if bytes.Equal(o.Body.JSON(), want.Body.JSON()) {
+	if o.Body.equals(want.Body) {
 		return true
 	}
 	// The digest shows a field that is no longer wanted, which would pass for a default.

@@ -74,17 +74,6 @@ func (s *Store) Apply(ctx context.Context, step Step) error {
 	})
 }
 
-// Refresh reads one of a balancer's objects again, and reports whether it exists.
-func (s *Store) Refresh(ctx context.Context, id model.ID, key Key) (object Object, exists bool, err error) {
-	err = s.with(id, func(held *set) error {
-		var raw *unstructured.Unstructured
-		raw, object, err = change{Store: s, held: held, id: id, key: key}.get(ctx)
-		exists = raw != nil
-		return err
-	})
-	return object, exists, err
-}
-
 // change is work on one object, with its balancer's lock held.
 type change struct {
 	*Store

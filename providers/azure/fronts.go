@@ -1,0 +1,77 @@
+package azure
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// front is a listener with its rule, which it may lack.
+type front struct {
+	listener *child
+	spec     *listenerSpec
+	port     model.Port
+	// hosts has one empty host for a listener that takes any.
+	hosts    []string
+	rule     *child
+	priority int32
+}
+
+// fronts lists the listeners in the order that the gateway tries them.
+func (d *document) fronts() []front {
+	rules := make(map[key]*child, d.count(ruleKind))
+	for _, c := range d.children {
+		if c.key.kind == ruleKind {
+			rules[c.spec.(*ruleSpec).Listener.key()] = c
+		}
+	}
+	fronts := make([]front, 0, len(rules))
+	for _, c := range d.children {
+		spec, is := c.spec.(*listenerSpec)
+		if !is {
+			continue
+		}
+		f := front{listener: c, spec: spec, hosts: spec.HostNames, rule: rules[c.key], port: model.Port{
+			Number: specAt[portSpec](d, spec.Port).Port, Protocol: model.Protocol(strings.ToUpper(spec.Protocol)),
+			Private: specAt[frontendSpec](d, spec.Frontend).PublicIP == link{},
+		}}
+		if len(f.hosts) == 0 {
+			f.hosts = []string{""}
+		}
+		if f.rule != nil {
+			f.priority = f.rule.spec.(*ruleSpec).Priority
+		}
+		fronts = append(fronts, f)
+	}
+	slices.SortStableFunc(fronts, func(a, b front) int { return cmp.Compare(a.priority, b.priority) })
+	return fronts
+}
+
+// branches lists a listener's path rules, and last, with no paths, what takes everything else.
+func (d *document) branches(f front) []named[pathRuleSpec] {
+	if f.rule == nil {
+		return nil
+	}
+	rule := f.rule.spec.(*ruleSpec)
+	rest := named[pathRuleSpec]{f.rule.name, pathRuleSpec{destination: rule.destination, Policy: f.spec.Policy}}
+	if rule.PathMap == (link{}) {
+		return []named[pathRuleSpec]{rest}
+	}
+	pathMap := specAt[pathMapSpec](d, rule.PathMap)
+	rest.Properties.destination = destination(pathMap.defaultDestination)
+	return append(slices.Clip(pathMap.Rules), rest)
+}
+
+// socket is where listeners compete for requests.
+type socket struct {
+	number  int32
+	private bool
+}
+
+func socketOf(port model.Port) socket { return socket{port.Number, port.Private} }
+
+func (f front) takes(host string) bool {
+	return slices.ContainsFunc(f.hosts, func(pattern string) bool { return hostCovers(pattern, host) })
+}

@@ -1,0 +1,50 @@
+package envoy
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// Propagation remembers members' changes for as long as the proxies may take to load them, since those report nothing.
+type Propagation struct {
+	delay time.Duration
+
+	mu  sync.Mutex
+	due map[model.ID]map[model.Ref]time.Time
+}
+
+// NewPropagation gives each change this long.
+func NewPropagation(delay time.Duration) *Propagation {
+	return &Propagation{delay: delay, due: map[model.ID]map[model.Ref]time.Time{}}
+}
+
+// Note says that these members' changes were written just now.
+func (p *Propagation) Note(id model.ID, members []model.Origin) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, member := range members {
+		if p.due[id] == nil {
+			p.due[id] = map[model.Ref]time.Time{}
+		}
+		p.due[id][member.Object] = time.Now().Add(p.delay)
+	}
+}
+
+// Settling returns, sorted, the members whose change is too recent to count on, and how long the first must wait.
+func (p *Propagation) Settling(id model.ID) (members []model.Origin, wait time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	due, now := p.due[id], time.Now()
+	if maps.DeleteFunc(due, func(_ model.Ref, at time.Time) bool { return !at.After(now) }); len(due) == 0 {
+		delete(p.due, id)
+		return nil, 0
+	}
+	for _, member := range slices.SortedFunc(maps.Keys(due), model.Ref.Compare) {
+		members = append(members, model.Origin{Object: member})
+	}
+	return members, slices.MinFunc(slices.Collect(maps.Values(due)), time.Time.Compare).Sub(now)
+}

@@ -1,0 +1,67 @@
+package istio
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// checkShare reports what only the site as a whole can tell, and what an admin has pinned.
+func (r *renderer) checkShare(balancer model.Balancer, wanted *share, after *site) []model.Finding {
+	c := &checker{}
+	for _, c.member = range balancer.Members {
+		r.checkSettings(c, balancer.Settings, nil)
+	}
+	// A member that asks for a setting itself has been told by Check.
+	c.findings = slices.DeleteFunc(c.findings, func(f model.Finding) bool { return !f.Refuses })
+	for _, key := range slices.Sorted(maps.Keys(wanted.routes)) {
+		for port, routes := range wanted.routes[key] {
+			served := rivalsOf(after.hosts[key].routes[port])
+			for _, own := range routes {
+				if c.member = own.owner; hostKey(own.host) == key {
+					c.checkContest(own, served)
+					if port == plainPort && wanted.plain[own.owner] == nil && r.GlobalGateway != "" {
+						r.checkGlobal(c, own, after.global)
+					}
+				}
+			}
+		}
+		for _, own := range wanted.offers[key] {
+			c.member = own.label().owner
+			r.checkOffer(c, key, own, after)
+		}
+	}
+	return model.SortFindings(c.findings)
+}
+
+func (c *checker) checkContest(own route, served rivals) {
+	// The loser stays written behind the winner, and so takes over the moment that one leaves.
+	if first := served.first(own); first.owner != own.owner && first.balancer != own.balancer {
+		c.findings = append(c.findings, model.Fault(own.owner, model.RouteConflict, own.field,
+			"%s has this route already, and on Istio all groups share one gateway; use another host or path", first.owner))
+	}
+}
+
+func (r *renderer) checkGlobal(c *checker, own route, global *globalGateway) {
+	if global == nil {
+		c.refuse(model.ResourceNotFound, "spec.rules", "the global Gateway %s does not exist; ask an admin to create it, or to correct --istio-global-gateway", r.GlobalGateway)
+	} else if key := hostKey(own.host); !anyCovers(global.spec.hostsOn(plainPort), key) {
+		c.warn(model.Inexpressible, own.field, "the global Gateway %s does not take %s on port 80, so it gets no plain HTTP; add the host there, or set loadline.io/mode: dedicated", r.GlobalGateway, key)
+	}
+}
+
+func (r *renderer) checkOffer(c *checker, key string, own offer, after *site) {
+	if held := after.global.serverFor(key); held != nil {
+		if why := r.staysBecause(held, after); why != "" {
+			c.warn(model.IgnoredSetting, "spec.tls", "%s keeps the certificate of server %s in the global Gateway %s, which stays there because %s", key, held.Port.Name, r.GlobalGateway, why)
+			if after.global.namesBelow(key) {
+				c.warn(model.Inexpressible, "spec.tls", "the global Gateway %s also names hosts below %s, and Istio may try these routes before theirs; move its server out", r.GlobalGateway, key)
+			}
+		}
+	}
+	offers := after.hosts[key].offers
+	if i := slices.IndexFunc(offers, func(o offer) bool { return o.Member == own.Member }); offers[i].Copy != offers[0].Copy {
+		c.warn(model.IgnoredSetting, "spec.tls", "%s is served with the certificate of %s, since a host has only one; use the same certificate in both", key, offers[0].Member)
+	}
+}

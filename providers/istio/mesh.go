@@ -1,0 +1,75 @@
+package istio
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// The defaults of Mesh, as `istioctl install` sets a gateway up.
+const (
+	DefaultService       = "istio-system/istio-ingressgateway"
+	DefaultSelector      = "istio=ingressgateway"
+	DefaultClusterDomain = "cluster.local"
+)
+
+// Mesh describes the ingress gateway, and how it is to be used. An empty field means its default.
+type Mesh struct {
+	// Service is the gateway's, as namespace/name. Every object is kept in its namespace.
+	Service string
+	// Selector holds the labels of the gateway's pods, each as key=value.
+	Selector []string
+	// Internal means that the internet cannot reach the gateway.
+	Internal bool
+	// GlobalGateway is an admin's Gateway for plain HTTP, as namespace/name. Without one, the driver keeps its own.
+	GlobalGateway string
+	// GatewayPerIngress gives every member a Gateway of its own for plain HTTP.
+	GatewayPerIngress bool
+	// MigrateTLS lets the driver take our hosts' TLS servers out of GlobalGateway.
+	MigrateTLS    bool
+	ClusterDomain string
+}
+
+func (m Mesh) withDefaults() Mesh {
+	m.Service, m.ClusterDomain = cmp.Or(m.Service, DefaultService), cmp.Or(m.ClusterDomain, DefaultClusterDomain)
+	if len(m.Selector) == 0 {
+		m.Selector = []string{DefaultSelector}
+	}
+	return m
+}
+
+func (m Mesh) labels() map[string]string {
+	labels := map[string]string{}
+	for _, label := range m.Selector {
+		key, value, _ := strings.Cut(label, "=")
+		labels[key] = value
+	}
+	return labels
+}
+
+// Validate names each flag whose value is not allowed.
+func (m Mesh) Validate() error {
+	m = m.withDefaults()
+	var problems []error
+	for _, flag := range [][2]string{{"istio-gateway-service", m.Service}, {"istio-global-gateway", m.GlobalGateway}} {
+		namespace, name, _ := strings.Cut(flag[1], "/")
+		if flag[1] != "" && len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Label(name)) > 0 {
+			problems = append(problems, fmt.Errorf("--%s: %q is not allowed; use NAMESPACE/NAME", flag[0], flag[1]))
+		}
+	}
+	for _, label := range m.Selector {
+		if key, value, found := strings.Cut(label, "="); !found || len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) > 0 {
+			problems = append(problems, fmt.Errorf("--istio-gateway-selector: %q is not a label; use key=value, as on the gateway's pods", label))
+		}
+	}
+	if len(validation.IsDNS1123Subdomain(m.ClusterDomain)) > 0 {
+		problems = append(problems, fmt.Errorf("--istio-cluster-domain: %q is not a DNS name; use one such as cluster.local", m.ClusterDomain))
+	}
+	if m.MigrateTLS && m.GlobalGateway == "" {
+		problems = append(problems, errors.New("--istio-migrate-tls needs --istio-global-gateway, the Gateway that the servers are to leave"))
+	}
+	return errors.Join(problems...)
+}
