@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -75,6 +76,8 @@ func newARMClient(o Options) (*armClient, error) {
 type exchange struct {
 	request []byte
 	header  http.Header
+	// rawOnly spares the SDK from decoding a successful reply, which it does slowly.
+	rawOnly bool
 
 	status     int
 	response   []byte
@@ -98,7 +101,9 @@ func (key rawJSON) Do(request *policy.Request) (*http.Response, error) {
 	if x.response, err = runtime.Payload(response); err != nil {
 		return nil, err
 	}
-	x.status = response.StatusCode
+	if x.status = response.StatusCode; x.rawOnly && x.status == http.StatusOK {
+		response.Body = io.NopCloser(strings.NewReader("{}"))
+	}
 	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
 		x.retryAfter = time.Duration(seconds) * time.Second
 	} else if at, err := http.ParseTime(response.Header.Get("Retry-After")); err == nil {

@@ -71,7 +71,7 @@ func (c *armClient) get(ctx context.Context, kind, resourceID string) (*armResou
 	if err != nil {
 		return nil, err
 	}
-	x, group := &exchange{}, id.ResourceGroupName
+	x, group := &exchange{rawOnly: true}, id.ResourceGroupName
 	err = c.call(ctx, "read", id, x, func(ctx context.Context, clients *armnetwork.ClientFactory) (err error) {
 		switch kind {
 		case armGateways:

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +29,8 @@ type tracker struct {
 	readAt            time.Time
 	// live is the last state that went live, and shown the last that ARM showed with no operation running.
 	live, shown *config
+	// shownBody is what shown was parsed from.
+	shownBody []byte
 	// spoiled means that a failure at the next settled read is that of our own write, so live must stay.
 	spoiled bool
 
@@ -144,93 +144,6 @@ func (t *tracker) running() error {
 		return &providers.Pending{Why: "gateway " + t.name() + " is stopped, and a write would start it", After: stoppedPolls * t.driver.options.PollInterval}
 	}
 	return nil
-}
-
-// read changes nothing unless every call succeeds.
-func (t *tracker) read(ctx context.Context) (err error) {
-	d, given := t.driver, t.driver.gateways.isGiven(t.id)
-	var gateway, publicIP *armResource
-	if given || d.gateways.SubnetID != "" {
-		if gateway, err = d.arm.get(ctx, armGateways, d.gatewayID(t.id)); err != nil {
-			return err
-		}
-	}
-	if !given && d.gateways.SubnetID != "" {
-		if publicIP, err = d.arm.get(ctx, armPublicIPs, d.publicIPID(t.id)); err != nil {
-			return err
-		}
-	}
-	// The body of a gateway that is being updated may never go live. It is used only for want of another.
-	if t.live == nil || !gateway.busy() {
-		if err := t.interpret(ctx, gateway, publicIP); err != nil {
-			return err
-		}
-		t.spoiled = false
-	}
-	t.gateway, t.publicIP, t.readAt = gateway, publicIP, time.Now()
-	return nil
-}
-
-func (t *tracker) interpret(ctx context.Context, gateway, publicIP *armResource) error {
-	var body []byte
-	if gateway != nil {
-		body = gateway.raw
-	}
-	shown, err := t.driver.observed(t.id, body, t.owns(publicIP))
-	if err != nil {
-		return err
-	}
-	if shown.addresses, err = t.addressesOf(ctx, shown.doc, publicIP); err != nil {
-		return err
-	}
-	stillOurFailure := t.live != t.shown && gateway != nil && t.shown.doc != nil && gateway.Etag == t.shown.doc.etag()
-	if !gateway.failed() || !t.spoiled && !stillOurFailure {
-		t.dropTargetsGoneFrom(shown)
-		t.live = shown
-	}
-	t.shown = shown
-	return nil
-}
-
-func (t *tracker) owns(publicIP *armResource) bool {
-	if publicIP == nil {
-		return false
-	}
-	id, ours, _ := t.driver.balancerOf(publicIP.Tags) // damaged tags prove nothing
-	return ours && id == t.id
-}
-
-func (t *tracker) addressesOf(ctx context.Context, doc *document, created *armResource) (addresses []providers.Address, err error) {
-	for _, private := range []bool{false, true} {
-		if doc == nil || doc.frontend(private) == nil {
-			continue
-		}
-		spec := doc.frontend(private).spec.(*frontendSpec)
-		written := spec.PrivateIP
-		if !private {
-			if written, err = t.publicAddress(ctx, spec.PublicIP.ID, created); err != nil {
-				return nil, err
-			}
-		}
-		if ip, err := netip.ParseAddr(written); err == nil {
-			addresses = append(addresses, providers.Address{IP: ip, Private: private})
-		}
-	}
-	return addresses, nil
-}
-
-func (t *tracker) publicAddress(ctx context.Context, id string, created *armResource) (string, error) {
-	for _, known := range []*armResource{created, t.frontendIP} {
-		if known != nil && strings.EqualFold(known.ID, id) && known.Properties.IPAddress != "" {
-			return known.Properties.IPAddress, nil
-		}
-	}
-	ip, err := t.driver.arm.get(ctx, armPublicIPs, id)
-	if ip == nil {
-		return "", err
-	}
-	t.frontendIP = ip
-	return ip.Properties.IPAddress, nil
 }
 
 // start begins a write. A nil body deletes. A resource that has changed since it was read gives a Pending.

@@ -53,10 +53,6 @@ func asConfig(c providers.Config) *config {
 	return c.(*config)
 }
 
-func (d *difference) frozen(origin model.Origin) bool {
-	return !d.deleting && !d.want.source.MayChange(origin.Object)
-}
-
 func (d *difference) put(kind, name string, exists bool, origins []model.Origin, change func(*config)) {
 	summary := providers.Summary{Verb: providers.Create, Kind: kind, Name: name, For: owned(origins...)}
 	if exists {
@@ -229,35 +225,6 @@ func entering[Spec any](parts table[Spec], live, want []string) []model.Origin {
 		}
 	}
 	return origins
-}
-
-// withFrozen adds to a wanted listener what frozen members have on the live one.
-func (d *difference) withFrozen(live, want listenerSpec) listenerSpec {
-	want.Rules = keepFrozen(live.Rules, want.Rules, func(name string) bool { return d.frozen(d.live.rules[name].origin) })
-	want.Certificates = keepFrozen(live.Certificates, want.Certificates, func(name string) bool { return d.frozen(d.live.certificates[name].origin) })
-	if d.frozen(d.live.rules[live.Default].origin) {
-		want.Default = live.Default
-	}
-	return want
-}
-
-// keepFrozen puts each frozen name straight after the wanted one that it follows now.
-func keepFrozen(live, want []string, frozen func(string) bool) []string {
-	wanted := setOf(want)
-	followers := map[string][]string{}
-	leader := ""
-	for _, name := range live {
-		if wanted[name] {
-			leader = name
-		} else if frozen(name) {
-			followers[leader] = append(followers[leader], name)
-		}
-	}
-	merged := followers[""]
-	for _, name := range want {
-		merged = append(append(merged, name), followers[name]...)
-	}
-	return merged
 }
 
 func setOf(names []string) map[string]bool {

@@ -1,42 +1,10 @@
 package arm
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/time/rate"
 )
-
-// Call is one request to ARM. Seeding makes none.
-type Call struct {
-	Method, Host, Kind, ID string
-	// Action is the permission that it needed.
-	Action               string
-	IfMatch, IfNoneMatch string
-	Body                 []byte
-	Status               int
-	// Early means that it came before a Retry-After had passed.
-	Early bool
-}
-
-// Calls returns every call so far.
-func (s *Server) Calls() []Call {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.calls)
-}
-
-// Puts counts the PUTs of gateways, accepted or not.
-func (s *Server) Puts() int {
-	return len(slices.DeleteFunc(s.Calls(), func(c Call) bool { return c.Method != http.MethodPut || c.Kind != Gateways }))
-}
-
-// Writes counts the calls that are not reads, accepted or not.
-func (s *Server) Writes() int {
-	return len(slices.DeleteFunc(s.Calls(), func(c Call) bool { return c.Method == http.MethodGet }))
-}
 
 // Fault spoils the next calls that match it.
 type Fault struct {
@@ -105,30 +73,4 @@ func (s *Server) Grant(actions ...string) {
 
 func (s *Server) allows(action string) bool {
 	return action == "" || len(s.granted) == 0 || slices.ContainsFunc(s.granted, func(granted string) bool { return strings.EqualFold(granted, action) })
-}
-
-type throttle struct {
-	reads, writes, deletes *rate.Limiter
-	until                  time.Time
-}
-
-func newThrottle() throttle {
-	return throttle{reads: rate.NewLimiter(25, 250), writes: rate.NewLimiter(10, 200), deletes: rate.NewLimiter(10, 200)}
-}
-
-// admit returns how long the caller must wait, if it must.
-func (t *throttle) admit(method string, fault Fault, limited bool) time.Duration {
-	bucket := t.writes
-	switch method {
-	case http.MethodGet:
-		bucket = t.reads
-	case http.MethodDelete:
-		bucket = t.deletes
-	}
-	wait := max(time.Until(t.until), fault.RetryAfter)
-	if wait == 0 && limited && !bucket.Allow() {
-		wait = time.Second
-	}
-	t.until = time.Now().Add(wait)
-	return wait
 }

@@ -80,9 +80,23 @@ func convert(from, to any) error {
 	return json.Unmarshal(encoded, to)
 }
 
-func clone(original object) (copied object) {
-	_ = convert(original, &copied) // it came from JSON
-	return copied
+// clone copies decoded JSON.
+func clone(value any) any {
+	switch value := value.(type) {
+	case object:
+		copied := make(object, len(value))
+		for key, inner := range value {
+			copied[key] = clone(inner)
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(value))
+		for i, item := range value {
+			copied[i] = clone(item)
+		}
+		return copied
+	}
+	return value
 }
 
 func guid() string {

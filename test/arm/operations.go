@@ -89,13 +89,6 @@ func (s *Server) poll(name, signature string) reply {
 	return reply{status: http.StatusOK, body: body}
 }
 
-// SetDuration sets how long later operations take.
-func (s *Server) SetDuration(duration time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.options.Duration = duration
-}
-
 // Hold keeps every operation from ending, until Release.
 func (s *Server) Hold() {
 	s.mu.Lock()

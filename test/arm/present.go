@@ -99,3 +99,26 @@ func presentGateway(r *resource, body object) {
 		}
 	})
 }
+
+// present gives what a GET returns.
+func (s *Server) present(r *resource) object {
+	body := clone(r.body).(object)
+	maps.Copy(body, object{"id": r.id, "name": r.name, "type": resourceType(r.kind), "etag": r.etag})
+	own := properties(body)
+	own["provisioningState"] = r.state
+	switch r.kind {
+	case Gateways:
+		presentGateway(r, body)
+	case PublicIPs:
+		if delete(own, "ipAddress"); r.ip != "" {
+			own["ipAddress"] = r.ip
+		}
+	case VirtualNetworks:
+		subnets := []any{}
+		for _, subnet := range s.below(r.id + "/" + Subnets) {
+			subnets = append(subnets, s.present(subnet))
+		}
+		own[Subnets] = subnets
+	}
+	return body
+}

@@ -67,29 +67,6 @@ func (s *Server) list(at address, origin string, query url.Values) reply {
 	return reply{status: http.StatusOK, body: page}
 }
 
-// present gives what a GET returns.
-func (s *Server) present(r *resource) object {
-	body := clone(r.body)
-	maps.Copy(body, object{"id": r.id, "name": r.name, "type": resourceType(r.kind), "etag": r.etag})
-	own := properties(body)
-	own["provisioningState"] = r.state
-	switch r.kind {
-	case Gateways:
-		presentGateway(r, body)
-	case PublicIPs:
-		if delete(own, "ipAddress"); r.ip != "" {
-			own["ipAddress"] = r.ip
-		}
-	case VirtualNetworks:
-		subnets := []any{}
-		for _, subnet := range s.below(r.id + "/" + Subnets) {
-			subnets = append(subnets, s.present(subnet))
-		}
-		own[Subnets] = subnets
-	}
-	return body
-}
-
 // put validates and stores a body. Seeding is not remote, so neither the role nor the test's own check applies.
 func (s *Server) put(at address, raw []byte, remote bool) reply {
 	r, status := s.find(at.id), http.StatusOK

@@ -52,13 +52,13 @@ func (s *Server) Put(id string, body any) string {
 }
 
 // Get returns what a GET would, or nil if there is no such resource.
-func (s *Server) Get(id string) map[string]any {
+func (s *Server) Get(id string) (body map[string]any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if r := s.find(id); r != nil {
-		return clone(s.present(r))
+		_ = convert(s.present(r), &body) // it is plain data
 	}
-	return nil
+	return body
 }
 
 // IDs lists the resources of a kind, sorted.

@@ -16,7 +16,6 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -160,11 +159,4 @@ func (g *Gateway) load(ctx context.Context) error {
 		g.config = state.merge(g.options.Reject)
 	}
 	return err
-}
-
-type snapshot struct {
-	gateways, virtualServices unstructured.UnstructuredList
-	secrets                   corev1.SecretList
-	services                  corev1.ServiceList
-	slices                    discoveryv1.EndpointSliceList
 }

@@ -204,3 +204,10 @@ func (s *snapshot) clusters() map[string][]netip.AddrPort {
 	}
 	return clusters
 }
+
+type snapshot struct {
+	gateways, virtualServices unstructured.UnstructuredList
+	secrets                   corev1.SecretList
+	services                  corev1.ServiceList
+	slices                    discoveryv1.EndpointSliceList
+}

@@ -1,0 +1,109 @@
+package azure
+
+import (
+	"bytes"
+	"context"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/loadline-io/loadline/providers"
+)
+
+// read changes nothing unless every call succeeds.
+func (t *tracker) read(ctx context.Context) (err error) {
+	d, given := t.driver, t.driver.gateways.isGiven(t.id)
+	var gateway, publicIP *armResource
+	if given || d.gateways.SubnetID != "" {
+		if gateway, err = d.arm.get(ctx, armGateways, d.gatewayID(t.id)); err != nil {
+			return err
+		}
+	}
+	if !given && d.gateways.SubnetID != "" {
+		if publicIP, err = d.arm.get(ctx, armPublicIPs, d.publicIPID(t.id)); err != nil {
+			return err
+		}
+	}
+	// The body of a gateway that is being updated may never go live. It is used only for want of another.
+	if t.live == nil || !gateway.busy() {
+		if err := t.interpret(ctx, gateway, publicIP); err != nil {
+			return err
+		}
+		t.spoiled = false
+	}
+	t.gateway, t.publicIP, t.readAt = gateway, publicIP, time.Now()
+	return nil
+}
+
+func (t *tracker) interpret(ctx context.Context, gateway, publicIP *armResource) error {
+	shown, err := t.parse(gateway, t.owns(publicIP))
+	if err != nil {
+		return err
+	}
+	if shown.addresses, err = t.addressesOf(ctx, shown.doc, publicIP); err != nil {
+		return err
+	}
+	stillOurFailure := t.live != t.shown && gateway != nil && t.shown.doc != nil && gateway.Etag == t.shown.doc.etag()
+	if !gateway.failed() || !t.spoiled && !stillOurFailure {
+		t.dropTargetsGoneFrom(shown)
+		t.live = shown
+	}
+	if t.shown, t.shownBody = shown, nil; gateway != nil {
+		t.shownBody = gateway.raw
+	}
+	return nil
+}
+
+// parse returns a new config. It skips the work if the body is as it was, as in the read before most writes.
+func (t *tracker) parse(gateway *armResource, hasPublicIP bool) (*config, error) {
+	if gateway == nil {
+		return t.driver.observed(t.id, nil, hasPublicIP)
+	}
+	if !bytes.Equal(gateway.raw, t.shownBody) {
+		return t.driver.observed(t.id, gateway.raw, hasPublicIP)
+	}
+	again := *t.shown
+	again.hasPublicIP = hasPublicIP
+	return &again, nil
+}
+
+func (t *tracker) owns(publicIP *armResource) bool {
+	if publicIP == nil {
+		return false
+	}
+	id, ours, _ := t.driver.balancerOf(publicIP.Tags) // damaged tags prove nothing
+	return ours && id == t.id
+}
+
+func (t *tracker) addressesOf(ctx context.Context, doc *document, created *armResource) (addresses []providers.Address, err error) {
+	for _, private := range []bool{false, true} {
+		if doc == nil || doc.frontend(private) == nil {
+			continue
+		}
+		spec := doc.frontend(private).spec.(*frontendSpec)
+		written := spec.PrivateIP
+		if !private {
+			if written, err = t.publicAddress(ctx, spec.PublicIP.ID, created); err != nil {
+				return nil, err
+			}
+		}
+		if ip, err := netip.ParseAddr(written); err == nil {
+			addresses = append(addresses, providers.Address{IP: ip, Private: private})
+		}
+	}
+	return addresses, nil
+}
+
+func (t *tracker) publicAddress(ctx context.Context, id string, created *armResource) (string, error) {
+	for _, known := range []*armResource{created, t.frontendIP} {
+		if known != nil && strings.EqualFold(known.ID, id) && known.Properties.IPAddress != "" {
+			return known.Properties.IPAddress, nil
+		}
+	}
+	ip, err := t.driver.arm.get(ctx, armPublicIPs, id)
+	if ip == nil {
+		return "", err
+	}
+	t.frontendIP = ip
+	return ip.Properties.IPAddress, nil
+}

@@ -1,0 +1,36 @@
+package local
+
+import "github.com/loadline-io/loadline/model"
+
+func (d *difference) frozen(origin model.Origin) bool {
+	return !d.deleting && !d.want.source.MayChange(origin.Object)
+}
+
+// withFrozen adds to a wanted listener what frozen members have on the live one.
+func (d *difference) withFrozen(live, want listenerSpec) listenerSpec {
+	want.Rules = keepFrozen(live.Rules, want.Rules, func(name string) bool { return d.frozen(d.live.rules[name].origin) })
+	want.Certificates = keepFrozen(live.Certificates, want.Certificates, func(name string) bool { return d.frozen(d.live.certificates[name].origin) })
+	if d.frozen(d.live.rules[live.Default].origin) {
+		want.Default = live.Default
+	}
+	return want
+}
+
+// keepFrozen puts each frozen name straight after the wanted one that it follows now.
+func keepFrozen(live, want []string, frozen func(string) bool) []string {
+	wanted := setOf(want)
+	followers := map[string][]string{}
+	leader := ""
+	for _, name := range live {
+		if wanted[name] {
+			leader = name
+		} else if frozen(name) {
+			followers[leader] = append(followers[leader], name)
+		}
+	}
+	merged := followers[""]
+	for _, name := range want {
+		merged = append(append(merged, name), followers[name]...)
+	}
+	return merged
+}
