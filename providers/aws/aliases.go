@@ -181,11 +181,6 @@ func (z *hostedZone) foreignSet(host string, have ownedName) *recordSet {
 	return nil
 }
 
-func setsWithout(sets, unwanted []recordSet) []recordSet {
-	described := convert(unwanted, describeSet)
-	return filter(sets, func(set recordSet) bool { return !slices.Contains(described, describeSet(set)) })
-}
-
 // choose leaves a name with its namespace, and there prefers a balancer of the zone's own visibility, and then the present member.
 func (z *hostedZone) choose(asked []alias, holder model.Ref) alias {
 	rank := func(a alias) []int {
@@ -207,12 +202,4 @@ func (d *Driver) aliasSets(z *hostedZone, a alias) (sets []recordSet) {
 		}
 	}
 	return sets
-}
-
-func aliasTarget(set recordSet) string {
-	return strings.TrimPrefix(plainName(valueOf(set.AliasTarget).DNSName), "dualstack.")
-}
-
-func describeSet(set recordSet) string {
-	return fmt.Sprintf("%s %s %q %s %q", plainName(set.Name), set.Type, valueOf(set.SetIdentifier), aliasTarget(set), textOf(set))
 }

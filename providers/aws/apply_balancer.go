@@ -177,8 +177,7 @@ func (w write) protect(ctx context.Context, want shieldState) (shieldState, erro
 	return want, err
 }
 
-// send reads afresh what could forbid the deletion, because it cannot be undone.
-// refuseDeletion reads afresh what would keep the load balancer from going.
+// refuseDeletion reads afresh what would keep the load balancer from going, because a deletion cannot be undone.
 func (w write) refuseDeletion(ctx context.Context) error {
 	b := w.live.balancer
 	attributes, err := w.readBalancerAttributes(ctx, b.arn)

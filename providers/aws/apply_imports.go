@@ -3,12 +3,10 @@ package aws
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/acm"
 	acmtypes "github.com/aws/aws-sdk-go-v2/service/acm/types"
 
-	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
 )
 
@@ -64,25 +62,3 @@ func (x deleteImport) send(ctx context.Context, w write) error {
 }
 
 func (confirmDeletable) send(ctx context.Context, w write) error { return w.refuseDeletion(ctx) }
-
-// doubt follows an import that may have taken effect. If no reply came, it may even be under way.
-func (b *importBook) doubt(id model.ID, unanswered bool) {
-	b.stale.Store(true)
-	if unanswered {
-		b.doubts.Store(id, time.Now().Add(b.lag))
-	}
-}
-
-// doubtRemaining has ACM listed again once the wait is over.
-func (b *importBook) doubtRemaining(id model.ID) time.Duration {
-	until, doubted := b.doubts.Load(id)
-	if !doubted {
-		return 0
-	}
-	wait := time.Until(until.(time.Time))
-	if wait <= 0 {
-		b.doubts.Delete(id)
-		b.stale.Store(true)
-	}
-	return wait
-}

@@ -144,7 +144,7 @@ func (d *Driver) Bind(ctx context.Context, binding providers.Binding) error {
 		group: &targetGroup{arn: binding.Group.ARNOrName}, backend: binding.Backend,
 		client: d.clientFor(binding.Group.GroupReference), remote: binding.Group.Remote,
 		admissions: convert(binding.Admissions, func(a providers.Admission) admission {
-			return admission{source: a.Source, protocol: map[bool]string{false: "tcp", true: "udp"}[a.UDP], port: a.Port}
+			return admission{source: a.Source, protocol: opening{udp: a.UDP}.transport(), port: a.Port}
 		}),
 	}
 	if binding.Shared {

@@ -24,7 +24,7 @@ var lbcProtectionNames = []string{"managed by aws-load-balancer-controller", "ma
 
 // stack returns the balancer that LBC made a resource for, and what the resource is to it.
 func (t tags) stack() (id model.ID, resource string) {
-	for prefix, kind := range map[string]string{ingressStacks: "Ingress", serviceStacks: "Service"} {
+	for prefix, kind := range map[string]string{ingressStacks: "Ingress", serviceStacks: model.ServiceKind} {
 		if stack := t[prefix+"stack"]; stack != "" {
 			id.Group.Name = stack
 			if namespace, name, dedicated := strings.Cut(stack, "/"); dedicated {
@@ -54,7 +54,7 @@ func (c *config) inherited() bool {
 func (g *targetGroup) lbcResources() (names []string) {
 	key := g.backend
 	start := fmt.Sprintf("%s/%s-%s:", key.Owner.Namespace, key.Owner.Name, key.Service)
-	if key.Owner.Kind == "Service" {
+	if key.Owner.Kind == model.ServiceKind {
 		start = fmt.Sprintf("%s/%s:", key.Owner.Namespace, key.Service)
 	}
 	for _, port := range without([]string{strconv.Itoa(int(key.Port)), valueOf(g.source).PortName}, []string{""}) {

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"net/netip"
@@ -70,4 +71,37 @@ func blockChanges(action dnstypes.CidrCollectionChangeAction, blocks, except map
 		}
 	}
 	return changes
+}
+
+// cidrLocation holds the clients for which one range is the longest.
+type cidrLocation struct {
+	name   string
+	whole  netip.Prefix
+	blocks []string
+}
+
+// locations do not overlap.
+func (r routing) locations() (all []cidrLocation) {
+	ranges := distinct(filter(convert(r.targets, func(t routedTarget) netip.Prefix { return t.Range }), netip.Prefix.IsValid))
+	slices.SortFunc(ranges, func(a, b netip.Prefix) int { return cmp.Or(a.Addr().Compare(b.Addr()), a.Bits()-b.Bits()) })
+	for _, whole := range ranges {
+		if blocks := blocksOutside(whole, filter(ranges, func(other netip.Prefix) bool { return other.Bits() > whole.Bits() })); len(blocks) > 0 {
+			all = append(all, cidrLocation{naming.GlobalPart("", whole.String()), whole, blocks})
+		}
+	}
+	return all
+}
+
+// blocksOutside also halves a /0, which a collection cannot hold.
+func blocksOutside(block netip.Prefix, holes []netip.Prefix) []string {
+	switch {
+	case slices.Contains(holes, block):
+		return nil
+	case block.Bits() > 0 && !slices.ContainsFunc(holes, block.Overlaps):
+		return []string{block.String()}
+	}
+	bytes := block.Addr().AsSlice()
+	bytes[block.Bits()/8] |= 0x80 >> (block.Bits() % 8)
+	upper, _ := netip.AddrFromSlice(bytes)
+	return append(blocksOutside(netip.PrefixFrom(block.Addr(), block.Bits()+1), holes), blocksOutside(netip.PrefixFrom(upper, block.Bits()+1), holes)...)
 }

@@ -1,7 +1,6 @@
 package aws
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -213,39 +212,6 @@ func (t *recordTree) local(pool []routedTarget) string {
 	return t.node("local", branches)
 }
 
-// cidrLocation holds the clients for which one range is the longest.
-type cidrLocation struct {
-	name   string
-	whole  netip.Prefix
-	blocks []string
-}
-
-// locations do not overlap.
-func (r routing) locations() (all []cidrLocation) {
-	ranges := distinct(filter(convert(r.targets, func(t routedTarget) netip.Prefix { return t.Range }), netip.Prefix.IsValid))
-	slices.SortFunc(ranges, func(a, b netip.Prefix) int { return cmp.Or(a.Addr().Compare(b.Addr()), a.Bits()-b.Bits()) })
-	for _, whole := range ranges {
-		if blocks := blocksOutside(whole, filter(ranges, func(other netip.Prefix) bool { return other.Bits() > whole.Bits() })); len(blocks) > 0 {
-			all = append(all, cidrLocation{naming.GlobalPart("", whole.String()), whole, blocks})
-		}
-	}
-	return all
-}
-
-// blocksOutside also halves a /0, which a collection cannot hold.
-func blocksOutside(block netip.Prefix, holes []netip.Prefix) []string {
-	switch {
-	case slices.Contains(holes, block):
-		return nil
-	case block.Bits() > 0 && !slices.ContainsFunc(holes, block.Overlaps):
-		return []string{block.String()}
-	}
-	bytes := block.Addr().AsSlice()
-	bytes[block.Bits()/8] |= 0x80 >> (block.Bits() % 8)
-	upper, _ := netip.AddrFromSlice(bytes)
-	return append(blocksOutside(netip.PrefixFrom(block.Addr(), block.Bits()+1), holes), blocksOutside(netip.PrefixFrom(upper, block.Bits()+1), holes)...)
-}
-
 // describeRouted is the same for a set as written and as Route 53 gives it back. Nodes are named by it, so it must not change.
 func describeRouted(set recordSet) string {
 	values := convert(set.ResourceRecords, func(r dnstypes.ResourceRecord) string { return strings.TrimSuffix(valueOf(r.Value), ".") })
@@ -253,28 +219,4 @@ func describeRouted(set recordSet) string {
 	return fmt.Sprintf("%s %s %q %q %d %s %t %s %d %s %s %s %d %s %s %t", plainName(set.Name), set.Type, valueOf(set.SetIdentifier), sortedSet(values), valueOf(set.TTL),
 		aliasTarget(set), valueOf(set.AliasTarget).EvaluateTargetHealth, valueOf(set.HealthCheckId), valueOf(set.Weight), set.Failover, set.Region,
 		valueOf(place.AWSRegion), valueOf(place.Bias), valueOf(ranges.CollectionId), valueOf(ranges.LocationName), valueOf(set.MultiValueAnswer))
-}
-
-// changesTo gives one batch. If there is anything to change, it replaces the head first, even by itself.
-func (z *hostedZone) changesTo(next *sharedName, held *heldName) (old, fresh []recordSet) {
-	host := next.routing.host
-	entrances, want := z.entrances(host, next.base), next.records(z.id)
-	if z.foreignSet(host, ownedName{sets: entrances}) != nil {
-		want = filter(want, func(set recordSet) bool {
-			return *set.Name != host || slices.ContainsFunc(entrances, func(ours recordSet) bool { return ours.Type == set.Type })
-		})
-	}
-	have := slices.Concat(held.sets, entrances)
-	isHead := func(set recordSet) bool { return plainName(set.Name) == next.base }
-	lacking := func(sets, others []recordSet) []recordSet {
-		described := map[string]bool{}
-		for _, set := range others {
-			described[describeRouted(set)] = true
-		}
-		return filter(sets, func(set recordSet) bool { return !described[describeRouted(set)] })
-	}
-	if old, fresh = lacking(have, want), lacking(want, have); len(old)+len(fresh) == 0 {
-		return nil, nil
-	}
-	return append(filter(have, isHead), slices.DeleteFunc(old, isHead)...), append(filter(want, isHead), slices.DeleteFunc(fresh, isHead)...)
 }

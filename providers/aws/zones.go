@@ -112,3 +112,16 @@ func textOf(set recordSet) string {
 	}
 	return strings.Trim(strings.ReplaceAll(valueOf(set.ResourceRecords[0].Value), `" "`, ""), `"`)
 }
+
+func setsWithout(sets, unwanted []recordSet) []recordSet {
+	described := convert(unwanted, describeSet)
+	return filter(sets, func(set recordSet) bool { return !slices.Contains(described, describeSet(set)) })
+}
+
+func aliasTarget(set recordSet) string {
+	return strings.TrimPrefix(plainName(valueOf(set.AliasTarget).DNSName), "dualstack.")
+}
+
+func describeSet(set recordSet) string {
+	return fmt.Sprintf("%s %s %q %s %q", plainName(set.Name), set.Type, valueOf(set.SetIdentifier), aliasTarget(set), textOf(set))
+}
