@@ -10,31 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/loadline-io/loadline/internal/demo"
+	"github.com/loadline-io/loadline/internal/filewatch"
 	"github.com/loadline-io/loadline/internal/global"
 	"github.com/loadline-io/loadline/internal/global/site"
 	"github.com/loadline-io/loadline/internal/manifest"
 	"github.com/loadline-io/loadline/internal/snapshot"
 	"github.com/loadline-io/loadline/model"
 )
-
-// siteFlag reads REGION.CLUSTER.
-type siteFlag struct{ site *global.Site }
-
-func (s siteFlag) Type() string { return "string" }
-
-func (s siteFlag) String() string { return strings.Trim(s.site.String(), ".") }
-
-func (s siteFlag) Set(text string) error {
-	region, cluster, _ := strings.Cut(text, ".")
-	if cluster == "" || len(validation.IsDNS1123Subdomain(text)) > 0 {
-		return errors.New("use REGION.CLUSTER in lower case, such as east.cluster1")
-	}
-	*s.site = global.Site{Region: region, Cluster: cluster}
-	return nil
-}
 
 func dnsCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -80,7 +63,7 @@ func dnsCommand() *cobra.Command {
 }
 
 func serveFiles(ctx context.Context, files *fileFlags, backend dnsBackend, at dnsSite) error {
-	changed := demo.Changes(ctx, files.paths)
+	changed := filewatch.Changes(ctx, files.paths)
 	load := func() ([]runtime.Object, error) {
 		set, err := manifest.Read(files.paths, files.manifest)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -87,4 +88,8 @@ func (s *sourceFlags) load(ctx context.Context) (*inspect.Report, error) {
 		return nil, fmt.Errorf("reading the controller's flags: %w", err)
 	}
 	return inspect.ReportOf(ctx, install, options, shape.drivers[options.Provider].renderer(options.Install))
+}
+
+func addTimeoutFlag(command *cobra.Command) *time.Duration {
+	return command.Flags().Duration("timeout", time.Minute, "the `duration` to wait for the controller's answer")
 }

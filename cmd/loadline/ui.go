@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadline-io/loadline/internal/demo"
+	"github.com/loadline-io/loadline/internal/filewatch"
 	"github.com/loadline-io/loadline/internal/inspect"
 	"github.com/loadline-io/loadline/internal/ui"
 )
@@ -24,7 +24,7 @@ func uiCommand() *cobra.Command {
 	command.RunE = func(*cobra.Command, []string) error {
 		ctx := untilSignal(command.Context())
 		options := ui.Options{Listen: *listen, Load: flags.load}
-		if !demo.Rereadable(flags.paths) {
+		if !filewatch.Rereadable(flags.paths) {
 			once := sync.OnceValues(flags.fromFiles)
 			options.Load = func(context.Context) (*inspect.Report, error) { return once() }
 		}

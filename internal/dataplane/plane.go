@@ -4,17 +4,9 @@ package dataplane
 
 import (
 	"crypto/tls"
-	"errors"
-	"fmt"
-	"io"
-	"log"
 	"math/rand/v2"
-	"net"
-	"net/http"
 	"net/netip"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
@@ -77,18 +69,6 @@ func (p *Plane) Open(site Site) *Frontend {
 	return &Frontend{plane: p, site: site, address: address, listeners: map[model.Port]listener{}}
 }
 
-func bindable(address netip.Addr) bool {
-	socket, err := bind(netip.AddrPortFrom(address, 0))
-	return err == nil && socket.Close() == nil
-}
-
-func bind(address netip.AddrPort) (*net.TCPListener, error) {
-	if !address.Addr().IsLoopback() {
-		return nil, fmt.Errorf("%s is not a loopback address", address.Addr())
-	}
-	return net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
-}
-
 // candidates lists the ports to try for a listener, best first.
 func (p *Plane) candidates(number int32) []uint16 {
 	if asked, found := p.ports[number]; found {
@@ -99,98 +79,4 @@ func (p *Plane) candidates(number int32) []uint16 {
 		return []uint16{own, own + highPortOffset, 0}
 	}
 	return []uint16{own, 0}
-}
-
-// Frontend is one balancer's address and the ports that it listens on.
-type Frontend struct {
-	plane   *Plane
-	site    Site
-	address netip.Addr
-	turns   turns
-
-	mu        sync.Mutex
-	listeners map[model.Port]listener
-}
-
-// Address is where the frontend listens.
-func (f *Frontend) Address() netip.Addr { return f.address }
-
-// Endpoint says where a listener is really bound.
-func (f *Frontend) Endpoint(port model.Port) (netip.AddrPort, bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	listener, found := f.listeners[port]
-	return listener.endpoint, found
-}
-
-// Listen makes these the frontend's ports. Those that it has already keep their connections.
-func (f *Frontend) Listen(ports []model.Port) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for port, listener := range f.listeners {
-		if !slices.Contains(ports, port) {
-			listener.close()
-			delete(f.listeners, port)
-		}
-	}
-	var failures []error
-	for _, port := range ports {
-		if _, open := f.listeners[port]; !open {
-			failures = append(failures, f.open(port))
-		}
-	}
-	return errors.Join(failures...)
-}
-
-// Close stops listening, and drops every connection.
-func (f *Frontend) Close() { _ = f.Listen(nil) }
-
-func (f *Frontend) open(port model.Port) (err error) {
-	var secure *tls.Config
-	if port.Protocol == model.HTTPS {
-		secure = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			return f.certificate(port, hello.ServerName)
-		}}
-	}
-	for _, number := range f.plane.candidates(port.Number) {
-		var socket *net.TCPListener
-		if socket, err = bind(netip.AddrPortFrom(f.address, number)); err == nil {
-			var accepted net.Listener = socket
-			if secure != nil && f.site.Passthrough != nil {
-				accepted = f.sortByServerName(socket, port)
-			}
-			f.listeners[port] = serve(accepted, proxy{frontend: f, port: port}, secure)
-			return nil
-		}
-	}
-	return fmt.Errorf("listen for %s: %w", port, err)
-}
-
-type listener struct {
-	endpoint netip.AddrPort
-	socket   net.Listener
-	server   *http.Server
-}
-
-// quiet drops what net/http says of clients that hang up or distrust a certificate.
-var quiet = log.New(io.Discard, "", 0)
-
-func serve(socket net.Listener, handler http.Handler, secure *tls.Config) listener {
-	server := &http.Server{Handler: handler, TLSConfig: secure, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute, ErrorLog: quiet}
-	go func() {
-		// Both return only once the socket is closed.
-		if secure != nil {
-			_ = server.ServeTLS(socket, "", "")
-		} else {
-			_ = server.Serve(socket)
-		}
-	}()
-	bound := socket.Addr().(*net.TCPAddr).AddrPort()
-	return listener{endpoint: netip.AddrPortFrom(bound.Addr().Unmap(), bound.Port()), socket: socket, server: server}
-}
-
-// close frees the port at once, even if the server has yet to take the socket over.
-func (l listener) close() {
-	_ = l.server.Close()
-	_ = l.socket.Close()
 }

@@ -3,13 +3,11 @@ package dataplane
 import (
 	"cmp"
 	"io"
-	"math/bits"
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
 	"net/url"
 	"strings"
-	"sync"
 
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
@@ -85,56 +83,4 @@ func reply(out http.ResponseWriter, answer providers.Answer) {
 	}
 	out.WriteHeader(answer.Status)
 	_, _ = io.WriteString(out, answer.Body) // the client may have gone
-}
-
-// turns counts the requests of each rule and backend, to share them out.
-type turns struct {
-	mu       sync.Mutex
-	rules    map[string]uint64
-	backends map[destination]int
-}
-
-type destination struct {
-	backend  model.BackendKey
-	external string
-}
-
-// pick chooses a backend by weight, and then its next target.
-func (t *turns) pick(answer providers.Answer) (netip.AddrPort, bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.rules == nil {
-		t.rules, t.backends = map[string]uint64{}, map[destination]int{}
-	}
-	share := byWeight(answer.Backends, t.rules[answer.Rule])
-	t.rules[answer.Rule]++
-	if len(share.Targets) == 0 {
-		return netip.AddrPort{}, false
-	}
-	key := destinationOf(share)
-	turn := t.backends[key] % len(share.Targets)
-	t.backends[key] = turn + 1
-	return share.Targets[turn], true
-}
-
-func destinationOf(share providers.Share) destination {
-	return destination{backend: share.Backend, external: share.External}
-}
-
-// byWeight steps round the weights by the golden ratio, so that even a few requests show the split.
-func byWeight(shares []providers.Share, turn uint64) providers.Share {
-	const goldenRatio = 0x9E3779B97F4A7C15 // of 2^64
-	var total uint64
-	for _, share := range shares {
-		total += uint64(max(share.Weight, 0))
-	}
-	point, _ := bits.Mul64(turn*goldenRatio, total)
-	for _, share := range shares {
-		weight := uint64(max(share.Weight, 0))
-		if point < weight {
-			return share
-		}
-		point -= weight
-	}
-	return providers.Share{}
 }

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/loadline-io/loadline/internal/dataplane"
+	"github.com/loadline-io/loadline/internal/filewatch"
 	"github.com/loadline-io/loadline/internal/inspect"
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/internal/ui"
@@ -38,7 +39,9 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	edits := watch(options.Follow)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	edits := filewatch.Changes(ctx, options.Follow)
 	network := dataplane.NewNetwork()
 	defer network.Close()
 	d := &demo{Options: options, network: network, plane: dataplane.New(network, listen), sites: map[string]*site{}, following: edits != nil}
@@ -48,27 +51,23 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	// The page comes second, so that it never takes a port that was asked for.
-	ctx, stopPage := context.WithCancel(ctx)
-	defer stopPage()
 	if d.page, err = ui.Start(ctx, ui.Options{Load: d.latestReport, StandIns: true}); err != nil {
 		return err
 	}
 	if err := d.announce(); err != nil {
 		return err
 	}
-	for edits.wait(ctx) {
-		fmt.Fprint(d.Out, "\nThe files changed.\n\n")
-		if err := d.load(); err != nil {
-			for line := range strings.SplitSeq(err.Error(), "\n") {
-				fmt.Fprintln(d.Out, inspect.Printable(line))
+	for {
+		select {
+		case <-ctx.Done():
+			fmt.Fprintln(d.Out, "\nStopped.")
+			return nil
+		case <-edits:
+			if err := d.reload(); err != nil {
+				return err
 			}
-			fmt.Fprintln(d.Out, "Still serving the last good version.")
-		} else if err := d.announce(); err != nil {
-			return err
 		}
 	}
-	fmt.Fprintln(d.Out, "\nStopped.")
-	return nil
 }
 
 type demo struct {
@@ -102,6 +101,20 @@ func (d *demo) load() error {
 	}
 	d.latest.Store(&now)
 	return now.err
+}
+
+// reload fails only if it cannot print.
+func (d *demo) reload() error {
+	fmt.Fprint(d.Out, "\nThe files changed.\n\n")
+	err := d.load()
+	if err == nil {
+		return d.announce()
+	}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		fmt.Fprintln(d.Out, inspect.Printable(line))
+	}
+	_, err = fmt.Fprintln(d.Out, "Still serving the last good version.")
+	return err
 }
 
 func (d *demo) latestReport(context.Context) (*inspect.Report, error) {

@@ -52,7 +52,7 @@ func (r *Result) generate(site Site, members local, written map[EntryKey]model.R
 	var candidates []candidate
 	for _, p := range r.Policies {
 		for _, t := range p.Targets {
-			service, namespace, at := t.Destination.Parts()
+			service, namespace, at := t.Destination.parts()
 			keys := p.keysOf(t.Destination)
 			if at != site || service == "" || !written[keys[0]].IsZero() || !written[keys[1]].IsZero() {
 				continue

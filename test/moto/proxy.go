@@ -23,8 +23,8 @@ type Call struct {
 	Failed bool
 }
 
-// IsRead reports whether the call changes nothing.
-func (c Call) IsRead() bool {
+// isRead reports whether the call changes nothing.
+func (c Call) isRead() bool {
 	return slices.ContainsFunc([]string{"Describe", "List", "Get"}, func(verb string) bool { return strings.HasPrefix(c.Action, verb) })
 }
 
@@ -32,10 +32,10 @@ func (c Call) IsRead() bool {
 type Calls []Call
 
 // Reads returns the calls that change nothing.
-func (c Calls) Reads() Calls { return c.where(Call.IsRead) }
+func (c Calls) Reads() Calls { return c.where(Call.isRead) }
 
 // Writes returns the other calls.
-func (c Calls) Writes() Calls { return c.where(func(call Call) bool { return !call.IsRead() }) }
+func (c Calls) Writes() Calls { return c.where(func(call Call) bool { return !call.isRead() }) }
 
 // Of returns the calls of one action.
 func (c Calls) Of(action string) Calls {

@@ -130,14 +130,3 @@ func (d *Database) Site(entry global.Entry) Place {
 	place, _ := d.Client(entry.IPv6)
 	return place
 }
-
-// Cost gives global.Client.Cost for a policy's client, and the prefix over which that holds.
-// A destination with no entry is placed by its name.
-func (d *Database) Cost(policy *global.Policy, entries global.Entries, client netip.Addr) (func(global.Destination) (float64, bool), netip.Prefix) {
-	from, over := d.Client(client)
-	return func(destination global.Destination) (float64, bool) {
-		entry, _ := entries.Find(policy, destination)
-		entry.Key.Name = destination
-		return from.Distance(d.Site(entry))
-	}, over
-}

@@ -91,14 +91,10 @@ func maxMindFile(low, high []byte) string {
 		text("node_count"), small(nodes), text("record_size"), small(24), text("ip_version"), small(4), text("binary_format_major_version"), small(2))))
 }
 
-func TestCosts(t *testing.T) {
+func TestDistances(t *testing.T) {
 	const unknown = -1
 	maxMind, table := mustOpen(t, maxMindFile(at(london), at(sydney))), mustOpen(t, "10.0.0.0/8 uk\n11.0.0.0/8 moon")
 	maxMind.Regions, table.Regions = map[string]Point{"fr": paris}, map[string]Point{"fr": paris, "uk": london}
-	entries := global.Entries{}
-	for _, name := range []global.Destination{"web.shop.fr.one", "web.shop.au.one"} {
-		entries[global.EntryKey{Namespace: "shop", Name: name}] = global.Entry{IPv4: netip.MustParseAddr("130.0.0.1")}
-	}
 	for _, c := range []struct {
 		d                    *Database
 		client, region, over string
@@ -115,8 +111,8 @@ func TestCosts(t *testing.T) {
 		{table, "11.0.0.1", "fr", "11.0.0.0/8", unknown},
 		{nil, "10.0.0.1", "fr", "0.0.0.0/0", unknown},
 	} {
-		cost, over := c.d.Cost(&global.Policy{}, entries, netip.MustParseAddr(c.client))
-		km, known := cost(global.Destination("web.shop." + c.region + ".one"))
+		from, over := c.d.Client(netip.MustParseAddr(c.client))
+		km, known := from.Distance(c.d.Site(global.Entry{Key: global.EntryKey{Name: global.Destination("web.shop." + c.region + ".one")}, IPv4: netip.MustParseAddr("130.0.0.1")}))
 		if known != (c.km != unknown) || known && math.Abs(km-c.km) > 5 || over.String() != c.over {
 			t.Errorf("%s to %s: %v km (%v) over %s, want %v over %s", c.client, c.region, km, known, over, c.km, c.over)
 		}

@@ -34,7 +34,7 @@ func (e *Exchange) recall(ctx context.Context, saved map[global.Site]int64) erro
 			e.Logger.Error(err, "Skipping a damaged record", "record", name)
 			continue
 		}
-		if site, valid := parseSite(state.Site); valid {
+		if site, valid := global.ParseSite(state.Site); valid {
 			states, saved[site] = append(states, state), state.Version
 		}
 	}

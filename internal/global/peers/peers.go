@@ -176,7 +176,7 @@ func (e *Exchange) learn(states []siteState, first bool) {
 	defer e.mu.Unlock()
 	changed := false
 	for _, state := range states {
-		switch site, valid := parseSite(state.Site); {
+		switch site, valid := global.ParseSite(state.Site); {
 		case !valid:
 		case site == e.Site:
 			if e.highest = max(e.highest, state.Version); first && state.Version > e.own.version {

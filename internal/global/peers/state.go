@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/internal/global"
 	"github.com/loadline-io/loadline/internal/global/rtt"
@@ -40,11 +38,6 @@ type wireEntry struct {
 type known struct {
 	version int64
 	entries global.Entries
-}
-
-func parseSite(name string) (global.Site, bool) {
-	region, cluster, found := strings.Cut(name, ".")
-	return global.Site{Region: region, Cluster: cluster}, found && len(validation.IsDNS1123Subdomain(name)) == 0
 }
 
 func (k known) state(site global.Site) siteState {

@@ -13,6 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/loadline-io/loadline/internal/global"
 )
 
 const (
@@ -60,7 +62,7 @@ func (e *Exchange) follow(ctx context.Context, peer string, tried func()) {
 		}
 		peerUp.WithLabelValues(peer).Set(1)
 		e.learn(m.States, first)
-		if site, valid := parseSite(m.Site); valid {
+		if site, valid := global.ParseSite(m.Site); valid {
 			e.Trips.Merge(site, m.RoundTrips)
 		}
 		if first {

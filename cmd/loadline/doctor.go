@@ -1,0 +1,72 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loadline-io/loadline/api/v1alpha1"
+	"github.com/loadline-io/loadline/internal/doctor"
+	"github.com/loadline-io/loadline/internal/inspect"
+)
+
+func doctorCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check permissions, subnets and quotas, and list orphans",
+		Long: "Check permissions, subnets and quotas, and list orphans.\n\n" +
+			"The controller makes the checks, with its own credentials. Given --provider and the\n" +
+			"controller's other flags, as before an install, doctor makes them with yours.",
+		Args: cobra.NoArgs,
+	}
+	shape := addPlanFlags(command.Flags(), true)
+	cluster, output, timeout := addClusterFlags(command), addFormatFlag(command), addTimeoutFlag(command)
+	command.RunE = func(*cobra.Command, []string) (err error) {
+		var checkup inspect.Checkup
+		if ctx := untilSignal(command.Context()); shape.options.Provider == "" {
+			checkup.Checks, err = askForChecks(ctx, cluster, *timeout)
+		} else {
+			checkup.Checks, err = makeChecks(ctx, cluster, shape)
+		}
+		if err == nil {
+			err = output.write(command.OutOrStdout(), checkup)
+		}
+		if err == nil && checkup.HasErrors() {
+			return failure{}
+		}
+		return err
+	}
+	return command
+}
+
+func askForChecks(ctx context.Context, cluster clusterFlags, timeout time.Duration) ([]v1alpha1.Check, error) {
+	install, err := cluster.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := install.Ask(ctx, v1alpha1.InspectionSpec{}, timeout)
+	if err != nil {
+		return nil, failure{err}
+	}
+	return answer.Checks, nil
+}
+
+func makeChecks(ctx context.Context, flags clusterFlags, shape *planFlags) ([]v1alpha1.Check, error) {
+	options, err := shape.checked()
+	if err != nil {
+		return nil, err
+	}
+	cluster, namespace, err := flags.kubeconfig.client()
+	if err != nil {
+		return nil, err
+	}
+	namespace = cmp.Or(flags.given("namespace"), namespace)
+	driver, err := shape.drivers[options.Provider].connect(ctx, connection{install: options.Install, cluster: cluster, namespace: namespace, readOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	subject := doctor.Subject{Cluster: cluster, Live: cluster, Driver: driver, Options: options, Namespace: namespace}
+	return subject.Examine(ctx), nil
+}
