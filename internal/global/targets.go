@@ -8,36 +8,51 @@ import (
 	"github.com/loadline-io/loadline/model"
 )
 
+// TargetField is the place of a target's destination in the policy's object.
+func (p *Policy) TargetField(index int) string {
+	return fmt.Sprintf("%s.policy.targets[%d].destination", p.Field, index)
+}
+
 // CheckTargets warns of what only the addresses of all sites can show.
 func CheckTargets(policies []Policy, addresses func(*Policy, Destination) []string) (findings []model.Finding) {
 	for _, p := range policies {
-		var families []string
+		literal := map[Destination][]netip.Addr{}
 		for i, t := range p.Targets {
 			known := addresses(&p, t.Destination)
 			if len(known) == 0 {
-				findings = append(findings, model.Warn(p.Object, model.BackendNotFound, fmt.Sprintf("%s.policy.targets[%d].destination", p.Field, i),
+				findings = append(findings, model.Warn(p.Object, model.BackendNotFound, p.TargetField(i),
 					"no entry %s is known here, so it gets no traffic; check its spelling and its cluster, or write a GlobalServiceEntry", t.Destination))
-			} else if family := p.familiesOf(known); family != "" && t.Weight > 0 && !slices.Contains(families, family) {
-				families = append(families, family)
+			}
+			for _, text := range known {
+				if address, err := netip.ParseAddr(text); err == nil {
+					literal[t.Destination] = append(literal[t.Destination], address)
+				}
 			}
 		}
-		if len(families) > 1 {
-			findings = append(findings, model.Warn(p.Object, model.IgnoredSetting, p.Field+".policy.targets",
-				"their address families differ, and each family is shared only among the targets that have it, even a canary or a backup alone; give all the same, or set spec.ipType"))
-		}
+		findings = append(findings, p.CheckFamilies(literal)...)
 	}
 	return findings
 }
 
-// familiesOf is empty for a host name, whose families only a resolver knows.
-func (p *Policy) familiesOf(addresses []string) (families string) {
-	for _, text := range addresses {
-		switch address, _ := netip.ParseAddr(text); {
-		case address.Is4() && p.IPv4:
-			families += "4"
-		case address.Is6() && p.IPv6:
-			families += "6"
+// CheckFamilies warns of each target that lacks a family which is served. A back end that resolves host names can give it more addresses than CheckTargets.
+func (p *Policy) CheckFamilies(addresses map[Destination][]netip.Addr) (findings []model.Finding) {
+	check := func(family string, inFamily func(netip.Addr) bool, alone bool) {
+		has := func(t Target) bool { return t.Weight > 0 && slices.ContainsFunc(addresses[t.Destination], inFamily) }
+		if !alone && !slices.ContainsFunc(p.Targets, has) {
+			return
+		}
+		for i, t := range p.Targets {
+			if t.Weight > 0 && len(addresses[t.Destination]) > 0 && !has(t) {
+				findings = append(findings, model.Warn(p.Object, model.Inexpressible, p.TargetField(i),
+					"%s has no %s address, so it gets none of those clients; give all targets the same families, and set ipType to match", t.Destination, family))
+			}
 		}
 	}
-	return families
+	if p.IPv4 {
+		check("IPv4", netip.Addr.Is4, !p.IPv6)
+	}
+	if p.IPv6 {
+		check("IPv6", netip.Addr.Is6, !p.IPv4)
+	}
+	return findings
 }

@@ -1,11 +1,6 @@
 package inspect
 
-import (
-	"slices"
-	"strings"
-
-	"github.com/loadline-io/loadline/model"
-)
+import "github.com/loadline-io/loadline/model"
 
 // Trace is the way that a request takes through a Picture. It conceals what the Picture does.
 type Trace struct {
@@ -35,7 +30,7 @@ func (r *Report) Trace(request model.Request, balancerName string) (Trace, error
 	}
 	if e.balancer != nil {
 		trace.Balancer = e.balancer.Name
-		if route, found := e.takenRoute(); found {
+		if route, found := e.takenRoute(); found && !e.answer.Refused {
 			trace.Route = drawnID(route)
 			// A provider's own account spells out the conditions.
 			if !route.Conditions.IsZero() {
@@ -48,31 +43,4 @@ func (r *Report) Trace(request model.Request, balancerName string) (Trace, error
 		trace.NearMisses[i].Why = conceal.Replace(miss.Why)
 	}
 	return trace, nil
-}
-
-// takenRoute finds in the model the route that the provider's rule was made from.
-func (e *Explanation) takenRoute() (model.Route, bool) {
-	for _, listener := range e.balancer.Listeners {
-		if listener.Port != e.listenerPort() || e.answer.Refused {
-			continue
-		}
-		for _, route := range listener.AllRoutes() {
-			if route.Owner == e.answer.Owner && matchesOn(e.balancer.Provider, route, e.request) {
-				return route, true
-			}
-		}
-	}
-	return model.Route{}, false
-}
-
-// matchesOn allows for Azure's gateways, which ignore capitals in a path and let a wildcard span labels.
-func matchesOn(provider model.Provider, route model.Route, request model.Request) bool {
-	if provider != model.Azure {
-		return route.Matches(request)
-	}
-	takesHost := func(host model.Host) bool { return model.MatchGlob(host.Value, request.Host) }
-	takesPath := func(path model.Path) bool {
-		return model.Path{Type: path.Type, Value: strings.ToLower(path.Value)}.Matches(strings.ToLower(request.Path))
-	}
-	return (len(route.Hosts) == 0 || slices.ContainsFunc(route.Hosts, takesHost)) && slices.ContainsFunc(route.Paths, takesPath)
 }

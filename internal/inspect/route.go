@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,27 +58,13 @@ func (r *Report) Route(request model.Request, balancerName string) (*Explanation
 
 	e.misses = r.unservedMisses(request)
 	if owner := e.answer.Owner; !owner.IsZero() {
-		e.written = r.locate(owner, e.answeringField())
+		route, _ := e.takenRoute()
+		e.written = r.locate(owner, route.Field)
 		e.errors = r.viewFindings(func(f model.Finding) bool { return f.Object == owner && f.Severity == model.Error })
 	} else if e.answer.Refused || e.answer.Status >= http.StatusBadRequest {
 		e.misses = slices.Concat(e.misses, r.routeMisses(request, e.balancer), r.unreadMisses())
 	}
 	return e, nil
-}
-
-// answeringField finds in the model the route that the provider's rule was made from.
-func (e *Explanation) answeringField() string {
-	for _, listener := range e.balancer.Listeners {
-		if listener.Port != e.listenerPort() {
-			continue
-		}
-		for _, route := range listener.AllRoutes() {
-			if route.Owner == e.answer.Owner && route.Matches(e.request) {
-				return route.Field
-			}
-		}
-	}
-	return ""
 }
 
 // readyTargets is nil where only a cluster could tell.
@@ -180,4 +167,31 @@ func (e *Explanation) WriteJSON(out io.Writer) error {
 		})
 	}
 	return writeJSON(out, view)
+}
+
+// takenRoute finds in the model the route that the provider's rule was made from.
+func (e *Explanation) takenRoute() (model.Route, bool) {
+	for _, listener := range e.balancer.Listeners {
+		if listener.Port != e.listenerPort() {
+			continue
+		}
+		for _, route := range listener.AllRoutes() {
+			if route.Owner == e.answer.Owner && matchesOn(e.balancer.Provider, route, e.request) {
+				return route, true
+			}
+		}
+	}
+	return model.Route{}, false
+}
+
+// matchesOn allows for Azure's gateways, which ignore capitals in a path and let a wildcard span labels.
+func matchesOn(provider model.Provider, route model.Route, request model.Request) bool {
+	if provider != model.Azure {
+		return route.Matches(request)
+	}
+	takesHost := func(host model.Host) bool { return model.MatchGlob(host.Value, request.Host) }
+	takesPath := func(path model.Path) bool {
+		return model.Path{Type: path.Type, Value: strings.ToLower(path.Value)}.Matches(strings.ToLower(request.Path))
+	}
+	return (len(route.Hosts) == 0 || slices.ContainsFunc(route.Hosts, takesHost)) && slices.ContainsFunc(route.Paths, takesPath)
 }

@@ -14,6 +14,9 @@ const (
 	lookupTimeout       = 5 * time.Second
 	// A name's owner chooses how many addresses it has, and each is probed.
 	addressesPerFamily = 8
+	// A name that has never had an answer gets this many tries, retryPause apart, before it counts as having no address.
+	firstTries = 3
+	retryPause = time.Second
 )
 
 // Names follows the addresses of host names. It is for one caller at a time.
@@ -33,10 +36,10 @@ func (n *Names) Watch(namespace, name string) (addresses []netip.Addr, tried boo
 	var families [2][]netip.Addr
 	var last *[]netip.Addr
 	latest := n.get(watchKey{namespace, name}, func(ctx context.Context) *[]netip.Addr {
-		for i, network := range []string{"ip4", "ip6"} {
-			if found, answered := n.lookUp(ctx, network, name); answered {
-				families[i] = found
-			}
+		failed := n.refresh(ctx, name, &families)
+		for try := 1; failed && last == nil && try < firstTries && ctx.Err() == nil; try++ {
+			time.Sleep(retryPause)
+			failed = n.refresh(ctx, name, &families)
 		}
 		all := slices.Concat(families[:]...)
 		if last != nil && slices.Equal(all, *last) {
@@ -49,6 +52,17 @@ func (n *Names) Watch(namespace, name string) (addresses []netip.Addr, tried boo
 		return nil, false
 	}
 	return *latest, true
+}
+
+// refresh reports whether the resolver's failure leaves the name with no address.
+func (n *Names) refresh(ctx context.Context, name string, families *[2][]netip.Addr) (failed bool) {
+	for i, network := range []string{"ip4", "ip6"} {
+		found, answered := n.lookUp(ctx, network, name)
+		if failed = failed || !answered; answered {
+			families[i] = found
+		}
+	}
+	return failed && len(families[0])+len(families[1]) == 0
 }
 
 func (n *Names) lookUp(ctx context.Context, network, name string) (found []netip.Addr, answered bool) {

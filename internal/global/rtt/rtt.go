@@ -2,16 +2,12 @@
 package rtt
 
 import (
-	"context"
 	"maps"
 	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/miekg/dns"
-	"golang.org/x/time/rate"
 
 	"github.com/loadline-io/loadline/internal/global"
 	"github.com/loadline-io/loadline/internal/global/monitor"
@@ -69,6 +65,8 @@ type row struct {
 
 	wanted, due time.Time
 	failures    int
+	// silentTo holds the sites that have given up on it.
+	silentTo map[global.Site]bool
 }
 
 // New returns a table that measures nothing until it is Run.
@@ -99,7 +97,7 @@ func (t *Table) Asked(resolver netip.Addr) Trips {
 // admit gives nil if there is no room, or the resolver may not be measured.
 func (t *Table) admit(resolver netip.Addr) *row {
 	if t.rows[resolver] == nil && len(t.rows) < maxResolvers && t.allows(resolver) {
-		r := &row{}
+		r := &row{silentTo: map[global.Site]bool{}}
 		r.trips.Store(&Trips{})
 		t.rows[resolver] = r
 		t.lookup.Store(resolver, r)
@@ -107,9 +105,9 @@ func (t *Table) admit(resolver netip.Addr) *row {
 	return t.rows[resolver]
 }
 
-// set takes zero for no trip.
+// set takes zero for a site that has given up.
 func (r *row) set(site global.Site, trip time.Duration) {
-	if (*r.trips.Load())[site] == trip {
+	if r.silentTo[site] = trip == 0; (*r.trips.Load())[site] == trip {
 		return
 	}
 	trips := maps.Clone(*r.trips.Load())
@@ -162,83 +160,15 @@ func (t *Table) Hears(site global.Site) bool {
 	return t.sites[site]
 }
 
-// Run measures until the context ends. The rate and the timeout together bound the probes in flight.
-func (t *Table) Run(ctx context.Context) {
-	limiter, ticker := rate.NewLimiter(probesPerSecond, probesPerSecond/5), time.NewTicker(200*time.Millisecond)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case resolver := <-t.newcomers:
-			t.mu.Lock()
-			if r := t.admit(resolver); r != nil {
-				r.asked.Store(time.Now().Unix())
-			}
-			t.mu.Unlock()
-		case now := <-ticker.C:
-			for _, resolver := range t.due(now, limiter) {
-				go func() { t.record(resolver, t.measure(ctx, resolver)) }()
-			}
-		}
-	}
-}
-
-// due drops the idle rows, and takes those that have waited longest, as far as the rate allows.
-func (t *Table) due(now time.Time, limiter *rate.Limiter) (due []netip.Addr) {
+// Fails reports whether a site has given up on some resolver, and has a round trip to none.
+func (t *Table) Fails(site global.Site) (fails bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for resolver, r := range t.rows {
-		if !r.asks(now) && now.Sub(r.wanted) >= idleAfter {
-			delete(t.rows, resolver)
-			t.lookup.Delete(resolver)
-		} else if !r.due.After(now) {
-			due = append(due, resolver)
+	for _, r := range t.rows {
+		if (*r.trips.Load())[site] != 0 {
+			return false
 		}
+		fails = fails || r.silentTo[site]
 	}
-	slices.SortFunc(due, func(a, b netip.Addr) int { return t.rows[a].due.Compare(t.rows[b].due) })
-	for i, resolver := range due {
-		if !limiter.AllowN(now, 1) {
-			return due[:i]
-		}
-		t.rows[resolver].due = now.Add(period)
-	}
-	return due
-}
-
-func (t *Table) record(resolver netip.Addr, trip time.Duration) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch r := t.rows[resolver]; {
-	case r == nil:
-	case trip == 0:
-		if r.failures++; r.failures >= maxFailures {
-			r.set(t.site, 0)
-		}
-	default:
-		// Smoothing keeps one slow reply from moving a resolver's clients.
-		if before, known := (*r.trips.Load())[t.site]; known {
-			trip = (3*before + trip) / 4
-		}
-		r.failures = 0
-		r.set(t.site, max(trip, time.Microsecond))
-	}
-}
-
-// measure times a query that needs no recursion, where a refusal does as well as an answer, or else a TCP handshake. It gives zero for neither.
-func (t *Table) measure(ctx context.Context, resolver netip.Addr) time.Duration {
-	address, dialer := netip.AddrPortFrom(resolver, t.options.Port).String(), t.options.Guard.Dialer()
-	dialer.Timeout = probeTimeout
-	query := new(dns.Msg).SetQuestion(".", dns.TypeSOA)
-	query.RecursionDesired = false
-	if _, trip, err := (&dns.Client{Dialer: dialer, Timeout: probeTimeout}).ExchangeContext(ctx, query, address); err == nil {
-		return max(trip, 1)
-	}
-	start := time.Now()
-	conn, err := dialer.DialContext(ctx, "tcp", address)
-	if err != nil {
-		return 0
-	}
-	defer conn.Close()
-	return max(time.Since(start), 1)
+	return fails
 }

@@ -85,6 +85,26 @@ func TestTripsAreSmoothedAndGivenUp(t *testing.T) {
 	}
 }
 
+func TestASiteFailsOnlyWhileNoResolverReplies(t *testing.T) {
+	table, peer := New(east, options), New(west, options)
+	table.Merge(west, []Measurement{{Resolver: resolver, Asks: true}, {Resolver: resolver.Next(), Asks: true}})
+	table.Asked(resolver)
+	table.Asked(resolver.Next())
+	expect := func(when string, want bool) {
+		t.Helper()
+		if peer.Merge(east, table.Own()); table.Fails(east) != want || peer.Fails(east) != want || table.Fails(west) {
+			t.Errorf("%s, east fails by its own table: %t, and by its peer's: %t; west fails: %t", when, table.Fails(east), peer.Fails(east), table.Fails(west))
+		}
+	}
+	for range maxFailures {
+		expect("before it gives up", false)
+		table.record(resolver, 0)
+	}
+	expect("once it has given up", true)
+	table.record(resolver.Next(), time.Millisecond)
+	expect("once another replies", false)
+}
+
 func TestAResolverThatIgnoresQueriesIsTimedByTCP(t *testing.T) {
 	for range 20 {
 		tcp, err := net.Listen("tcp", "127.0.0.1:0")

@@ -19,6 +19,7 @@ import (
 	"github.com/loadline-io/loadline/internal/global/locate"
 	"github.com/loadline-io/loadline/internal/global/peers"
 	"github.com/loadline-io/loadline/internal/global/rtt"
+	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/test/cluster"
 )
 
@@ -169,6 +170,30 @@ func TestABackupOrACanaryDoesNotGetAFamilyToItself(t *testing.T) {
 		"backup.example.test FAILOVER, targets: [{<east>}, {<west>, primary: false}]", "canary.example.test CANARY, targets: [{<east>}, {<west>, weight: 5}]",
 		"equal.example.test ROUNDROBIN, targets: [{<east>}, {<west>}]"))
 	r.expect(map[string]string{"backup.example.test AAAA": noData, "canary.example.test AAAA": noData, "equal.example.test AAAA": "2001:db8::2"})
+}
+
+func TestMixedFamiliesGetOneWarningForEachTarget(t *testing.T) {
+	names, resolver := upstream(t)
+	names.Store("lb.cloud.test.", "198.51.100.1")
+	c := config(t, map[string]string{"east": "ipv4address: 192.0.2.1", "west": "ipv4address: 192.0.2.2, ipv6address: '2001:db8::2'", "alb": "domainName: lb.cloud.test"},
+		"app.example.test ROUNDROBIN, targets: [{<east>}, {<west>}, {<alb>}]")
+	report := start(t, Options{Zones: zones, Resolver: resolver}).sync(c)
+	// A site adds the core's findings to its back end's.
+	report.Findings = model.SortFindings(append(report.Findings, global.CheckTargets(c.Policies, func(p *global.Policy, d global.Destination) []string {
+		return report.Targets[global.TargetKey{Host: p.Host, Destination: d}].Addresses
+	})...))
+	expectFindings(t, report, "web.shop.east.one has no IPv6 address", "web.shop.alb.one has no IPv6 address")
+}
+
+func TestASiteWhoseProbesAllFailIsAWarning(t *testing.T) {
+	replying := serveDNS(t, func(w dns.ResponseWriter, query *dns.Msg) {
+		_ = w.WriteMsg(new(dns.Msg).SetRcode(query, dns.RcodeRefused))
+	})
+	r, c := startSite(t, "east", rtt.Options{Ranges: loopback.Ranges, Guard: loopback, Port: replying.Port()}), config(t, someEntries, "app.example.test RTT, targets: [{<east>}, {<west>}]")
+	r.trips.Merge(global.Site{Region: "west", Cluster: "one"}, nil)
+	expectFindings(t, r.sync(c))
+	r.trips.Merge(global.Site{Region: "west", Cluster: "one"}, []rtt.Measurement{{Resolver: netip.MustParseAddr("127.0.0.1"), Asks: true, Silent: true}})
+	expectFindings(t, r.sync(c), "no resolver replies to the probes of the site of web.shop.west.one")
 }
 
 func TestADeadPrimaryIsNotGivenOutAfterAStartOrAnEdit(t *testing.T) {

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -69,7 +68,7 @@ func (b *builder) host(p *global.Policy, atApex bool) *host {
 			entry, found = b.learned.Find(p, t.Destination)
 		}
 		if found {
-			all = append(all, &target{Target: t, entry: entry, field: fmt.Sprintf("%s.policy.targets[%d].destination", p.Field, i)})
+			all = append(all, &target{Target: t, entry: entry, field: p.TargetField(i)})
 		}
 	}
 	serving := slices.DeleteFunc(slices.Clone(all), func(t *target) bool { return t.Weight == 0 })
@@ -88,11 +87,16 @@ func (b *builder) host(p *global.Policy, atApex bool) *host {
 		h.aliases = aliases.settle(p)
 	} else {
 		if p.IPv4 {
-			h.ipv4 = b.family(p, serving, "IPv4", netip.Addr.Is4)
+			h.ipv4 = poolOf(p, serving, netip.Addr.Is4)
 		}
 		if p.IPv6 {
-			h.ipv6 = b.family(p, serving, "IPv6", netip.Addr.Is6)
+			h.ipv6 = poolOf(p, serving, netip.Addr.Is6)
 		}
+		resolved := map[global.Destination][]netip.Addr{}
+		for _, t := range serving {
+			resolved[t.Destination] = t.addresses
+		}
+		b.next.Findings = append(b.next.Findings, p.CheckFamilies(resolved)...)
 		h.unresolved = len(serving) > 0 && !slices.ContainsFunc(serving, func(t *target) bool { return len(t.addresses) > 0 })
 	}
 	h.unresolved = h.unresolved || len(all) == 0 && b.deaf
@@ -100,38 +104,33 @@ func (b *builder) host(p *global.Policy, atApex bool) *host {
 	return h
 }
 
-// family pools the targets that have an address of one family.
-func (b *builder) family(p *global.Policy, serving []*target, name string, inFamily func(netip.Addr) bool) *pool {
+// poolOf pools the targets that have an address of one family.
+func poolOf(p *global.Policy, serving []*target, inFamily func(netip.Addr) bool) *pool {
 	// If no address of the family passes, this site may have no route for it, so the targets' other addresses speak for them.
 	passes := slices.ContainsFunc(serving, func(t *target) bool { return len(t.usable(inFamily)) > 0 })
-	family := newPool()
+	pooled := newPool()
 	var lacking []*target
 	for _, t := range serving {
 		all := slices.DeleteFunc(slices.Clone(t.addresses), func(a netip.Addr) bool { return !inFamily(a) })
 		switch usable := t.usable(inFamily); {
 		case len(usable) > 0:
-			family.add(t.Target, true, records{addresses: usable})
+			pooled.add(t.Target, true, records{addresses: usable})
 		case len(all) > 0:
-			family.add(t.Target, !passes && t.health != global.Down, records{addresses: all})
+			pooled.add(t.Target, !passes && t.health != global.Down, records{addresses: all})
 		case len(t.addresses) > 0:
 			lacking = append(lacking, t)
 		}
 	}
 	only := !p.IPv4 || !p.IPv6
-	for _, t := range lacking {
-		if len(family.endpoints) > 0 || only {
-			b.find(model.Warn(p.Object, model.Inexpressible, t.field, "%s has no %s address, so it gets none of those clients; give all targets the same families, and set ipType to match", t.Destination, name))
-		}
-	}
 	// A client that can reach a live target by the other family has no use for a dead one, nor for only a backup or a canary.
 	anyTarget, mainTarget := func(global.Target) bool { return true }, func(t global.Target) bool { return !t.Backup && !t.Canary }
 	for _, counts := range []func(global.Target) bool{anyTarget, mainTarget} {
-		if !only && !slices.ContainsFunc(family.endpoints, func(e global.Endpoint) bool { return e.Up && counts(e.Target) }) &&
+		if !only && !slices.ContainsFunc(pooled.endpoints, func(e global.Endpoint) bool { return e.Up && counts(e.Target) }) &&
 			slices.ContainsFunc(lacking, func(t *target) bool { return t.health != global.Down && counts(t.Target) }) {
 			return nil
 		}
 	}
-	return family.settle(p)
+	return pooled.settle(p)
 }
 
 // checkMethod places the targets, and says what the method lacks.
@@ -148,8 +147,11 @@ func (b *builder) checkMethod(h *host, serving []*target) {
 		warn(p.Field+".policy", "no round trip is measured, so RTT acts as round robin; have the resolvers listed in --rtt-ranges")
 	case p.Within == global.RTT:
 		for _, t := range serving {
-			if !b.trips.Hears(t.Destination.Site()) {
+			switch site := t.Destination.Site(); {
+			case !b.trips.Hears(site):
 				warn(t.field, "no round trips come from the site of %s, so measured sites are preferred; run loadline dns there, and list it with --peer", t.Destination)
+			case b.trips.Fails(site):
+				warn(t.field, "no resolver replies to the probes of the site of %s, so measured sites are preferred; let it reach them on --rtt-port", t.Destination)
 			}
 		}
 	case p.Within == global.StaticProximity && h.locations == nil:
