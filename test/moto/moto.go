@@ -21,6 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/acm"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/shield"
 	"github.com/aws/aws-sdk-go-v2/service/wafv2"
 
@@ -46,10 +47,11 @@ type Server struct {
 	WAF    *wafv2.Client
 	Shield *shield.Client
 
-	direct string
-	client *http.Client
-	proxy  *httptest.Server
-	stop   func()
+	route53 *route53.Client
+	direct  string
+	client  *http.Client
+	proxy   *httptest.Server
+	stop    func()
 
 	// mu also passes the proxy's calls to moto one at a time, as moto has no locks of its own.
 	mu         sync.Mutex
@@ -92,7 +94,7 @@ func Start() (*Server, error) {
 		Retryer:     func() aws.Retryer { return aws.NopRetryer{} },
 	}
 	s.ELB, s.EC2, s.ACM = elb.NewFromConfig(settings), ec2.NewFromConfig(settings), acm.NewFromConfig(settings)
-	s.WAF, s.Shield = wafv2.NewFromConfig(settings), shield.NewFromConfig(settings)
+	s.WAF, s.Shield, s.route53 = wafv2.NewFromConfig(settings), shield.NewFromConfig(settings), route53.NewFromConfig(settings)
 	if err := s.awaitReady(ctx, exited); err != nil {
 		s.stop()
 		return nil, fmt.Errorf("start moto: %w\n%s", err, &log)
