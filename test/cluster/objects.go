@@ -28,12 +28,16 @@ const patience = 3 * time.Minute
 // Eventually waits until check returns nil.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
-	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
+	for start := time.Now(); ; {
+		began := time.Now()
+		err := check()
+		if err == nil {
+			return
+		} else if time.Since(start) > patience {
 			t.Fatal(err)
 		}
-		time.Sleep(50 * time.Millisecond)
+		// A costly check, or a long wait, rests longer. Polling would otherwise take the CPU from what it waits for.
+		time.Sleep(50*time.Millisecond + min(max(3*time.Since(began), time.Since(start)/10), time.Second))
 	}
 }
 
