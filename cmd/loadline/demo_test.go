@@ -27,6 +27,7 @@ func startDemo(t *testing.T, arguments ...string) *runningDemo {
 }
 
 func startServing(t *testing.T, command string, stdin io.Reader, arguments ...string) *runningDemo {
+	t.Parallel()
 	// The deadline only turns a hang into a failure.
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)

@@ -22,6 +22,7 @@ func TestMain(m *testing.M) {
 	if err := os.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE")); err != nil {
 		panic(err)
 	}
+	tools.RunAtOnce(4)
 	testscript.Main(m, map[string]func(){"loadline": main, "kubectl-loadline": main})
 }
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -11,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -26,23 +24,26 @@ func newLoopbacks() loopbacks { return loopbacks(rand.N(250)) }
 
 func (l loopbacks) at(host int) string { return fmt.Sprintf("127.254.%d.%d", l, host) }
 
-// background runs a program until the test ends, or until it is killed.
-func background(t *testing.T, env []string, program string, arguments ...string) (kill func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	process := exec.CommandContext(ctx, program, arguments...)
+// background runs a program until the test ends, or until it is sent a signal.
+func background(t *testing.T, env []string, program string, arguments ...string) (end func(os.Signal)) {
+	process := exec.Command(program, arguments...)
 	var log bytes.Buffer
 	process.Env, process.Stdout, process.Stderr = env, &log, &log
 	must(0, process.Start())
-	kill = sync.OnceFunc(func() {
-		cancel()
-		_ = process.Wait() // it is killed
-	})
+	end = func(signal os.Signal) {
+		if process.Process.Signal(signal) == nil {
+			defer time.AfterFunc(time.Minute, func() { _ = process.Process.Kill() }).Stop()
+			if err := process.Wait(); err != nil && signal != os.Kill {
+				t.Errorf("%v is no clean stop: %v", signal, err)
+			}
+		}
+	}
 	t.Cleanup(func() {
-		if kill(); t.Failed() || strings.Contains(log.String(), "DATA RACE") {
+		if end(os.Kill); t.Failed() || strings.Contains(log.String(), "DATA RACE") {
 			t.Error(arguments, log.String())
 		}
 	})
-	return kill
+	return end
 }
 
 func written(t *testing.T, text string) string {
@@ -68,13 +69,11 @@ func dig(t *testing.T, server, name string) string {
 	return strings.TrimSpace(string(output))
 }
 
-func awaitAnswer(t *testing.T, name, want string, servers ...string) time.Duration {
+func awaitAnswer(t *testing.T, name, want string, servers ...string) {
 	t.Helper()
-	began := time.Now()
 	for _, server := range servers {
 		cluster.Await(t, "the answer of "+server+" for "+name, want, func() string { return dig(t, server, name) })
 	}
-	return time.Since(began).Round(100 * time.Millisecond)
 }
 
 func runApplication(t *testing.T, address string) (stop func()) {
@@ -127,12 +126,12 @@ func TestThreeSites(t *testing.T) {
 	files := written(t, citrixPolicy(1)+"\n---\n{apiVersion: citrix.com/v1beta1, kind: globalserviceentry, metadata: {name: web.default.north.three}, spec: {endpoint: {ipv4address: "+applications[2]+"}}}")
 
 	key := written(t, strings.Repeat("k", 44))
-	start := func(i int, env []string, more ...string) (kill func()) {
-		return background(t, env, "loadline", append(more, "--listen="+servers[i]+":5353", "--zone=global.example.com", "--allow-loopback-probes",
+	start := func(i int, env []string, more ...string) (end func(os.Signal)) {
+		return background(t, env, "loadline", append(more, "--listen="+servers[i]+":5353", "--zone=global.example.com", "--allow-loopback-probes", "--monitor-interval=500ms",
 			"--exchange-listen="+servers[i]+":7946", "--exchange-key-file="+key, "--peer="+servers[(i+1)%3]+":7946", "--peer="+servers[(i+2)%3]+":7946")...)
 	}
-	killEast := start(0, east.env, "dns", "--site=east.one", "-n", "edge")
-	killWest := start(1, west.env, "dns", "--site=west.two", "-n", "edge")
+	endEast := start(0, east.env, "dns", "--site=east.one", "-n", "edge")
+	endWest := start(1, west.env, "dns", "--site=west.two", "-n", "edge")
 	start(2, os.Environ(), "dns", "--site=north.three", "-f", files)
 	awaitAnswer(t, shop, applications[0], servers...)
 	awaitAnswer(t, local, applications[2], servers...)
@@ -141,18 +140,18 @@ func TestThreeSites(t *testing.T) {
 	west.await(0, west.kubectl("get", "globaltrafficpolicies.citrix.com", "shop", "-o", "jsonpath={.status}"), `"state":"Success"`, `web.default.east.one at \[`+applications[0]+`\] is Up`)
 
 	stopPrimary()
-	t.Logf("all three failed over after %s", awaitAnswer(t, shop, applications[1], servers...))
+	awaitAnswer(t, shop, applications[1], servers...)
 	east.await(0, []string{"loadline", "describe", shop}, `web.default.east.one +primary, weight 1 .* 0% +Down`, `web.default.west.two +backup.* 100% +Up`)
 	west.await(0, []string{"loadline", "resolve", shop}, `100% +`+applications[1])
 	runApplication(t, applications[0])
-	t.Logf("all three failed back after %s", awaitAnswer(t, shop, applications[0], servers...))
+	awaitAnswer(t, shop, applications[0], servers...)
 
 	forwarder := ips.at(4)
 	background(t, os.Environ(), must(tools.CoreDNS()), "-conf", written(t, fmt.Sprintf(
 		"global.example.com:5353 {\n bind %s\n forward . %s:5353 %s:5353\n rewrite edns0 subnet set 24 56\n}\n", forwarder, servers[0], servers[1])))
 	awaitAnswer(t, shop, applications[0], forwarder)
 
-	killEast()
+	endEast(os.Kill)
 	for until := time.Now().Add(8 * time.Second); time.Now().Before(until); time.Sleep(500 * time.Millisecond) {
 		for _, server := range servers[1:] {
 			if got := dig(t, server, shop); got != applications[0] {
@@ -166,7 +165,7 @@ func TestThreeSites(t *testing.T) {
 	west.apply(citrixPolicy(101))
 	west.await(0, west.kubectl("get", "globaltrafficpolicies.citrix.com", "shop", "-o", "jsonpath={.status}"), `"state":"Failure"`, `101 is not allowed`)
 	west.await(0, []string{"loadline", "resolve", shop}, `100% +`+applications[0], "last good version")
-	killWest()
+	endWest(os.Kill)
 	start(1, west.env, "dns", "--site=west.two", "-n", "edge")
 	awaitAnswer(t, shop, applications[0], servers[1])
 }
@@ -186,10 +185,10 @@ func TestEntriesFollowTheirSourceAndSpareWrittenOnes(t *testing.T) {
 	o.apply(policy("bad", "FAILOVER, targets: [{destination: x, primary: false}]") +
 		"---\n{apiVersion: loadline.io/v1alpha1, kind: GlobalServiceEntry, metadata: {name: manual.default.east.one}, spec: {endpoint: {ipv4address: 192.0.2.9}}}")
 	o.await(1, o.kubectl("apply", "-f", written(t, policy("worse", "RANDOM, targets: [{destination: x, weight: 101}]"))), "Unsupported value", "less than or equal to 100")
-	start := func(more ...string) (kill func()) {
+	start := func(more ...string) (end func(os.Signal)) {
 		return background(t, o.env, "loadline", append([]string{"dns", "--site=east.one", "-n", "edge", "--listen=" + server + ":5353"}, more...)...)
 	}
-	kill := start()
+	end := start()
 
 	o.await(0, entry("web"), `"ipv4address":"192.0.2.1","monitorPort":8090.*loadline.io/generated`)
 	o.await(0, o.kubectl("get", "globaltrafficpolicy", "bad", "-o", "jsonpath={.status.conditions}"), `a failover needs a primary.*"status":"False"`)
@@ -201,11 +200,11 @@ func TestEntriesFollowTheirSourceAndSpareWrittenOnes(t *testing.T) {
 	o.await(0, entry("manual"), `^\{"ipv4address":"192.0.2.9"\} $`)
 	awaitAnswer(t, "manual.example.com", "192.0.2.9", server)
 
-	// The namespace is dropped, and only then is that confirmed.
-	kill()
-	kill = start("--watch-namespace=edge")
+	// The namespace is dropped, and only then is that confirmed. A clean stop hands the lease on at once.
+	end(os.Interrupt)
+	end = start("--watch-namespace=edge")
 	awaitAnswer(t, "manual.example.com", "192.0.2.9", server)
-	kill()
+	end(os.Interrupt)
 	start("--watch-namespace=edge", "--deprovision-namespace=default")
 	o.await(0, o.kubectl("get", "configmaps", "-n", "edge", "-l", "loadline.io/record=dns-policy", "-o", "jsonpath={.items}"), `^\[\]$`)
 }

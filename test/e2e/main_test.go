@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/loadline-io/loadline/test/cluster"
+	"github.com/loadline-io/loadline/test/tools"
 )
 
 var kube *cluster.Cluster
@@ -16,6 +17,7 @@ func TestMain(m *testing.M) {
 	if kube, err = cluster.Start(); err != nil {
 		log.Fatal(err)
 	}
+	tools.RunAtOnce(4)
 	m.Run()
 	if err := kube.Stop(); err != nil {
 		log.Print(err)

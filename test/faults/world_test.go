@@ -24,13 +24,14 @@ import (
 	"github.com/loadline-io/loadline/providers"
 	"github.com/loadline-io/loadline/test/cluster"
 	f "github.com/loadline-io/loadline/test/fixture"
+	"github.com/loadline-io/loadline/test/tools"
 )
 
 var (
 	kube   *cluster.Cluster
 	worlds atomic.Int32
 	soak   = os.Getenv("LOADLINE_SOAK") != ""
-	// running bounds the worlds at work. They mostly wait, so there are more than the test runner would allow.
+	// running bounds the worlds at work, of which a test may have many.
 	running = make(chan struct{}, 8)
 )
 
@@ -40,6 +41,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	must(0, kube.InstallCRD(peerapi.ELBv2.WithKind("TargetGroupBinding"), "targetgroupbindings", apiextensionsv1.NamespaceScoped))
+	tools.RunAtOnce(6)
 	m.Run()
 	if err := kube.Stop(); err != nil {
 		log.Print(err)

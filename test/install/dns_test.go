@@ -17,7 +17,7 @@ import (
 func TestTheDNSServerWorksUnderItsOwnRoles(t *testing.T) {
 	t.Parallel()
 	defer failOnPanic(t)
-	s := newSite(t)
+	s := newSharedSite(t, "dns") // its application is in shop, as the examples are
 	service := f.Service("shop/web")
 	service.Spec.Type = "LoadBalancer"
 	s.kube.Apply(t, service)
@@ -29,7 +29,7 @@ func TestTheDNSServerWorksUnderItsOwnRoles(t *testing.T) {
     zones: [global.example.com], nameservers: [ns.global.example.com=192.0.2.53], probeRanges: [192.0.2.0/24], rttRanges: [192.0.2.0/24], exchangeKeySecret: key}}`)
 
 	var deployment appsv1.Deployment
-	must(0, s.kube.Client.Get(t.Context(), client.ObjectKey{Namespace: home, Name: home + "-dns"}, &deployment))
+	must(0, s.kube.Client.Get(t.Context(), client.ObjectKey{Namespace: s.home, Name: release + "-dns"}, &deployment))
 	// The flags that are added name what a pod would have mounted, and keep it on loopback.
 	s.startPod(deployment.Spec.Template.Spec, "--listen=127.0.0.1:0", "--exchange-listen=127.0.0.1:0", "--exchange-key-file="+writeFile(t, strings.Repeat("k", 44)))
 	cluster.Await(t, "the policy's health", "4 of 4 targets up", func() string {

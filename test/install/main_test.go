@@ -34,7 +34,9 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(goBin)
+	tools.RunAtOnce(4)
 	m.Run()
+	stopSharedCluster()
 }
 
 // failOnPanic is deferred by each test. An uncaught panic would leave API servers running.

@@ -28,8 +28,8 @@ func (s *site) addApp(namespace string, options ...f.Option) {
 
 // addSecureShop also makes the controller read a Secret.
 func (s *site) addSecureShop() {
-	s.kube.Apply(s, f.Secret(s, "shop/certificate", "shop.example.com"))
-	s.addApp("shop", f.TLS("certificate", "shop.example.com"))
+	s.kube.Apply(s, f.Secret(s, s.shop+"/certificate", s.shop+".example.com"))
+	s.addApp(s.shop, f.TLS("certificate", s.shop+".example.com"))
 }
 
 // installOnAzure adds the CRDs that the controller reads where they exist, so that its rules for them count.
@@ -116,19 +116,19 @@ func TestClusterWideOnAWSFromInstallToUninstall(t *testing.T) {
 func TestRolesOnlyOnAzure(t *testing.T) {
 	t.Parallel()
 	defer failOnPanic(t)
-	s := newSite(t)
+	s := newSharedSite(t, "azure")
 	s.kube.Apply(t, f.Service("outside/web"), f.Ingress("outside/site", f.Prefix("outside.example.com", "/", "web")))
 	s.addSecureShop()
 	s.addApp("blog")
-	gateway := s.installOnAzure(`{watchNamespace: "shop, blog, later", rbac: {scope: namespaces, skipNamespaces: [later]}}`)
-	account := "--as=system:serviceaccount:" + home + ":" + home
+	gateway := s.installOnAzure(`{watchNamespace: "` + s.shop + `, blog, later", rbac: {scope: namespaces, skipNamespaces: [later]}}`)
+	account := "--as=system:serviceaccount:" + s.home + ":" + release
 	for _, resource := range []string{"nodes", "ingressclasses", "ingresses", "secrets"} {
 		if _, err := s.kubectl("get", resource, "--all-namespaces", account); err == nil || !strings.Contains(err.Error(), "Forbidden") {
 			t.Errorf("listing all %s gives %v", resource, err)
 		}
 	}
 	controller := s.startReplica()
-	s.kube.AwaitAddress(t, "shop/web")
+	s.kube.AwaitAddress(t, s.shop+"/web")
 	s.kube.AwaitAddress(t, "blog/web")
 	if !strings.Contains(controller.log(), "rulesOut") {
 		t.Error("the controller does not say what Roles rule out")
@@ -136,15 +136,15 @@ func TestRolesOnlyOnAzure(t *testing.T) {
 
 	t.Log("a listed namespace appears")
 	s.addApp("later")
-	must(helm(t, []string{"upgrade", home, chart, "--reuse-values"}, []string{"rbac: {skipNamespaces: []}"}, "KUBECONFIG="+s.admin))
+	s.upgrade("--reuse-values", "rbac: {skipNamespaces: []}")
 	s.kube.AwaitAddress(t, "later/web")
 
 	t.Log("the operator drops a namespace, and confirms")
 	controller.stop()
-	must(helm(t, []string{"upgrade", home, chart, "--reuse-values"}, []string{"{watchNamespace: [shop, later], deprovisionNamespaces: [blog]}"}, "KUBECONFIG="+s.admin))
+	s.upgrade("--reuse-values", "{watchNamespace: ["+s.shop+", later], deprovisionNamespaces: [blog]}")
 	s.startReplica()
 	cluster.Await(t, "the number of finalizers", 0, func() int { return len(s.kube.Ingress(t, "blog/web").Finalizers) })
-	for namespace, want := range map[string]bool{"shop": true, "later": true, "blog": false, "outside": false} {
+	for namespace, want := range map[string]bool{s.shop: true, "later": true, "blog": false, "outside": false} {
 		if strings.Contains(gateway(), namespace+".example.com") != want {
 			t.Errorf("the gateway serves %s: %t", namespace, !want)
 		}
@@ -155,9 +155,9 @@ func TestRolesOnlyOnAzure(t *testing.T) {
 func TestMixedScopeOnAzureCNIOverlay(t *testing.T) {
 	t.Parallel()
 	defer failOnPanic(t)
-	s := newSite(t)
+	s := newSharedSite(t, "mixed")
 	s.addSecureShop()
-	s.installOnAzure("{watchNamespace: shop, rbac: {scope: mixed}}")
+	s.installOnAzure("{watchNamespace: " + s.shop + ", rbac: {scope: mixed}}")
 	node := &unstructured.Unstructured{}
 	node.SetGroupVersionKind(overlay.NodeKind)
 	node.SetNamespace("kube-system")
@@ -165,13 +165,13 @@ func TestMixedScopeOnAzureCNIOverlay(t *testing.T) {
 	s.kube.Apply(t, node)
 	s.startReplica()
 	cluster.Eventually(t, func() error {
-		_, err := s.kubectl("patch", "overlayextensionconfigs", "loadline-10-225-0-0-24", "-n", home, "--type=merge", "-p", `{"status": {"state": "Succeeded"}}`)
+		_, err := s.kubectl("patch", "overlayextensionconfigs", "loadline-10-225-0-0-24", "-n", s.home, "--type=merge", "-p", `{"status": {"state": "Succeeded"}}`)
 		return err
 	})
-	s.kube.AwaitAddress(t, "shop/web")
+	s.kube.AwaitAddress(t, s.shop+"/web")
 }
 
-func TestTheStandbyTakesOverLocalBalancers(t *testing.T) {
+func TestADefaultInstall(t *testing.T) {
 	t.Parallel()
 	defer failOnPanic(t)
 	s := newSite(t)
@@ -179,29 +179,27 @@ func TestTheStandbyTakesOverLocalBalancers(t *testing.T) {
 	s.install(localValues)
 	leader := s.startReplica()
 	s.kube.AwaitAddress(t, "shop/web")
+	s.expectTheInspectorRoleIsEnough()
+	s.expectTheStandbyTakesOver(leader)
+}
+
+func (s *site) expectTheStandbyTakesOver(leader replica) {
 	standby := s.startReplica()
 	const creation = `"verb":"create"`
 	if strings.Contains(standby.log(), creation) || !strings.Contains(leader.log(), creation) {
-		t.Error("the leader is not the only one to provision")
+		s.Error("the leader is not the only one to provision")
 	}
 	leader.stop()
-	cluster.Await(t, "the standby's provisioning", true, func() bool { return strings.Contains(standby.log(), creation) })
+	cluster.Await(s, "the standby's provisioning", true, func() bool { return strings.Contains(standby.log(), creation) })
 }
 
-func TestTheInspectorRoleIsEnoughToInspect(t *testing.T) {
-	t.Parallel()
-	defer failOnPanic(t)
-	s := newSite(t)
-	s.addApp("shop")
-	s.install(localValues)
-	s.startReplica()
-	s.kube.AwaitAddress(t, "shop/web")
+func (s *site) expectTheInspectorRoleIsEnough() {
 	must(s.kubectl("create", "serviceaccount", "developer", "-n", home))
 	must(s.kubectl("create", "rolebinding", "developer", "-n", home, "--role=loadline-inspector", "--serviceaccount="+home+":developer"))
-	kubeconfig, balancer := s.kubeconfigOf("developer"), s.kube.Balancers(t, home)[0].Name
+	kubeconfig, balancer := s.kubeconfigOf("developer"), s.kube.Balancers(s, home)[0].Name
 	expect := func(command, want string) {
-		cluster.Eventually(t, func() error {
-			printed, err := loadline(t, append(strings.Fields(command), "--kubeconfig", kubeconfig, "--namespace", home)...)
+		cluster.Eventually(s, func() error {
+			printed, err := loadline(s.T, append(strings.Fields(command), "--kubeconfig", kubeconfig, "--namespace", home)...)
 			if err == nil && (!strings.Contains(printed, want) || strings.Contains(printed, "forbidden")) {
 				return fmt.Errorf("%s prints %s", command, printed)
 			}
@@ -215,17 +213,18 @@ func TestTheInspectorRoleIsEnoughToInspect(t *testing.T) {
 	// The role view has these rules, but only in a cluster with a controller manager.
 	must(s.kubectl("create", "clusterrole", "reader", "--verb=list", "--resource=ingresses,services,endpointslices"))
 	must(s.kubectl("create", "clusterrolebinding", "reader", "--clusterrole=reader", "--serviceaccount="+home+":developer"))
-	expect("route http://shop.example.com/", "shop/web:80")
+	expect("route https://shop.example.com/", "shop/web:80")
 }
 
 func TestTheAPIServerAcceptsEveryValue(t *testing.T) {
 	t.Parallel()
 	defer failOnPanic(t)
-	s := newSite(t)
+	s := newSharedSite(t, "values")
+	s.kube.AddNamespace(t, home)
 	for kind, plural := range map[string]string{"ServiceMonitor": "servicemonitors", "PrometheusRule": "prometheusrules"} {
 		s.kube.AddCRD(t, schema.GroupVersionKind{Group: "monitoring.coreos.com", Version: "v1", Kind: kind}, plural, apiextensionsv1.NamespaceScoped)
 	}
 	s.kube.AddNamespace(t, "shop")
 	s.kube.AddNamespace(t, "payments")
-	must(s.kubectl("apply", "--validate=strict", "-f", writeFile(t, string(must(render(t, everything("azure")...))))))
+	must(s.kubectl("apply", "--dry-run=server", "--validate=strict", "-f", writeFile(t, string(must(render(t, everything("azure")...))))))
 }

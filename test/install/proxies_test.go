@@ -20,12 +20,12 @@ func (s *site) expectCopyComesAndGoes(namespace string) {
 	certificate := func() string {
 		return must(s.kubectl("get", "secrets", "-n", namespace, "-o", `jsonpath={.items[*].data.tls\.crt}`))
 	}
-	s.kube.AwaitAddress(s, "shop/web")
+	s.kube.AwaitAddress(s, s.shop+"/web")
 	cluster.Await(s, "the number of copies", 1, copies)
 	before := certificate()
-	s.kube.Apply(s, f.Secret(s, "shop/certificate", "shop.example.com"))
+	s.kube.Apply(s, f.Secret(s, s.shop+"/certificate", s.shop+".example.com"))
 	cluster.Await(s, "the rotation", true, func() bool { return !strings.Contains(certificate(), before) })
-	must(s.kubectl("delete", "ingress", "web", "-n", "shop"))
+	must(s.kubectl("delete", "ingress", "web", "-n", s.shop))
 	cluster.Await(s, "the number of copies", 0, copies)
 }
 
@@ -37,15 +37,15 @@ func (s *site) giveAddress(namespace, service string) error {
 func TestRolesOnlyOnCilium(t *testing.T) {
 	t.Parallel()
 	defer failOnPanic(t)
-	s := newSite(t)
+	s := newSharedSite(t, "cilium")
 	s.kube.AddCRD(t, schema.GroupVersionKind{Group: "cilium.io", Version: "v2", Kind: "CiliumEnvoyConfig"}, "ciliumenvoyconfigs", apiextensionsv1.NamespaceScoped)
 	s.kube.AddNamespace(t, "cilium-secrets")
 	s.addSecureShop()
-	s.install("{provider: cilium, clusterName: test, watchNamespace: shop, rbac: {scope: namespaces}, cilium: {propagationDelay: 10ms}}")
+	s.install("{provider: cilium, clusterName: test, watchNamespace: " + s.shop + ", rbac: {scope: namespaces}, cilium: {propagationDelay: 10ms}}")
 	s.startReplica()
 	cluster.Eventually(t, func() error {
-		name, _ := s.kubectl("get", "services", "-n", home, "-l", "loadline.io/part-of", "-o", "jsonpath={.items[*].metadata.name}")
-		return s.giveAddress(home, name)
+		name, _ := s.kubectl("get", "services", "-n", s.home, "-l", "loadline.io/part-of", "-o", "jsonpath={.items[*].metadata.name}")
+		return s.giveAddress(s.home, name)
 	})
 	s.expectCopyComesAndGoes("cilium-secrets")
 }
@@ -53,7 +53,7 @@ func TestRolesOnlyOnCilium(t *testing.T) {
 func TestRolesOnlyOnIstio(t *testing.T) {
 	t.Parallel()
 	defer failOnPanic(t)
-	s := newSite(t)
+	s := newSharedSite(t, "istio")
 	for kind, plural := range map[string]string{"Gateway": "gateways", "VirtualService": "virtualservices"} {
 		s.kube.AddCRD(t, schema.GroupVersionKind{Group: "networking.istio.io", Version: "v1", Kind: kind}, plural, apiextensionsv1.NamespaceScoped)
 	}
@@ -62,7 +62,7 @@ func TestRolesOnlyOnIstio(t *testing.T) {
 	s.kube.Apply(t, gateway)
 	must(0, s.giveAddress("istio-system", gateway.Name))
 	s.addSecureShop()
-	s.install("{provider: istio, clusterName: test, watchNamespace: shop, rbac: {scope: namespaces}, istio: {propagationDelay: 10ms}}")
+	s.install("{provider: istio, clusterName: test, watchNamespace: " + s.shop + ", rbac: {scope: namespaces}, istio: {propagationDelay: 10ms}}")
 	s.startReplica()
 	s.expectCopyComesAndGoes("istio-system")
 }

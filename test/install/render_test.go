@@ -11,8 +11,11 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// home is the release's name and namespace, as in docs/install.md.
-const home = "loadline"
+// The release's name and namespace are those of docs/install.md.
+const (
+	release = "loadline"
+	home    = "loadline"
+)
 
 const localValues = "{provider: local, clusterName: test}"
 
@@ -24,13 +27,13 @@ func helm(t *testing.T, arguments []string, values []string, env ...string) (str
 	for _, text := range values {
 		arguments = append(arguments, "--values", writeFile(t, text))
 	}
-	command := exec.CommandContext(t.Context(), helmBinary(), append(arguments, "--namespace", home)...)
-	command.Env = isolated(t, env...)
+	command := exec.CommandContext(t.Context(), helmBinary(), arguments...)
+	command.Env = append(isolated(t, "HELM_NAMESPACE="+home), env...)
 	return output(command)
 }
 
 func render(t *testing.T, values ...string) (rendering, error) {
-	text, err := helm(t, []string{"template", home, chart}, values)
+	text, err := helm(t, []string{"template", release, chart}, values)
 	return rendering(text), err
 }
 

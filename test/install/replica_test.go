@@ -37,7 +37,7 @@ func (r replica) log() string { return readFile(r.logPath) }
 func (s *site) startReplica() replica { return s.startPod(s.deployment().Spec.Template.Spec) }
 
 func (s *site) startPod(pod corev1.PodSpec, more ...string) replica {
-	must(0, s.kube.Client.Create(s.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: "admitted"}, Spec: *pod.DeepCopy()}, client.DryRunAll))
+	must(0, s.kube.Client.Create(s.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.home, Name: "admitted"}, Spec: *pod.DeepCopy()}, client.DryRunAll))
 	container, health := pod.Containers[0], freeAddress()
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -79,7 +79,7 @@ func (s *site) startPod(pod corev1.PodSpec, more ...string) replica {
 }
 
 func (s *site) kubeconfigOf(serviceAccount string) string {
-	account, request := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: serviceAccount}}, &authenticationv1.TokenRequest{}
+	account, request := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: s.home, Name: serviceAccount}}, &authenticationv1.TokenRequest{}
 	must(0, s.kube.Client.SubResource("token").Create(s.Context(), account, request))
 	return s.kubeconfig(clientcmdapi.AuthInfo{Token: request.Status.Token})
 }

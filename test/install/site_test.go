@@ -3,6 +3,7 @@ package install_test
 import (
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -16,23 +17,43 @@ import (
 	"github.com/loadline-io/loadline/test/tools"
 )
 
-// site is a cluster of one test's own, since installs see each other's classes. RBAC is on.
+// site is the place of one test's install. RBAC is on.
 type site struct {
 	*testing.T
 	kube *cluster.Cluster
+	// home is the release's namespace, and shop that of the application.
+	home, shop string
 	// admin is the path of a kubeconfig that may do anything.
 	admin string
 }
 
+// newSite starts a cluster of the test's own, since installs that watch all namespaces would meet.
 func newSite(t *testing.T) *site {
-	s := &site{T: t, kube: must(cluster.Start())}
+	kube := must(cluster.Start())
 	t.Cleanup(func() {
-		if err := s.kube.Stop(); err != nil {
+		if err := kube.Stop(); err != nil {
 			t.Error(err)
 		}
 	})
-	s.admin = s.kubeconfig(clientcmdapi.AuthInfo{ClientCertificateData: s.kube.Config.CertData, ClientKeyData: s.kube.Config.KeyData})
-	s.kube.Apply(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}})
+	return siteIn(t, kube, "")
+}
+
+var (
+	stopSharedCluster = func() {}
+	sharedCluster     = sync.OnceValue(func() *cluster.Cluster {
+		kube := must(cluster.Start())
+		stopSharedCluster = func() { must(0, kube.Stop()) }
+		return kube
+	})
+)
+
+// newSharedSite is for an install that lists its namespaces, which no other test may use.
+func newSharedSite(t *testing.T, name string) *site { return siteIn(t, sharedCluster(), name+"-") }
+
+func siteIn(t *testing.T, kube *cluster.Cluster, prefix string) *site {
+	s := &site{T: t, kube: kube, home: prefix + home, shop: prefix + "shop"}
+	s.admin = s.kubeconfig(clientcmdapi.AuthInfo{ClientCertificateData: kube.Config.CertData, ClientKeyData: kube.Config.KeyData})
+	kube.Apply(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.home, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}})
 	return s
 }
 
@@ -47,8 +68,10 @@ func (s *site) kubeconfig(user clientcmdapi.AuthInfo) string {
 	return path
 }
 
-func (s *site) install(values ...string) {
-	must(helm(s.T, []string{"upgrade", "--install", home, chart}, values, "KUBECONFIG="+s.admin))
+func (s *site) install(values ...string) { s.upgrade("--install", values...) }
+
+func (s *site) upgrade(flag string, values ...string) {
+	must(helm(s.T, []string{"upgrade", flag, release, chart, "--namespace", s.home}, values, "KUBECONFIG="+s.admin))
 }
 
 func (s *site) kubectl(arguments ...string) (string, error) {
@@ -58,7 +81,7 @@ func (s *site) kubectl(arguments ...string) (string, error) {
 }
 
 func (s *site) deployment() (deployment appsv1.Deployment) {
-	must(0, s.kube.Client.Get(s.Context(), client.ObjectKey{Namespace: home, Name: home}, &deployment))
+	must(0, s.kube.Client.Get(s.Context(), client.ObjectKey{Namespace: s.home, Name: release}, &deployment))
 	return deployment
 }
 

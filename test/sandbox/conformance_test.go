@@ -32,6 +32,7 @@ import (
 	"github.com/loadline-io/loadline/test/cluster"
 	"github.com/loadline-io/loadline/test/fixture"
 	"github.com/loadline-io/loadline/test/sandbox"
+	"github.com/loadline-io/loadline/test/tools"
 )
 
 var kube *cluster.Cluster
@@ -39,6 +40,7 @@ var kube *cluster.Cluster
 func TestMain(m *testing.M) {
 	runtimelog.SetLogger(logr.Discard())
 	kube = must(cluster.Start())
+	tools.RunAtOnce(5)
 	m.Run()
 	if err := kube.Stop(); err != nil {
 		log.Print(err)
