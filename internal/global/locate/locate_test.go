@@ -95,6 +95,8 @@ func TestDistances(t *testing.T) {
 	const unknown = -1
 	maxMind, table := mustOpen(t, maxMindFile(at(london), at(sydney))), mustOpen(t, "10.0.0.0/8 uk\n11.0.0.0/8 moon")
 	maxMind.Regions, table.Regions = map[string]Point{"fr": paris}, map[string]Point{"fr": paris, "uk": london}
+	inSydney := netip.MustParseAddr("130.0.0.1")
+	addresses := map[string]netip.Addr{"fr": inSydney, "au": inSydney}
 	for _, c := range []struct {
 		d                    *Database
 		client, region, over string
@@ -112,7 +114,7 @@ func TestDistances(t *testing.T) {
 		{nil, "10.0.0.1", "fr", "0.0.0.0/0", unknown},
 	} {
 		from, over := c.d.Client(netip.MustParseAddr(c.client))
-		km, known := from.Distance(c.d.Site(global.Entry{Key: global.EntryKey{Name: global.Destination("web.shop." + c.region + ".one")}, IPv4: netip.MustParseAddr("130.0.0.1")}))
+		km, known := from.Distance(c.d.Site(global.Entry{Key: global.EntryKey{Name: global.Destination("web.shop." + c.region + ".one")}, IPv4: addresses[c.region]}))
 		if known != (c.km != unknown) || known && math.Abs(km-c.km) > 5 || over.String() != c.over {
 			t.Errorf("%s to %s: %v km (%v) over %s, want %v over %s", c.client, c.region, km, known, over, c.km, c.over)
 		}
