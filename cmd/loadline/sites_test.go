@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -107,7 +108,12 @@ func citrixCRD(kind, plural string) string {
 // The first site has our policy and an Ingress, the second Citrix's and a Service, and the third only files.
 func TestThreeSites(t *testing.T) {
 	const shop, local = "shop.global.example.com", "local.global.example.com"
-	east, west, ips := newOperator(t), startOperator(t), newLoopbacks()
+	t.Parallel()
+	var west *operator
+	var starting sync.WaitGroup
+	starting.Go(func() { west = startOperator(t) })
+	east, ips := startOperator(t), newLoopbacks()
+	starting.Wait()
 	servers, applications := []string{ips.at(1), ips.at(2), ips.at(3)}, []string{ips.at(11), ips.at(12), ips.at(13)}
 	stopPrimary := runApplication(t, applications[0])
 	runApplication(t, applications[1])

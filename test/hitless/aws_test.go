@@ -11,9 +11,13 @@ import (
 	"github.com/loadline-io/loadline/test/awscloud"
 )
 
-func TestAWSIsHitless(t *testing.T) { check(t, newAWS, false, 12, 4000) }
+func TestAWSIsHitless(t *testing.T) {
+	t.Parallel()
+	check(t, newAWS, false, 12, 4000)
+}
 
 func TestAFullALBIsHitless(t *testing.T) {
+	t.Parallel()
 	check(t, func(t *testing.T) cloud {
 		c := newAWS(t)
 		c.dialects = c.dialects[:1] // an ssl-redirect of class alb would take away the rules that fill it

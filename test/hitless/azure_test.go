@@ -12,9 +12,15 @@ import (
 	"github.com/loadline-io/loadline/test/arm"
 )
 
-func TestAzureIsHitless(t *testing.T) { check(t, newAzure, false, 2, 480) }
+func TestAzureIsHitless(t *testing.T) {
+	t.Parallel()
+	check(t, newAzure, false, 2, 480)
+}
 
-func TestAFullGatewayIsHitless(t *testing.T) { check(t, newAzure, true, 0, 20) }
+func TestAFullGatewayIsHitless(t *testing.T) {
+	t.Parallel()
+	check(t, newAzure, true, 0, 20)
+}
 
 func newAzure(t *testing.T) cloud {
 	server := arm.New(t, arm.Options{})

@@ -19,6 +19,7 @@ import (
 )
 
 func TestCiliumIsHitless(t *testing.T) {
+	t.Parallel()
 	kube, err := cluster.Start()
 	must(t, err)
 	t.Cleanup(func() { must(t, kube.Stop()) })

@@ -9,7 +9,10 @@ import (
 	"github.com/loadline-io/loadline/providers/local"
 )
 
-func TestLocalIsHitless(t *testing.T) { check(t, newLocal, false, 25, 5000) }
+func TestLocalIsHitless(t *testing.T) {
+	t.Parallel()
+	check(t, newLocal, false, 25, 5000)
+}
 
 func newLocal(t *testing.T) cloud {
 	driver := local.New(local.Options{Listen: dataplane.Options{Ports: map[int32]uint16{80: 0, 443: 0, otherPort: 0}}})

@@ -117,6 +117,7 @@ func loadline(t *testing.T, arguments ...string) (string, error) {
 }
 
 func TestTheInstalledBinaryKnowsItsVersion(t *testing.T) {
+	t.Parallel()
 	defer failOnPanic(t)
 	if version := must(loadline(t, "version")); !strings.HasPrefix(version, "loadline v1.2.3-test ") {
 		t.Errorf("the version is %q", version)
