@@ -24,7 +24,7 @@ func TestInvalidGatewaysAreRejectedWhole(t *testing.T) {
 		rule     = "requestRoutingRules/existing="
 		reroute  = `rewriteRuleSets/w={"rewriteRules":[{"actionSet":{"urlConfiguration":{"modifiedPath":"/x","reroute":true}}}]}`
 	)
-	basicIP := c.Put(ID(PublicIPs, "basic"), object{"location": Location})
+	basicIP := c.Put(ID(PublicIPs, "basic"), object{"location": seedLocation})
 	type edits = []string
 	for _, test := range []struct {
 		code  string
@@ -92,8 +92,8 @@ func TestTheSubnetMustSuitAGateway(t *testing.T) {
 	tunnel := object{"routes": []any{object{"properties": object{"addressPrefix": "0.0.0.0/0", "nextHopType": "VirtualAppliance"}}}}
 	for code, own := range map[string]object{
 		"~SubnetCannotHaveOtherResources":                    {"ipConfigurations": []any{object{"id": "a-network-interface"}}},
-		"~SubnetUserDefinedRouteNotAllowed":                  {"routeTable": object{"id": c.Put(ID(RouteTables, "t"), object{"location": Location, "properties": tunnel})}},
-		"~SubnetInboundTrafficBlockedByNetworkSecurityGroup": {"networkSecurityGroup": object{"id": c.Put(ID(SecurityGroups, "g"), object{"location": Location})}},
+		"~SubnetUserDefinedRouteNotAllowed":                  {"routeTable": object{"id": c.Put(ID(RouteTables, "t"), object{"location": seedLocation, "properties": tunnel})}},
+		"~SubnetInboundTrafficBlockedByNetworkSecurityGroup": {"networkSecurityGroup": object{"id": c.Put(ID(SecurityGroups, "g"), object{"location": seedLocation})}},
 	} {
 		own["addressPrefix"] = SubnetCIDR
 		subnet := c.Put(c.AddSubnet("other"), object{"properties": own})

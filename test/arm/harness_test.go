@@ -35,7 +35,7 @@ type cloud struct {
 
 func newCloud(t *testing.T, options Options) *cloud {
 	s := New(t, options)
-	clients, err := armnetwork.NewClientFactory(Subscription, &fake.TokenCredential{}, &azarm.ClientOptions{
+	clients, err := armnetwork.NewClientFactory(seedSubscription, &fake.TokenCredential{}, &azarm.ClientOptions{
 		ClientOptions: policy.ClientOptions{Transport: s.Client(), Retry: policy.RetryOptions{MaxRetries: -1}},
 	})
 	must(t, err)
@@ -90,7 +90,7 @@ func (c *cloud) edited(edits ...string) (gateway armnetwork.ApplicationGateway) 
 }
 
 func (c *cloud) begin(ctx context.Context, edits ...string) (*runtime.Poller[armnetwork.ApplicationGatewaysClientCreateOrUpdateResponse], error) {
-	return c.NewApplicationGatewaysClient().BeginCreateOrUpdate(ctx, ResourceGroup, "gw", c.edited(edits...), nil)
+	return c.NewApplicationGatewaysClient().BeginCreateOrUpdate(ctx, seedGroup, "gw", c.edited(edits...), nil)
 }
 
 func (c *cloud) update(edits ...string) error {
@@ -102,7 +102,7 @@ func (c *cloud) update(edits ...string) error {
 }
 
 func (c *cloud) read() error {
-	_, err := c.NewApplicationGatewaysClient().Get(c.t.Context(), ResourceGroup, "gw", nil)
+	_, err := c.NewApplicationGatewaysClient().Get(c.t.Context(), seedGroup, "gw", nil)
 	return err
 }
 

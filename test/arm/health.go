@@ -13,7 +13,7 @@ func (s *Server) backendHealth(gateway *resource) reply {
 	name := guid()
 	s.results[name] = object{"backendAddressPools": s.probePools(gateway)}
 	subscription := strings.Split(gateway.id, "/")[2]
-	return reply{status: http.StatusAccepted, location: "/subscriptions/" + subscription + "/providers/Microsoft.Network/locations/" + Location + "/operations/" + name}
+	return reply{status: http.StatusAccepted, location: "/subscriptions/" + subscription + "/providers/Microsoft.Network/locations/" + seedLocation + "/operations/" + name}
 }
 
 // probePools covers each pair of pool and settings that a rule uses.

@@ -41,7 +41,7 @@ func (s *Server) begin(r *resource, state string, effect func()) *operation {
 	}
 	name, subscription := guid(), strings.Split(r.id, "/")[2]
 	op := &operation{
-		path:      "/subscriptions/" + subscription + "/providers/Microsoft.Network/locations/" + cmp.Or(text(r.body, "location"), Location) + "/operations/" + name,
+		path:      "/subscriptions/" + subscription + "/providers/Microsoft.Network/locations/" + cmp.Or(text(r.body, "location"), seedLocation) + "/operations/" + name,
 		signature: strings.Repeat(guid(), 80), target: r, effect: effect, status: inProgress,
 	}
 	s.operations[name] = op

@@ -13,9 +13,9 @@ import (
 
 // Where the seeding helpers put resources.
 const (
-	Subscription  = "00000000-0000-0000-0000-000000000000"
-	ResourceGroup = "test"
-	Location      = "eastus"
+	seedSubscription = "00000000-0000-0000-0000-000000000000"
+	seedGroup        = "test"
+	seedLocation     = "eastus"
 	// SubnetCIDR is the prefix of every seeded subnet, and PrivateIP the address of a seeded private frontend.
 	SubnetCIDR = "10.225.0.0/24"
 	PrivateIP  = "10.225.0.10"
@@ -23,7 +23,7 @@ const (
 
 // ID returns the ID that a resource of this kind and name has in the seeded resource group.
 func ID(kind, name string) string {
-	return "/subscriptions/" + Subscription + "/resourceGroups/" + ResourceGroup + "/providers/Microsoft.Network/" + kind + "/" + name
+	return "/subscriptions/" + seedSubscription + "/resourceGroups/" + seedGroup + "/providers/Microsoft.Network/" + kind + "/" + name
 }
 
 // Put stores a body at once, as another client would, and returns the ID. The body is JSON in
@@ -90,7 +90,7 @@ func (s *Server) SetRunning(gatewayID string, on bool) {
 
 // AddSubnet makes a subnet, in a virtual network of its own. Like the other helpers, it returns the ID.
 func (s *Server) AddSubnet(name string) string {
-	return s.addSubnet(ID(VirtualNetworks, name)+"/"+Subnets+"/"+name, Location)
+	return s.addSubnet(ID(VirtualNetworks, name)+"/"+Subnets+"/"+name, seedLocation)
 }
 
 func (s *Server) addSubnet(id, location string) string {
@@ -99,7 +99,9 @@ func (s *Server) addSubnet(id, location string) string {
 }
 
 // AddPublicIP makes a Standard, static public IP.
-func (s *Server) AddPublicIP(name string) string { return s.addPublicIP(ID(PublicIPs, name), Location) }
+func (s *Server) AddPublicIP(name string) string {
+	return s.addPublicIP(ID(PublicIPs, name), seedLocation)
+}
 
 func (s *Server) addPublicIP(id, location string) string {
 	return s.Put(id, object{"location": location, "sku": object{"name": "Standard"}, "properties": object{"publicIPAllocationMethod": "Static"}})
@@ -107,13 +109,13 @@ func (s *Server) addPublicIP(id, location string) string {
 
 // AddRouteTable makes an empty route table.
 func (s *Server) AddRouteTable(name string) string {
-	return s.Put(ID(RouteTables, name), object{"location": Location})
+	return s.Put(ID(RouteTables, name), object{"location": seedLocation})
 }
 
 // AddWAFPolicy makes a policy that runs CRS 3.2.
 func (s *Server) AddWAFPolicy(name string) string {
 	rules := object{"managedRuleSets": []any{object{"ruleSetType": "OWASP", "ruleSetVersion": "3.2"}}}
-	return s.Put(ID(WAFPolicies, name), object{"location": Location, "properties": object{"managedRules": rules}})
+	return s.Put(ID(WAFPolicies, name), object{"location": seedLocation, "properties": object{"managedRules": rules}})
 }
 
 // GatewayOptions vary a seeded gateway.
@@ -154,7 +156,7 @@ func (s *Server) AddGateway(name string, options GatewayOptions) string {
 	if options.WAF {
 		own["sku"], own["firewallPolicy"] = object{"name": "WAF_v2", "tier": "WAF_v2", "capacity": 2}, object{"id": s.AddWAFPolicy(name)}
 	}
-	return s.Put(id, object{"location": Location, "properties": own})
+	return s.Put(id, object{"location": seedLocation, "properties": own})
 }
 
 // AddGatewayBody stores a whole gateway under its own ID, after making the subnet and public IPs that it refers to.

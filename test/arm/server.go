@@ -34,8 +34,6 @@ type Options struct {
 	Network *dataplane.Network
 	// Duration is how long an operation takes. With zero it has ended by the first poll.
 	Duration time.Duration
-	// RateLimits turns ARM's token buckets on. Tests that poll quickly would empty them.
-	RateLimits bool
 }
 
 // T is the part of a test that a Server needs.
@@ -67,7 +65,7 @@ type Server struct {
 	faults     []*Fault
 	extraCheck func(body []byte) error
 	granted    []string
-	throttle   throttle
+	quietUntil time.Time         // when the last Retry-After ends
 	secrets    map[string]string // by client ID
 	tokens     map[string]bool
 }
@@ -75,7 +73,7 @@ type Server struct {
 // New starts a server with no resources, which stops when the test ends.
 func New(t T, options Options) *Server {
 	s := &Server{
-		t: t, options: options, lastIP: netip.MustParseAddr("203.0.113.0"), throttle: newThrottle(),
+		t: t, options: options, lastIP: netip.MustParseAddr("203.0.113.0"),
 		resources: map[string]*resource{}, operations: map[string]*operation{}, results: map[string]object{},
 		secrets: map[string]string{}, tokens: map[string]bool{},
 	}
@@ -138,7 +136,7 @@ func (s *Server) answer(in *http.Request, body []byte) (answer reply, lost bool)
 	at, known := parseAddress(in.URL.Path)
 	call := Call{
 		Method: in.Method, Host: in.Host, Kind: at.kind, ID: at.id, Action: at.action(in.Method), Body: body,
-		IfMatch: in.Header.Get("If-Match"), IfNoneMatch: in.Header.Get("If-None-Match"), Early: time.Now().Before(s.throttle.until),
+		IfMatch: in.Header.Get("If-Match"), IfNoneMatch: in.Header.Get("If-None-Match"), Early: time.Now().Before(s.quietUntil),
 	}
 	defer func() {
 		call.Status = answer.status
@@ -155,7 +153,8 @@ func (s *Server) answer(in *http.Request, body []byte) (answer reply, lost bool)
 		return fail(http.StatusForbidden, "AuthorizationFailed", "The client does not have authorization to perform action '%s' over scope '%s'.", call.Action, at.id).reply(), false
 	}
 	fault := s.takeFault(call)
-	if wait := s.throttle.admit(in.Method, fault, s.options.RateLimits); wait > 0 {
+	if wait := max(time.Until(s.quietUntil), fault.RetryAfter); wait > 0 {
+		s.quietUntil = time.Now().Add(wait)
 		answer = fail(http.StatusTooManyRequests, "SubscriptionRequestsThrottled", "Too many requests.").reply()
 		answer.retryAfter = wait
 		return answer, false

@@ -41,7 +41,7 @@ func TestOperationsAndETags(t *testing.T) {
 
 func TestAnyPutStartsAStoppedGateway(t *testing.T) {
 	c := newCloud(t, Options{Duration: time.Millisecond})
-	poller, err := c.NewApplicationGatewaysClient().BeginStop(t.Context(), ResourceGroup, "gw", nil)
+	poller, err := c.NewApplicationGatewaysClient().BeginStop(t.Context(), seedGroup, "gw", nil)
 	must(t, err)
 	_, err = poller.PollUntilDone(t.Context(), quickly)
 	must(t, err)
@@ -107,7 +107,7 @@ func TestListAndDelete(t *testing.T) {
 	c.AddGateway("a", GatewayOptions{WAF: true})
 	c.AddGateway("b", GatewayOptions{})
 	var names []string
-	for pages := c.NewApplicationGatewaysClient().NewListPager(ResourceGroup, nil); pages.More(); {
+	for pages := c.NewApplicationGatewaysClient().NewListPager(seedGroup, nil); pages.More(); {
 		page, err := pages.NextPage(t.Context())
 		must(t, err)
 		for _, gateway := range page.Value {
@@ -117,9 +117,9 @@ func TestListAndDelete(t *testing.T) {
 	if got := strings.Join(names, " "); got != "a b gw" {
 		t.Errorf("the list is %q", got)
 	}
-	_, err := c.NewPublicIPAddressesClient().BeginDelete(t.Context(), ResourceGroup, "gw-ip", nil)
+	_, err := c.NewPublicIPAddressesClient().BeginDelete(t.Context(), seedGroup, "gw-ip", nil)
 	c.expect(err, "PublicIPAddressCannotBeDeleted")
-	poller, err := c.NewApplicationGatewaysClient().BeginDelete(t.Context(), ResourceGroup, "gw", nil)
+	poller, err := c.NewApplicationGatewaysClient().BeginDelete(t.Context(), seedGroup, "gw", nil)
 	must(t, err)
 	_, err = poller.PollUntilDone(t.Context(), quickly)
 	must(t, err)

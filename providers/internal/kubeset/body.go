@@ -17,17 +17,17 @@ type Body struct {
 // Encode makes a body of a struct, such as one whose only field is Spec.
 func Encode(fields any) Body {
 	text := mustMarshal(fields)
-	return Body{written: func() []byte { return text }, sorted: sync.OnceValue(func() []byte { return sortKeys(text) })}
+	return Body{written: func() []byte { return text }, sorted: sync.OnceValue(func() []byte { return mustMarshal(fieldsOf(text)) })}
 }
 
-func sortKeys(text []byte) []byte {
-	var fields map[string]any
+// fieldsOf gives maps, whose keys encode in order.
+func fieldsOf(text []byte) (fields map[string]any) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	if err := decoder.Decode(&fields); err != nil {
 		panic("a body is not a JSON object")
 	}
-	return mustMarshal(fields)
+	return fields
 }
 
 func bodyOf(fields map[string]any) Body {
@@ -55,11 +55,6 @@ func (b Body) Decode(into any) error { return json.Unmarshal(textOf(b.written), 
 
 func (b Body) equals(other Body) bool {
 	return bytes.Equal(textOf(b.written), textOf(other.written)) || bytes.Equal(b.JSON(), other.JSON())
-}
-
-func (b Body) fields() (fields map[string]json.RawMessage) {
-	_ = json.Unmarshal(b.JSON(), &fields) // a body is always an object
-	return fields
 }
 
 func textOf(get func() []byte) []byte {

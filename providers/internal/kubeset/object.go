@@ -52,10 +52,10 @@ type metadata struct {
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-func (o Object) document(labels, annotations map[string]string) map[string]json.RawMessage {
-	fields := o.Body.fields()
-	fields["apiVersion"], fields["kind"] = mustMarshal(o.APIVersion), mustMarshal(o.Kind)
-	fields["metadata"] = mustMarshal(metadata{o.Namespace, o.Name, labels, annotations})
+func (o Object) document(labels, annotations map[string]string) map[string]any {
+	fields := fieldsOf(textOf(o.Body.written))
+	fields["apiVersion"], fields["kind"] = o.APIVersion, o.Kind
+	fields["metadata"] = metadata{o.Namespace, o.Name, labels, annotations}
 	return fields
 }
 
