@@ -83,6 +83,7 @@ func (c *controller) start(ctx context.Context, queue workqueue.TypedRateLimitin
 		if err != nil {
 			return
 		}
+		c.targets.suspectLatest(ctx)
 		for _, group := range groups {
 			c.resync(group)
 		}

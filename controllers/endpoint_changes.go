@@ -4,27 +4,40 @@ import (
 	"context"
 	"sync"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/loadline-io/loadline/model"
 )
+
+type serviceKey struct{ namespace, name string }
 
 // anyService stands for a change of nodes, which can touch every backend.
 var anyService = serviceKey{}
 
-type serviceKey struct{ namespace, name string }
+func serviceOf(backend model.Backend) serviceKey {
+	return serviceKey{backend.Key.Owner.Namespace, backend.Key.Service}
+}
 
-// endpointChanges lets a fresh change of endpoints cut in ahead of the check of a balancer's other targets.
+func serviceOfSlice(slice client.Object) serviceKey {
+	return serviceKey{slice.GetNamespace(), slice.GetLabels()[discoveryv1.LabelServiceName]}
+}
+
+type serviceSet map[serviceKey]bool
+
+func (s serviceSet) covers(backend model.Backend) bool { return s[serviceOf(backend)] || s[anyService] }
+
+// endpointChanges holds, for each balancer, the Services whose targets are yet to be sent. The zero value is ready.
 type endpointChanges struct {
 	mu       sync.Mutex
 	services map[model.ID]map[serviceKey]bool
-	checks   map[model.ID]context.CancelFunc
 }
 
-func (c *endpointChanges) note(id model.ID, service serviceKey) {
+func (c *endpointChanges) note(id model.ID, services ...serviceKey) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	link(&c.services, id, service)
-	if interrupt := c.checks[id]; interrupt != nil {
-		interrupt()
+	for _, service := range services {
+		link(&c.services, id, service)
 	}
 }
 
@@ -34,21 +47,43 @@ func (c *endpointChanges) await(id model.ID) bool {
 	return len(c.services[id]) > 0
 }
 
-// take returns the Services that have changed, and a context that ends when another does.
-func (c *endpointChanges) take(ctx context.Context, id model.ID) (changed map[serviceKey]bool, _ context.Context, done func()) {
+func (c *endpointChanges) take(id model.ID) serviceSet {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	changed = c.services[id]
-	delete(c.services, id)
-	if c.checks == nil {
-		c.checks = map[model.ID]context.CancelFunc{}
+	defer delete(c.services, id)
+	return c.services[id]
+}
+
+func (c *endpointChanges) putBack(id model.ID, services serviceSet) {
+	for service := range services {
+		c.note(id, service)
 	}
+}
+
+// turns keeps two queues from setting one balancer's targets at once. The zero value is ready.
+type turns struct{ taken sync.Map } // model.ID to *turn
+
+type turn struct {
+	interrupt context.CancelFunc
+	over      chan struct{}
+}
+
+// take waits for the other queue to finish with a balancer, or makes it. The context ends if the other does the same.
+func (t *turns) take(ctx context.Context, id model.ID, interrupt bool) (_ context.Context, done func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	c.checks[id] = cancel
-	return changed, ctx, func() {
-		cancel()
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.checks, id)
+	mine := &turn{interrupt: cancel, over: make(chan struct{})}
+	for {
+		other, taken := t.taken.LoadOrStore(id, mine)
+		if !taken {
+			return ctx, func() {
+				cancel()
+				t.taken.Delete(id)
+				close(mine.over)
+			}
+		}
+		if interrupt {
+			other.(*turn).interrupt()
+		}
+		<-other.(*turn).over
 	}
 }

@@ -107,7 +107,7 @@ func (c *controller) openGates(ctx context.Context, namespace string) (reconcile
 func (p *gatePass) awaited(ctx context.Context, pod *corev1.Pod) string {
 	for _, name := range p.objects.servicesOf(pod) {
 		service := serviceKey{pod.Namespace, name}
-		if ids := p.unfollowed(p.objects, service); len(ids) > 0 {
+		if ids := p.targets.unfollowed(p.objects, service); len(ids) > 0 {
 			return "balancer " + p.store.name(ids[0]) + " is yet to be read"
 		}
 		for _, id := range slices.SortedFunc(slices.Values(p.targets.services.usersOf(service)), model.ID.Compare) {

@@ -27,7 +27,8 @@ func podChanged(before, after client.Object) bool {
 }
 
 func (c *controller) usersOfSlice(_ context.Context, slice client.Object) []model.Group {
-	return c.cluster.users.usersOf(model.Ref{Kind: "Service", Namespace: slice.GetNamespace(), Name: slice.GetLabels()[discoveryv1.LabelServiceName]})
+	service := serviceOfSlice(slice)
+	return c.cluster.users.usersOf(model.ServiceRef(service.namespace, service.name))
 }
 
 func slicePortsChanged(before, after client.Object) bool {

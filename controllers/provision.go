@@ -100,7 +100,7 @@ func (b *provision) addFinalizers(ctx context.Context) error {
 
 func (b *provision) converge(ctx context.Context, leaving []model.Ref) error {
 	outcome := b.runner.Converge(ctx, b.record.ID, b.planned.Config)
-	b.targets.refresh(b.record.ID)
+	b.targets.afterPass(ctx, b.record.ID, b.planned.Backends)
 	if refusal, refused := errors.AsType[*providers.Refusal](outcome.Err); refused && !outcome.Serving {
 		if refusal.Reason == model.ReplacementBlocked && !b.record.HasRoutes() {
 			return b.startOver(ctx)

@@ -130,7 +130,7 @@ func runWithin(ctx context.Context, objects *cluster, restConfig *rest.Config, d
 		err = mgr.Add(c.lbc)
 	}
 	defer c.withdrawMetrics()
-	c.targets = newTargets(c.cluster, driver, events)
+	c.targets = &targets{controller: c}
 	if err := errors.Join(err, c.watch(ctx, mgr), c.targets.watch(mgr), c.watchInspections(mgr),
 		c.watchBindings(ctx, mgr), c.watchGates(ctx, mgr), c.addWebhook(mgr, direct), addProbes(mgr)); err != nil {
 		return fmt.Errorf("setting up watches: %w", err)

@@ -6,102 +6,27 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrl "sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/loadline-io/loadline/internal/ingest"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/providers"
 )
 
-// nodeDelay lets a burst of node changes become one update of every balancer.
-const nodeDelay = time.Second
-
-// targets follows endpoints on a queue of its own, so that pods coming and going never wait for rule changes.
+// targets follows endpoints on queues of its own, so that pods coming and going never wait for rule changes.
 type targets struct {
-	cluster  *cluster
-	driver   providers.Driver
-	events   *events
-	reported sync.Map // model.ID to the text of the failure that has had its events
+	*controller
+	// fresh sends what has just changed. It has its own workers, since checks, of all a balancer's targets, can take minutes after a restart.
+	fresh, checks lane
+	turns         turns
+	// changes are for fresh to send, and suspects for a check to begin with.
+	changes, suspects endpointChanges
+
 	backends sync.Map // model.ID to []model.Backend
 	services relation[model.ID, serviceKey]
-	changes  endpointChanges
-
-	started chan struct{}
-	queue   workqueue.TypedRateLimitingInterface[model.ID]
-}
-
-func newTargets(cluster *cluster, driver providers.Driver, events *events) *targets {
-	return &targets{cluster: cluster, driver: driver, events: events, started: make(chan struct{})}
-}
-
-func (t *targets) watch(mgr manager.Manager) error {
-	options := queueOptions[model.ID]()
-	options.Reconciler = t
-	// Stale targets drop requests, so these retries stay quick.
-	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[model.ID](200*time.Millisecond, 30*time.Second)
-	queue, err := ctrl.NewTyped("targets", mgr, options)
-	if err != nil {
-		return err
-	}
-	if t.cluster.gates != (gateNames{}) {
-		err = queue.Watch(onChange(mgr, t.cluster.sight, &corev1.Pod{}, 0, t.usersOfPod, candidacyChanged))
-	}
-	return errors.Join(err,
-		queue.Watch(source.TypedFunc[model.ID](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[model.ID]) error {
-			t.queue = queue
-			close(t.started)
-			return nil
-		})),
-		queue.Watch(onChange(mgr, t.cluster.sight, &discoveryv1.EndpointSlice{}, 0, t.usersOfSlice, anyChange)),
-		queue.Watch(onChange(mgr, t.cluster.sight, &corev1.Node{}, nodeDelay, t.all, nodeChanged)),
-	)
-}
-
-func (t *targets) usersOfSlice(ctx context.Context, slice client.Object) []model.ID {
-	service := serviceKey{slice.GetNamespace(), slice.GetLabels()[discoveryv1.LabelServiceName]}
-	return t.noteChange(ctx, t.services.usersOf(service), service)
-}
-
-func (t *targets) usersOfPod(ctx context.Context, pod client.Object) (ids []model.ID) {
-	for _, name := range t.cluster.servicesOfGated(ctx, pod) {
-		service := serviceKey{pod.GetNamespace(), name}
-		ids = append(ids, t.noteChange(ctx, t.services.usersOf(service), service)...)
-	}
-	return ids
-}
-
-func (t *targets) all(ctx context.Context, _ client.Object) []model.ID {
-	return t.noteChange(ctx, t.services.allUsers(), anyService)
-}
-
-func (t *targets) noteChange(ctx context.Context, ids []model.ID, service serviceKey) []model.ID {
-	if providers.UrgencyOf(ctx) != providers.Resync {
-		for _, id := range ids {
-			t.changes.note(id, service)
-		}
-	}
-	return ids
-}
-
-func serviceOf(backend model.Backend) serviceKey {
-	return serviceKey{backend.Key.Owner.Namespace, backend.Key.Service}
-}
-
-// nodeChanged ignores heartbeats, which the cache has trimmed away.
-func nodeChanged(before, after client.Object) bool {
-	a, b := before.(*corev1.Node), after.(*corev1.Node)
-	same := equality.Semantic.DeepEqual
-	return !same(a.Labels, b.Labels) || !same(a.Spec, b.Spec) || !same(a.Status, b.Status)
+	reported sync.Map // model.ID to the text of the failure that has had its events
 }
 
 // follow sets the backends whose targets are kept current on a balancer.
@@ -114,7 +39,9 @@ func (t *targets) follow(id model.ID, backends []model.Backend) {
 	}
 	t.services.set(id, services)
 	t.backends.Store(id, backends)
-	t.refresh(id)
+	if addLast(t.checks.ready(), id); t.changes.await(id) {
+		t.fresh.ready().Add(id)
+	}
 }
 
 func (t *targets) followed(id model.ID) []model.Backend {
@@ -127,44 +54,102 @@ func (t *targets) forget(id model.ID) {
 	t.services.set(id, nil)
 	t.backends.Delete(id)
 	t.reported.Delete(id)
+	t.changes.take(id)
+	t.suspects.take(id)
 }
 
-// refresh also mends what a pass wrote from a view that had gone stale meanwhile.
-func (t *targets) refresh(id model.ID) {
-	if <-t.started; t.changes.await(id) {
-		t.queue.Add(id)
-	} else {
-		addLast(t.queue, id)
-	}
-}
-
-// Reconcile sends a balancer's present targets to the driver.
-func (t *targets) Reconcile(ctx context.Context, id model.ID) (reconcile.Result, error) {
-	followed, found := t.backends.Load(id)
-	if !found {
-		return reconcile.Result{}, nil
-	}
-	changed, untilNextChange, done := t.changes.take(ctx, id)
-	defer done()
+// afterPass mends what a pass wrote from a view that had gone stale meanwhile, and has the rest checked.
+func (t *targets) afterPass(ctx context.Context, id model.ID, planned []model.Backend) {
 	objects := t.cluster.view(ctx)
-	backends := slices.Clone(followed.([]model.Backend))
-	for i := range backends {
-		backends[i].Targets, backends[i].Unresolved = ingest.Targets(backends[i], objects)
-	}
-	if objects.err != nil {
-		return reconcile.Result{}, objects.err
-	}
-	urgent := slices.DeleteFunc(slices.Clone(backends), func(b model.Backend) bool { return !changed[serviceOf(b)] && !changed[anyService] })
-	var err error
-	if len(urgent) > 0 {
-		err = t.driver.SetTargets(providers.WithUrgency(ctx, providers.Endpoints), id, urgent)
-	}
-	if len(urgent) < len(backends) {
-		if err = t.driver.SetTargets(providers.WithUrgency(untilNextChange, providers.Resync), id, backends); untilNextChange.Err() != nil {
-			return reconcile.Result{}, nil // the change has queued it again
+	for _, backend := range planned {
+		if now, _ := ingest.Targets(backend, objects); !slices.Equal(now, backend.Targets) {
+			t.changes.note(id, serviceOf(backend))
+			t.fresh.ready().Add(id)
 		}
 	}
-	t.report(id, err, objects)
+	if providers.UrgencyOf(ctx) == providers.Resync {
+		addLast(t.checks.ready(), id)
+	} else {
+		t.checks.ready().Add(id)
+	}
+}
+
+// sendChanges sends the targets of the Services that have changed.
+func (t *targets) sendChanges(ctx context.Context, id model.ID) (reconcile.Result, error) {
+	if !t.changes.await(id) {
+		return reconcile.Result{}, nil
+	}
+	ctx, done := t.turns.take(ctx, id, true)
+	defer done()
+	changed := t.changes.take(id)
+	followed, err := t.send(providers.WithUrgency(ctx, providers.Endpoints), id, changed)
+	if len(refusalsIn(err)) > 0 {
+		t.checks.ready().Add(id) // it tells the members, and tries again without haste
+		return reconcile.Result{}, nil
+	}
+	if err != nil || !followed {
+		t.changes.putBack(id, changed)
+	}
+	// The first pass may have come meanwhile, and found nothing waiting.
+	if !followed && t.isFollowed(id) {
+		t.fresh.ready().Add(id)
+	}
+	return retryOf(ctx, id, err)
+}
+
+// check sends all of a balancer's targets, or first those of its suspects. It gives way to a fresh change.
+func (t *targets) check(ctx context.Context, id model.ID) (reconcile.Result, error) {
+	turn, done := t.turns.take(providers.WithUrgency(ctx, providers.Resync), id, false)
+	defer done()
+	suspects := t.suspects.take(id)
+	if len(suspects) == 0 && !t.isFollowed(id) {
+		return reconcile.Result{}, nil
+	}
+	services := suspects
+	if len(suspects) == 0 {
+		services = serviceSet{anyService: true}
+	}
+	_, err := t.send(turn, id, services)
+	if turn.Err() != nil {
+		t.suspects.putBack(id, suspects)
+		return reconcile.Result{RequeueAfter: batchDelay}, nil //nolint:nilerr // it was interrupted
+	}
+	if len(suspects) > 0 {
+		return reconcile.Result{RequeueAfter: batchDelay, Priority: new(handler.LowPriority)}, nil
+	}
+	t.report(id, err, t.cluster.view(ctx))
+	return retryOf(ctx, id, err)
+}
+
+func (t *targets) isFollowed(id model.ID) bool {
+	_, found := t.backends.Load(id)
+	return found
+}
+
+// send gives the driver the present targets of these Services' backends. Before a balancer is followed, it goes by the stored versions.
+func (t *targets) send(ctx context.Context, id model.ID, services serviceSet) (followed bool, _ error) {
+	if t.driver.Capabilities(nil).Settle > 0 {
+		services = serviceSet{anyService: true} // its writes are whole
+	}
+	objects, followed := t.cluster.view(ctx), t.isFollowed(id)
+	all := t.followed(id)
+	if !followed {
+		all = t.heldBackends(id, services, objects)
+	}
+	var backends []model.Backend
+	for _, backend := range all {
+		if services.covers(backend) {
+			backend.Targets, backend.Unresolved = ingest.Targets(backend, objects)
+			backends = append(backends, backend)
+		}
+	}
+	if objects.err != nil || len(backends) == 0 {
+		return followed, objects.err
+	}
+	return followed, t.driver.SetTargets(ctx, id, backends)
+}
+
+func retryOf(ctx context.Context, id model.ID, err error) (reconcile.Result, error) {
 	if pending, waiting := errors.AsType[*providers.Pending](err); waiting {
 		return reconcile.Result{RequeueAfter: max(pending.After, batchDelay)}, nil
 	}

@@ -60,14 +60,7 @@ type Group struct {
 
 // Read reads the claimants and the versions that the group's balancers hold, and applies the group's rules.
 func (p Planner) Read(group model.Group, claimants []Claimant, records []Record, objects ingest.Objects) *Group {
-	reader := ingest.Reader{
-		Objects: objects, Provider: p.Provider, DefaultTargetType: p.Options.DefaultTargetType,
-		Capabilities: p.Renderer.Capabilities(nil), Shared: group.Mode() == model.Shared,
-	}
-	// Only this group is on a gateway that others use too.
-	if p.Provider == model.Azure && group.Name == model.DefaultGroup {
-		reader.Prohibited = ingest.ProhibitedTargets(objects)
-	}
+	reader := p.reader(group, objects)
 	g := &Group{
 		Planner: p, group: group, policy: tenancy.For(group, objects, p.Options.Tenancy), prohibited: reader.Prohibited,
 		current: make(map[model.Ref]*reading, len(claimants)), fleets: fleetsOf(records), active: Active(records),
@@ -78,7 +71,10 @@ func (p Planner) Read(group model.Group, claimants []Claimant, records []Record,
 		g.current[member.Ref] = &reading{version: &version, member: member, findings: append(findings, claimant.Claim.Findings...)}
 	}
 	if g.policy.Paused {
-		g.paused = readPaused(reader, records, p.Options)
+		g.paused = map[model.ID][]model.Backend{}
+		for _, record := range records {
+			g.paused[record.ID] = p.HeldBackends(record, objects)
+		}
 	}
 	public := false
 	for _, f := range g.fleets {
@@ -93,15 +89,25 @@ func (p Planner) Read(group model.Group, claimants []Claimant, records []Record,
 	return g
 }
 
-// readPaused gives the backends that each balancer has now, whatever is to become of their members.
-func readPaused(reader ingest.Reader, records []Record, options Options) map[model.ID][]model.Backend {
-	backends := map[model.ID][]model.Backend{}
-	for _, record := range records {
-		for _, ref := range sortedRefs(record.Seats) {
-			if held := record.Seats[ref].Held; held != nil && options.Watches(ref.Namespace) {
-				member, _ := reader.Read(ref, time.Time{}, *held)
-				backends[record.ID] = append(backends[record.ID], member.Backends...)
-			}
+func (p Planner) reader(group model.Group, objects ingest.Objects) ingest.Reader {
+	reader := ingest.Reader{
+		Objects: objects, Provider: p.Provider, DefaultTargetType: p.Options.DefaultTargetType,
+		Capabilities: p.Renderer.Capabilities(nil), Shared: group.Mode() == model.Shared,
+	}
+	// Only this group is on a gateway that others use too.
+	if p.Provider == model.Azure && group.Name == model.DefaultGroup {
+		reader.Prohibited = ingest.ProhibitedTargets(objects)
+	}
+	return reader
+}
+
+// HeldBackends gives the backends that a balancer has now, whatever is to become of their members.
+func (p Planner) HeldBackends(record Record, objects ingest.Objects) (backends []model.Backend) {
+	reader := p.reader(record.ID.Group, objects)
+	for _, ref := range sortedRefs(record.Seats) {
+		if held := record.Seats[ref].Held; held != nil && p.Options.Watches(ref.Namespace) {
+			member, _ := reader.Read(ref, time.Time{}, *held)
+			backends = append(backends, member.Backends...)
 		}
 	}
 	return backends

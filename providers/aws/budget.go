@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,8 @@ const (
 	scanShare = 0.2
 	// mostPasses is how many more urgent calls in a row may go ahead of one that waits.
 	mostPasses = 9
+	// endpointsShare is the part of each burst that is kept for endpoints, so that they need not wait for a refill.
+	endpointsShare = 0.25
 )
 
 // budget hands out the calls of one bucket, to the most urgent caller first.
@@ -74,8 +77,12 @@ func (b *budget) serve() {
 		b.refill.Stop()
 	}
 	for next := b.next(); next != nil; next = b.next() {
-		if !b.tokens.Allow() {
-			seconds := (1 - b.tokens.Tokens()) / float64(b.tokens.Limit())
+		needed := 1.0
+		if next != &b.queues[0] && next.passes < mostPasses {
+			needed += math.Floor(endpointsShare * float64(b.tokens.Burst()))
+		}
+		if short := needed - b.tokens.Tokens(); short > 0 || !b.tokens.Allow() {
+			seconds := short / float64(b.tokens.Limit())
 			b.refill = time.AfterFunc(time.Duration(seconds*float64(time.Second))+time.Nanosecond, b.serve)
 			return
 		}
