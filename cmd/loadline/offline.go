@@ -19,6 +19,7 @@ import (
 type fileFlags struct {
 	paths    []string
 	manifest manifest.Options
+	progress *progress
 }
 
 func addFileFlags(command *cobra.Command) *fileFlags {
@@ -26,6 +27,16 @@ func addFileFlags(command *cobra.Command) *fileFlags {
 	command.Flags().StringArrayVarP(&o.paths, "filename", "f", nil, "a `path` to read manifests from: a file, a folder, or - for standard input; repeat it for more")
 	command.Flags().StringVarP(&o.manifest.Namespace, "namespace", "n", "default", "the `namespace` of objects that name none")
 	return o
+}
+
+func (o *fileFlags) read(paths []string) (*manifest.Set, error) {
+	options := o.manifest
+	options.OnProgress = func(objects int) { o.progress.report("Reading", objects) }
+	set, err := manifest.Read(paths, options)
+	if err == nil {
+		o.progress.report("Planning", len(set.Objects))
+	}
+	return set, err
 }
 
 // offlineFlags are those of the commands that plan from files.
@@ -43,7 +54,7 @@ func (o *offlineFlags) fromFiles() (*inspect.Report, error) {
 	if len(o.paths) == 0 {
 		return nil, errors.New("name the manifests with -f FILE, -f FOLDER or -f -")
 	}
-	return o.report(func() (*manifest.Set, error) { return manifest.Read(o.paths, o.manifest) })
+	return o.report(func() (*manifest.Set, error) { return o.read(o.paths) })
 }
 
 func (o *offlineFlags) fromExamples() (*inspect.Report, error) {
@@ -115,8 +126,9 @@ func planCommand() *cobra.Command {
 		return flags.takeFurtherPaths(command, arguments)
 	}
 	command.RunE = func(*cobra.Command, []string) error {
+		flags.progress = progressOn(command.ErrOrStderr())
 		planned, err := flags.against(*base)
-		if err != nil {
+		if flags.progress.end(); err != nil {
 			return err
 		}
 		if *output == "markdown" {
@@ -144,11 +156,11 @@ func (o *offlineFlags) against(basePaths []string) (planResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	head, err := manifest.Read(o.paths, o.manifest)
+	head, err := o.read(o.paths)
 	if err != nil {
 		return nil, err
 	}
-	base, err := manifest.Read(basePaths, o.manifest)
+	base, err := o.read(basePaths)
 	if err != nil {
 		return nil, fmt.Errorf("--against: %w", err)
 	}

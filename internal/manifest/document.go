@@ -99,6 +99,9 @@ func (r *reader) readObject(k *kind, node *yaml.Node, fields entries) *Error {
 	if !k.clusterScoped && len(content.IsDNS1123Label(d.ref.Namespace)) > 0 {
 		d.warnAt("metadata.namespace", "an API server would refuse this namespace; use lower-case letters, digits and hyphens")
 	}
+	if r.onProgress != nil {
+		r.onProgress(len(r.objects) + 1)
+	}
 	if k.finish != nil {
 		o = k.finish(d, o)
 	}

@@ -31,6 +31,8 @@ type Options struct {
 	Stdin io.Reader
 	// Namespace is given to objects that name none. Empty means "default".
 	Namespace string
+	// OnProgress, if set, hears how many objects have been read.
+	OnProgress func(objects int)
 }
 
 // Set is what was read.
@@ -162,15 +164,16 @@ func cause(err error) string {
 
 // reader gathers the objects of several files.
 type reader struct {
-	namespace string
-	file      string
-	objects   []readObject
-	byRef     map[model.Ref]int
-	failures  []error
+	namespace  string
+	onProgress func(int)
+	file       string
+	objects    []readObject
+	byRef      map[model.Ref]int
+	failures   []error
 }
 
 func newReader(options Options) *reader {
-	return &reader{namespace: cmp.Or(options.Namespace, "default"), byRef: map[model.Ref]int{}}
+	return &reader{namespace: cmp.Or(options.Namespace, "default"), onProgress: options.OnProgress, byRef: map[model.Ref]int{}}
 }
 
 func (r *reader) readFile(name string, open func() (io.ReadCloser, error)) {
