@@ -151,8 +151,10 @@ func TestAnotherControllersClassIsCreatedOnlyOnRequest(t *testing.T) {
 		`createIngressClassResource: false`: "",
 		`ingressClass: alb`:                 "",
 		`ingressClass: nginx`:               "",
-		`{ingressClass: alb, createIngressClassResource: true}`:  "alb ingress.k8s.aws/alb",
-		`{ingressClass: edge, createIngressClassResource: true}`: "edge loadline.io/ingress",
+		`{ingressClass: alb, createIngressClassResource: true}`:    "alb ingress.k8s.aws/alb",
+		`{ingressClass: cilium, createIngressClassResource: true}`: "cilium cilium.io/ingress-controller",
+		`{ingressClass: istio, createIngressClassResource: true}`:  "istio istio.io/ingress-controller",
+		`{ingressClass: edge, createIngressClassResource: true}`:   "edge loadline.io/ingress",
 	} {
 		var got string
 		for _, class := range objects[networkingv1.IngressClass](must(render(t, localValues, values)), "IngressClass") {
