@@ -158,7 +158,7 @@ func (d *Driver) readExternalGroup(ctx context.Context, reference string) lookup
 	switch {
 	case err != nil:
 		return lookup[string]{err: err}
-	case tagged[id].ownedBy(d.install):
+	case tagged[id][installTag] != "": // another install's too
 		return lookup[string]{err: refusal(model.InvalidAnnotation, nil, "Loadline manages it; forward to its Service instead")}
 	}
 	return found(id)

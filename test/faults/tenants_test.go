@@ -24,6 +24,7 @@ func TestATenantCannotUseWhatIsAnothers(t *testing.T) {
 		wide, own := a.AddCertificate("*.example.com"), a.AddCertificate("shop.example.com")
 		address := w.start().serve("shop", f.ALB("certificate-arn", own))
 		group := a.Resources().Of(awscloud.TargetGroup)[0]
+		anothers := a.AddTargetGroup(a.network, "anothers", map[string]string{"loadline.io/cluster": "staging", "loadline.io/install": "edge"})
 		forward := func(to string) []f.Option {
 			return []f.Option{f.ALB("actions.x", `{"type":"forward",`+to+`}`), f.Prefix("x.example.com", "/", "x:use-annotation")}
 		}
@@ -34,6 +35,7 @@ func TestATenantCannotUseWhatIsAnothers(t *testing.T) {
 		}{
 			"certificate": {[]f.Option{f.ALB("certificate-arn", wide)}, "also covers shop.example.com"},
 			"arn":         {forward(`"targetGroupARN":"` + group.ID + `"`), "Loadline manages it"},
+			"install":     {forward(`"targetGroupARN":"` + anothers + `"`), "Loadline manages it"},
 			"name":        {forward(`"targetGroupName":"` + group.Name + `"`), "Loadline manages it"},
 			"tag":         {[]f.Option{f.ALB("tags", "loadline.io/owner=Ingress/"+w.ns+"shop")}, "loadline.io/"},
 		} {
