@@ -132,7 +132,7 @@ func plainNamespace(namespace string) bool {
 // plainName reports whether a name is legal and has no part that could be read as a port.
 func plainName(name string) bool {
 	for part := range strings.SplitSeq(name, "-") {
-		if part != "" && strings.Trim(part, "0123456789") == "" {
+		if part != "" && !strings.ContainsFunc(part, func(r rune) bool { return r < '0' || r > '9' }) {
 			return false
 		}
 	}

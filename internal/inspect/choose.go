@@ -93,7 +93,7 @@ func oneGroup(candidates []*plan.Balancer, problem string) (*plan.Balancer, erro
 func listing(problem string, balancers []*plan.Balancer) error {
 	lines := []string{problem + "; choose one with --balancer:"}
 	for _, balancer := range balancers {
-		lines = append(lines, "  "+DescribeBalancer(balancer.Balancer))
+		lines = append(lines, "  "+balancerTitle(balancer.Balancer))
 	}
 	return errors.New(strings.Join(lines, "\n"))
 }

@@ -60,7 +60,7 @@ func (r *Report) WriteMarkdown(out io.Writer) error {
 		for _, listener := range balancer.Listeners {
 			p.add("", describeListener(listener.Port, balancer.Settings.Ports[listener.Port.Number]))
 		}
-		balancers.items = append(balancers.items, bulletf("%s: %s", DescribeBalancer(balancer.Balancer), strings.Join(p, "; ")))
+		balancers.items = append(balancers.items, bulletf("%s: %s", balancerTitle(balancer.Balancer), strings.Join(p, "; ")))
 	}
 	for _, balancer := range picture.Balancers {
 		for _, route := range balancer.Routes {

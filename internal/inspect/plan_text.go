@@ -17,7 +17,7 @@ import (
 func (r *Report) WriteText(out io.Writer) error {
 	var p page
 	for _, balancer := range r.Balancers {
-		p.linef("%s", DescribeBalancer(balancer.Balancer))
+		p.linef("%s", balancerTitle(balancer.Balancer))
 		p.tree("", balancerBranches(balancer.Balancer))
 		p.blank()
 	}

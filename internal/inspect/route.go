@@ -102,7 +102,7 @@ func (e *Explanation) WriteText(out io.Writer) error {
 		}
 	}
 	if e.balancer != nil {
-		add("balancer", DescribeBalancer(e.balancer.Balancer))
+		add("balancer", balancerTitle(e.balancer.Balancer))
 		if !e.answer.Refused {
 			add("listener", describeListener(e.listenerPort(), e.balancer.Settings.Ports[e.request.Port]))
 		}

@@ -139,8 +139,8 @@ func describeReply(answer providers.Answer) string {
 	return fmt.Sprint(answer.Status)
 }
 
-// DescribeBalancer gives a balancer's name, provider and mode.
-func DescribeBalancer(balancer model.Balancer) string {
+// balancerTitle gives a balancer's name, provider and mode.
+func balancerTitle(balancer model.Balancer) string {
 	mode := "shared by group " + balancer.ID.Group.Name
 	if balancer.ID.Group.Services {
 		mode = "shared by the Services of group " + balancer.ID.Group.Name

@@ -53,7 +53,7 @@ func (s *Server) AddNetwork(ctx context.Context, cluster string) (*Network, erro
 	if err != nil {
 		return nil, err
 	}
-	network := &Network{VPC: *vpc.Vpc.VpcId, last: netip.MustParseAddr("10.0.64.9")}
+	network := &Network{VPC: *vpc.Vpc.VpcId, last: netip.MustParseAddr("10.0.128.9")}
 	clusterTag := "kubernetes.io/cluster/" + cluster
 	for _, subnet := range []struct {
 		list              *[]string
@@ -61,8 +61,8 @@ func (s *Server) AddNetwork(ctx context.Context, cluster string) (*Network, erro
 	}{
 		{&network.PublicSubnets, "elb", "a", "10.0.0.0/24"},
 		{&network.PublicSubnets, "elb", "b", "10.0.1.0/24"},
-		{&network.PrivateSubnets, "internal-elb", "a", "10.0.64.0/20"},
-		{&network.PrivateSubnets, "internal-elb", "b", "10.0.128.0/24"},
+		{&network.PrivateSubnets, "internal-elb", "a", "10.0.128.0/17"},
+		{&network.PrivateSubnets, "internal-elb", "b", "10.0.64.0/24"},
 	} {
 		created, err := s.EC2.CreateSubnet(ctx, &ec2.CreateSubnetInput{
 			VpcId: &network.VPC, CidrBlock: &subnet.block, AvailabilityZone: new(Region + subnet.zone),
