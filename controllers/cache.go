@@ -9,6 +9,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,12 +28,16 @@ const (
 func cacheOptions(home string, sight access.Sight, trimPod func(*corev1.Pod) *corev1.Pod) cache.Options {
 	atHome := func() cache.ByObject { return cache.ByObject{Namespaces: map[string]cache.Config{home: {}}} }
 	o := cache.Options{
-		DefaultTransform: func(object any) (any, error) {
-			if pod, is := object.(*corev1.Pod); is {
-				return trimPod(pod), nil
+		NewInformer: sieve(func(object runtime.Object) runtime.Object {
+			pod, isPod := object.(*corev1.Pod)
+			if !isPod {
+				return trim(object)
 			}
-			return trim(object), nil
-		},
+			if pod = trimPod(pod); pod == nil {
+				return nil
+			}
+			return pod
+		}).newInformer,
 		// Nothing here changes a cached object.
 		DefaultUnsafeDisableDeepCopy: new(true),
 		ByObject: map[client.Object]cache.ByObject{
@@ -49,7 +54,7 @@ func cacheOptions(home string, sight access.Sight, trimPod func(*corev1.Pod) *co
 }
 
 // trim drops what is never read, so that memory follows the routes and not the cluster.
-func trim(object any) any {
+func trim(object runtime.Object) runtime.Object {
 	switch o := object.(type) {
 	case *metav1.PartialObjectMetadata:
 		// A Secret's annotations can hold a copy of its data.
@@ -67,8 +72,6 @@ func trim(object any) any {
 	case *discoveryv1.EndpointSlice:
 		o.Annotations, o.OwnerReferences = nil, nil
 		maps.DeleteFunc(o.Labels, func(key, _ string) bool { return key != discoveryv1.LabelServiceName })
-	case *v1alpha1.Balancer:
-		o.Status = v1alpha1.BalancerStatus{} // the store has it
 	}
 	if o, ok := object.(metav1.Object); ok {
 		o.SetManagedFields(nil)

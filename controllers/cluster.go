@@ -45,6 +45,7 @@ type view struct {
 
 	classes []*networkingv1.IngressClass
 	nodes   []*corev1.Node
+	named   map[string]*corev1.Node
 }
 
 func (c *cluster) view(ctx context.Context) *view { return &view{cluster: c, ctx: ctx} }
@@ -184,7 +185,15 @@ func (v *view) EndpointSlices(namespace, service string) []*discoveryv1.Endpoint
 	return pointers(list.Items)
 }
 
-func (v *view) Node(name string) *corev1.Node { return cached[corev1.Node](v, "", name) }
+func (v *view) Node(name string) *corev1.Node {
+	if v.named == nil {
+		v.named = map[string]*corev1.Node{}
+	}
+	if v.named[name] == nil {
+		v.named[name] = cached[corev1.Node](v, "", name)
+	}
+	return v.named[name]
+}
 
 func (v *view) Nodes() []*corev1.Node {
 	if v.nodes == nil {

@@ -30,15 +30,19 @@ func (s serviceSet) covers(backend model.Backend) bool { return s[serviceOf(back
 // endpointChanges holds, for each balancer, the Services whose targets are yet to be sent. The zero value is ready.
 type endpointChanges struct {
 	mu       sync.Mutex
-	services map[model.ID]map[serviceKey]bool
+	services map[model.ID]serviceSet
 }
 
-func (c *endpointChanges) note(id model.ID, services ...serviceKey) {
+func (c *endpointChanges) note(id model.ID, service serviceKey) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, service := range services {
-		link(&c.services, id, service)
+	if c.services == nil {
+		c.services = map[model.ID]serviceSet{}
 	}
+	if c.services[id] == nil {
+		c.services[id] = serviceSet{}
+	}
+	c.services[id][service] = true
 }
 
 func (c *endpointChanges) await(id model.ID) bool {

@@ -45,7 +45,7 @@ func (n gateNames) has(gate corev1.PodConditionType) bool {
 	return gate == n.own || n.lbc && (domain == "target-health.elbv2.k8s.aws" || domain == "target-health.alb.ingress.k8s.aws")
 }
 
-// trimPod keeps no gate but ours, and of a pod that nothing reads, only its name.
+// trimPod keeps no gate but ours, and nothing of a pod that nothing reads. A pod's gates never change.
 func (n gateNames) trimPod(pod *corev1.Pod, probes bool) *corev1.Pod {
 	trimmed := ingest.TrimPod(pod)
 	for _, gate := range pod.Spec.ReadinessGates {
@@ -55,7 +55,7 @@ func (n gateNames) trimPod(pod *corev1.Pod, probes bool) *corev1.Pod {
 	}
 	if !probes {
 		if trimmed.Spec.Containers, trimmed.Status.Conditions = nil, nil; !isGated(trimmed) {
-			trimmed.Labels = nil
+			return nil
 		}
 	}
 	for _, condition := range pod.Status.Conditions {

@@ -17,6 +17,7 @@ const stepsNamed = 10
 func (b *provision) hold(ctx context.Context, reason string) error {
 	if !b.options.DryRun {
 		b.targets.follow(b.record.ID, b.planned.Followed)
+		b.targets.afterPass(ctx, b.record.ID, nil)
 	}
 	live, err := b.driver.Observe(ctx, b.record.ID)
 	if err != nil {

@@ -100,7 +100,11 @@ func (b *provision) addFinalizers(ctx context.Context) error {
 
 func (b *provision) converge(ctx context.Context, leaving []model.Ref) error {
 	outcome := b.runner.Converge(ctx, b.record.ID, b.planned.Config)
-	b.targets.afterPass(ctx, b.record.ID, b.planned.Backends)
+	var written []model.Backend
+	if outcome.Changed {
+		written = b.planned.Backends
+	}
+	b.targets.afterPass(ctx, b.record.ID, written)
 	if refusal, refused := errors.AsType[*providers.Refusal](outcome.Err); refused && !outcome.Serving {
 		if refusal.Reason == model.ReplacementBlocked && !b.record.HasRoutes() {
 			return b.startOver(ctx)
@@ -251,6 +255,7 @@ func (b *provision) startOver(ctx context.Context) error {
 
 // leaveAlone reports on a balancer for which nothing can be planned, and nothing may be deleted.
 func (b *provision) leaveAlone(ctx context.Context) error {
+	b.targets.afterPass(ctx, b.record.ID, nil)
 	live, err := b.driver.Observe(ctx, b.record.ID)
 	if err != nil {
 		return err

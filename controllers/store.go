@@ -164,21 +164,26 @@ func (s *store) addressesOf(group model.Group) (addresses []providers.Address) {
 }
 
 // markLost notes that someone deleted a Balancer object, so that the next save writes it again.
-func (s *store) markLost(object *v1alpha1.Balancer) (group model.Group, ours bool) {
-	group, _ = model.ParseGroup(object.Spec.Group) // a malformed one has no entry
-	s.update(model.ID{Group: group, Ordinal: object.Spec.Ordinal, Generation: object.Spec.Generation}, func(entry *storeEntry) {
-		if ours = entry.uid == object.UID; ours {
-			entry.uid = ""
+func (s *store) markLost(uid types.UID) (group model.Group, ours bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for group, entries := range s.entries {
+		for id, entry := range entries {
+			if entry.uid == uid {
+				entry.uid = ""
+				entries[id] = entry
+				return group, true
+			}
 		}
-	})
-	return group, ours
+	}
+	return group, false
 }
 
 // save writes the Balancer object, if it differs.
 func (s *store) save(ctx context.Context, record plan.Record, state *balancerState) error {
 	before := s.get(record.ID)
 	entry := storeEntry{record: copyRecord(record), status: statusOf(record, state, before.status), uid: before.uid, stored: before.stored}
-	if before.uid != "" && equality.Semantic.DeepEqual(entry.status, before.status) {
+	if before.uid != "" && equality.Semantic.DeepEqual(&entry.status, &before.status) {
 		s.update(record.ID, func(held *storeEntry) { held.record = entry.record })
 		return nil
 	}
@@ -209,25 +214,31 @@ func (s *store) object(id model.ID) *v1alpha1.Balancer {
 	}
 }
 
+// balancerMetadata is all that is read back of a Balancer, whose status is large.
+func balancerMetadata() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Balancer"}}
+}
+
 func (s *store) write(ctx context.Context, entry *storeEntry) error {
 	status, err := json.Marshal(entry.status)
 	if err != nil {
 		return err
 	}
 	patch := client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, `[{"op":"add","path":"/status","value":%s}]`, status))
-	object := s.object(entry.record.ID)
+	object, patched := s.object(entry.record.ID), balancerMetadata()
+	patched.Namespace, patched.Name = object.Namespace, object.Name
 	if entry.uid != "" {
-		if err := s.client.Status().Patch(ctx, object, patch); !apierrors.IsNotFound(err) {
+		if err := s.client.Status().Patch(ctx, patched, patch); !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
 	if err := s.create(ctx, object); err != nil {
 		return err
 	}
-	if err := s.client.Status().Patch(ctx, object, patch); err != nil {
+	if err := s.client.Status().Patch(ctx, patched, patch); err != nil {
 		return err
 	}
-	entry.uid = object.UID
+	entry.uid = patched.UID
 	return nil
 }
 

@@ -38,8 +38,10 @@ func (t *targets) follow(id model.ID, backends []model.Backend) {
 		services[i] = serviceOf(backends[i])
 	}
 	t.services.set(id, services)
-	t.backends.Store(id, backends)
-	if addLast(t.checks.ready(), id); t.changes.await(id) {
+	if _, before := t.backends.Swap(id, backends); !before {
+		addLast(t.checks.ready(), id)
+	}
+	if t.changes.await(id) {
 		t.fresh.ready().Add(id)
 	}
 }
@@ -59,9 +61,9 @@ func (t *targets) forget(id model.ID) {
 }
 
 // afterPass mends what a pass wrote from a view that had gone stale meanwhile, and has the rest checked.
-func (t *targets) afterPass(ctx context.Context, id model.ID, planned []model.Backend) {
+func (t *targets) afterPass(ctx context.Context, id model.ID, written []model.Backend) {
 	objects := t.cluster.view(ctx)
-	for _, backend := range planned {
+	for _, backend := range written {
 		if now, _ := ingest.Targets(backend, objects); !slices.Equal(now, backend.Targets) {
 			t.changes.note(id, serviceOf(backend))
 			t.fresh.ready().Add(id)

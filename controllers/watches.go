@@ -87,6 +87,9 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
 	watch := func(kind client.Object, keys func(context.Context, client.Object) []model.Group) error {
 		return groups.Watch(onChange(mgr, sight, kind, batchDelay, c.markEdited(keys), anyChange))
 	}
+	watchMembers := func(kind client.Object) error {
+		return groups.Watch(onChange(mgr, sight, kind, batchDelay, c.markEdited(c.noteEdits(c.groupsOfMember)), c.memberChanged))
+	}
 	index := func(kind client.Object, name string, values client.IndexerFunc) error {
 		if !sight.Sees(kind) {
 			return nil
@@ -100,13 +103,13 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
 		index(&networkingv1.Ingress{}, byService, indexByBackend),
 		index(&discoveryv1.EndpointSlice{}, byService, indexByService),
 		groups.Watch(source.TypedFunc[model.Group](c.start)),
-		watch(&networkingv1.Ingress{}, c.noteEdits(c.groupsOfMember)),
+		watchMembers(&networkingv1.Ingress{}),
 		watch(&networkingv1.IngressClass{}, c.allGroups),
 		watch(&v1alpha1.BalancerGroup{}, c.allGroups),
 		watch(&corev1.Service{}, c.usersOf("Service")),
 		watch(&discoveryv1.EndpointSlice{}, c.groupsAwaitedBy),
 		watch(&corev1.Namespace{}, c.usersOf("Namespace")),
-		groups.Watch(source.TypedKind(mgr.GetCache(), &v1alpha1.Balancer{}, handler.TypedFuncs[*v1alpha1.Balancer, model.Group]{DeleteFunc: c.onRecordDeleted})),
+		groups.Watch(source.TypedKind[client.Object](mgr.GetCache(), balancerMetadata(), handler.TypedFuncs[client.Object, model.Group]{DeleteFunc: c.onRecordDeleted})),
 	)
 	watchOptional := func(kind client.Object, installed *atomic.Bool, keys func(context.Context, client.Object) []model.Group) error {
 		return whenInstalled(ctx, mgr, kind, func(kind client.Object) error {
@@ -124,7 +127,7 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) error {
 			groups.Watch(onChange(mgr, sight, &discoveryv1.EndpointSlice{}, batchDelay, c.usersOfSlice, slicePortsChanged)))
 	}
 	if c.options.Plan.Provider == model.AWS {
-		err = errors.Join(err, watch(&corev1.Service{}, c.noteEdits(c.groupsOfMember)))
+		err = errors.Join(err, watchMembers(&corev1.Service{}))
 	}
 	if c.options.Plan.Provider == model.Azure {
 		return errors.Join(err,
@@ -172,45 +175,8 @@ func whenInstalled(ctx context.Context, mgr manager.Manager, kind client.Object,
 	}))
 }
 
-// groupsOfMember gives the group that an object asks for, and those that it has a seat in.
-func (c *controller) groupsOfMember(ctx context.Context, object client.Object) []model.Group {
-	return c.groupsOf(object, c.cluster.view(ctx))
-}
-
-func (c *controller) groupsOf(member client.Object, objects *view) []model.Group {
-	ref := refOf(member)
-	var groups []model.Group
-	for _, id := range c.store.balancersOf(ref) {
-		groups = append(groups, id.Group)
-	}
-	claim, claimed := c.classify(member, objects)
-	if claimed {
-		groups = append(groups, claim.Group)
-	}
-	// Its own dedicated group frees it of our finalizer, if no other has a seat for it.
-	if c.finalizes(member) && (!claimed || member.GetDeletionTimestamp() != nil) {
-		groups = append(groups, model.Group{Owner: ref})
-	}
-	return groups
-}
-
-func (c *controller) allGroups(ctx context.Context, _ client.Object) []model.Group {
-	objects := c.cluster.view(ctx)
-	groups := append(c.store.groups(), c.cluster.users.allUsers()...)
-	for _, member := range objects.Members() {
-		groups = append(groups, c.groupsOf(member, objects)...)
-	}
-	return groups
-}
-
-func (c *controller) usersOf(kind string) func(context.Context, client.Object) []model.Group {
-	return func(_ context.Context, object client.Object) []model.Group {
-		return c.cluster.users.usersOf(model.Ref{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()})
-	}
-}
-
-func (c *controller) onRecordDeleted(_ context.Context, e event.TypedDeleteEvent[*v1alpha1.Balancer], queue workqueue.TypedRateLimitingInterface[model.Group]) {
-	if group, ours := c.store.markLost(e.Object); ours {
+func (c *controller) onRecordDeleted(_ context.Context, e event.DeleteEvent, queue workqueue.TypedRateLimitingInterface[model.Group]) {
+	if group, ours := c.store.markLost(e.Object.GetUID()); ours {
 		queue.AddAfter(group, batchDelay)
 	}
 }

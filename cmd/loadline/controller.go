@@ -66,6 +66,7 @@ func controllerCommand() *cobra.Command {
 		options.Logger.Info("starting", "version", version(), "provider", options.Plan.Provider, "namespace", options.Namespace)
 
 		ctx := untilSignal(command.Context())
+		go tightenCollector(ctx)
 		cluster, err := snapshot.NewClient(restConfig)
 		if err != nil {
 			return failure{err}

@@ -136,6 +136,7 @@ func readHeld(reader ingest.Reader, ref model.Ref, version *ingest.Version, now 
 	var created time.Time
 	if now != nil {
 		if created = now.member.Created; now.version.Equal(version) {
+			now.version = version // which makes later comparisons quick
 			return now
 		}
 	}

@@ -35,6 +35,9 @@ type balancerState struct {
 	memberships map[string]membership
 	// suspects are the target groups in which a scan found drift, by ARN.
 	suspects map[string]bool
+	// needs sums those of the memberships, since each change of targets asks every balancer. Any edit makes it nil.
+	needs      need
+	needsKnown bool
 }
 
 // membership is what is known of a target group's targets. Its slices and maps are replaced, never changed.
@@ -59,7 +62,7 @@ func (s *balancerState) cached() *config {
 func (s *balancerState) store(c *config) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.config = c
+	s.config, s.needs = c, nil
 	if len(s.memberships) > len(c.groups) {
 		present := map[string]bool{}
 		for _, g := range c.groups {
@@ -103,7 +106,7 @@ func (s *balancerState) takeDoubt() doubt {
 func (s *balancerState) forget() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.doubt = forgotten
+	s.doubt, s.needs = forgotten, nil
 	clear(s.memberships)
 }
 
@@ -116,7 +119,7 @@ func (s *balancerState) membership(arn string) membership {
 func (s *balancerState) setMembership(arn string, m membership) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.memberships[arn] = m
+	s.memberships[arn], s.needs = m, nil
 }
 
 func (s *balancerState) suspect(arn string) {
@@ -134,7 +137,7 @@ func (s *balancerState) dropSuspects() {
 	defer s.mu.Unlock()
 	for arn := range s.suspects {
 		if _, present := s.memberships[arn]; present {
-			s.memberships[arn] = membership{stale: true}
+			s.memberships[arn], s.needs = membership{stale: true}, nil
 		}
 	}
 	clear(s.suspects)
@@ -157,13 +160,16 @@ func (s *balancerState) knownTargets(c *config) map[string][]netip.AddrPort {
 func (s *balancerState) addNeeds(total need) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known := true
-	for _, g := range s.config.groups {
-		m := s.memberships[g.arn]
-		known = known && (m.need != nil || !s.config.admitsTargets())
-		total.addAll(m.need)
+	if s.needs == nil {
+		s.needs, s.needsKnown = need{}, true
+		for i := range s.config.groups {
+			m := s.memberships[s.config.groups[i].arn]
+			s.needsKnown = s.needsKnown && (m.need != nil || !s.config.admitsTargets())
+			s.needs.addAll(m.need)
+		}
 	}
-	return known
+	total.addAll(s.needs)
+	return s.needsKnown
 }
 
 func (s *balancerState) dropNeeds() {
@@ -171,6 +177,6 @@ func (s *balancerState) dropNeeds() {
 	defer s.mu.Unlock()
 	for arn, m := range s.memberships {
 		m.need = nil
-		s.memberships[arn] = m
+		s.memberships[arn], s.needs = m, nil
 	}
 }
