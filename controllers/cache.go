@@ -2,8 +2,10 @@ package controllers
 
 import (
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -27,6 +29,7 @@ const (
 
 func cacheOptions(home string, sight access.Sight, trimPod func(*corev1.Pod) *corev1.Pod) cache.Options {
 	atHome := func() cache.ByObject { return cache.ByObject{Namespaces: map[string]cache.Config{home: {}}} }
+	var lastPod atomic.Pointer[corev1.Pod]
 	o := cache.Options{
 		NewInformer: sieve(func(object runtime.Object) runtime.Object {
 			pod, isPod := object.(*corev1.Pod)
@@ -36,6 +39,8 @@ func cacheOptions(home string, sight access.Sight, trimPod func(*corev1.Pod) *co
 			if pod = trimPod(pod); pod == nil {
 				return nil
 			}
+			shareParts(pod, lastPod.Load())
+			lastPod.Store(pod)
 			return pod
 		}).newInformer,
 		// Nothing here changes a cached object.
@@ -51,6 +56,16 @@ func cacheOptions(home string, sight access.Sight, trimPod func(*corev1.Pod) *co
 		}
 	}
 	return o
+}
+
+// shareParts lets replicas, which mostly come one after another, keep one copy of what they have in common.
+func shareParts(pod, other *corev1.Pod) {
+	if other != nil && maps.Equal(pod.Labels, other.Labels) {
+		pod.Labels = other.Labels
+	}
+	if other != nil && reflect.DeepEqual(pod.Spec.Containers, other.Spec.Containers) {
+		pod.Spec.Containers = other.Spec.Containers
+	}
 }
 
 // trim drops what is never read, so that memory follows the routes and not the cluster.

@@ -124,4 +124,7 @@ func (b *provision) observeLive(accepted []model.Ref) {
 			delete(b.memory.edits, ref)
 		}
 	}
+	if len(b.memory.edits) == 0 {
+		b.memory.edits = map[model.Ref]edit{} // a map keeps its room
+	}
 }

@@ -52,7 +52,7 @@ type bench struct {
 func newBench(t *testing.T) *bench {
 	t.Parallel()
 	prefix := fmt.Sprintf("t%d-", benches.Add(1))
-	b := &bench{T: t, driver: local.New(local.Options{}), a: prefix + "a/", b: prefix + "b/"}
+	b := &bench{T: t, driver: local.New(local.Options{KeepCalls: true}), a: prefix + "a/", b: prefix + "b/"}
 	t.Cleanup(b.driver.Close)
 	b.options = controllers.Options{Namespace: prefix + "system", Plan: plan.Options{
 		Install: model.Install{Cluster: prefix + "cluster", Name: "loadline"}, Provider: model.Local,

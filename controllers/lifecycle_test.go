@@ -203,7 +203,7 @@ func TestOnlyTheLeaderWrites(t *testing.T) {
 	kube.Apply(t, site(b.a+"shop", "shop.example.com"))
 	kube.AwaitAddress(t, b.a+"shop")
 
-	standby := local.New(local.Options{})
+	standby := local.New(local.Options{KeepCalls: true})
 	t.Cleanup(standby.Close)
 	options := b.options
 	options.MetricsAddress, options.HealthAddress = freeAddress(t), freeAddress(t)

@@ -70,3 +70,9 @@ func (r *relation[User, Thing]) allUsers() []User {
 	defer r.mu.Unlock()
 	return slices.Collect(maps.Keys(r.things))
 }
+
+func (r *relation[User, Thing]) allThings() []Thing {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Keys(r.users))
+}

@@ -30,7 +30,8 @@ type store struct {
 	options Options
 
 	mu      sync.Mutex
-	entries map[model.Group]map[model.ID]storeEntry
+	entries map[model.ID]storeEntry
+	fleets  relation[model.ID, model.Group]
 	seats   relation[model.ID, model.Ref]
 }
 
@@ -45,7 +46,7 @@ type storeEntry struct {
 }
 
 func newStore(writer client.Client, live client.Reader, options Options) *store {
-	return &store{client: writer, live: live, options: options, entries: map[model.Group]map[model.ID]storeEntry{}}
+	return &store{client: writer, live: live, options: options, entries: map[model.ID]storeEntry{}}
 }
 
 func (s *store) name(id model.ID) string {
@@ -83,41 +84,30 @@ func (s *store) load(ctx context.Context, owned []model.ID) error {
 func (s *store) get(id model.ID) storeEntry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.entries[id.Group][id]
+	return s.entries[id]
 }
 
 func (s *store) put(entry storeEntry) {
 	id := entry.record.ID
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.entries[id.Group] == nil {
-		s.entries[id.Group] = map[model.ID]storeEntry{}
-	}
-	s.entries[id.Group][id] = entry
+	s.entries[id] = entry
+	s.fleets.set(id, []model.Group{id.Group})
 	s.seats.set(id, slices.Collect(maps.Keys(entry.record.Seats)))
 }
 
-func (s *store) groups() []model.Group {
+func (s *store) ids() []model.ID {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Keys(s.entries))
 }
 
-func (s *store) ids() (ids []model.ID) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, entries := range s.entries {
-		ids = slices.AppendSeq(ids, maps.Keys(entries))
-	}
-	return ids
-}
+func (s *store) groups() []model.Group { return s.fleets.allThings() }
 
 // records returns copies of a group's records, in order.
 func (s *store) records(group model.Group) (records []plan.Record) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, id := range slices.SortedFunc(maps.Keys(s.entries[group]), model.ID.Compare) {
-		records = append(records, copyRecord(s.entries[group][id].record))
+	for _, id := range slices.SortedFunc(slices.Values(s.fleets.usersOf(group)), model.ID.Compare) {
+		records = append(records, copyRecord(s.get(id).record))
 	}
 	return records
 }
@@ -154,10 +144,7 @@ func (s *store) addresses(id model.ID) (addresses []providers.Address) {
 }
 
 func (s *store) addressesOf(group model.Group) (addresses []providers.Address) {
-	s.mu.Lock()
-	ids := slices.Collect(maps.Keys(s.entries[group]))
-	s.mu.Unlock()
-	for _, id := range ids {
+	for _, id := range s.fleets.usersOf(group) {
 		addresses = append(addresses, s.addresses(id)...)
 	}
 	return addresses
@@ -167,16 +154,14 @@ func (s *store) addressesOf(group model.Group) (addresses []providers.Address) {
 func (s *store) markLost(uid types.UID) (group model.Group, ours bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for group, entries := range s.entries {
-		for id, entry := range entries {
-			if entry.uid == uid {
-				entry.uid = ""
-				entries[id] = entry
-				return group, true
-			}
+	for id, entry := range s.entries {
+		if entry.uid == uid {
+			entry.uid = ""
+			s.entries[id] = entry
+			return id.Group, true
 		}
 	}
-	return group, false
+	return model.Group{}, false
 }
 
 // save writes the Balancer object, if it differs.
@@ -198,9 +183,9 @@ func (s *store) save(ctx context.Context, record plan.Record, state *balancerSta
 func (s *store) update(id model.ID, change func(*storeEntry)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if entry, found := s.entries[id.Group][id]; found {
+	if entry, found := s.entries[id]; found {
 		change(&entry)
-		s.entries[id.Group][id] = entry
+		s.entries[id] = entry
 	}
 }
 
@@ -267,9 +252,8 @@ func (s *store) remove(ctx context.Context, id model.ID) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if delete(s.entries[id.Group], id); len(s.entries[id.Group]) == 0 {
-		delete(s.entries, id.Group)
-	}
+	delete(s.entries, id)
+	s.fleets.set(id, nil)
 	s.seats.set(id, nil)
 	return nil
 }

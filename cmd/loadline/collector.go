@@ -8,24 +8,29 @@ import (
 	"time"
 )
 
-// Go lets a heap double between collections. That is cheap for a small one, but a large one is mostly cache, and need not.
+// Go lets a heap double between collections. A large one is mostly cache, and need grow by no more than a small one does.
 const (
-	largeHeap        = 32 << 20
-	largeHeapPercent = 40
+	heapHeadroom = 32 << 20
+	leastPercent = 25
 )
 
-// tightenCollector waits for the heap to grow large. It leaves a choice of GOGC alone.
-func tightenCollector(ctx context.Context) {
+func collectorPercent(liveBytes uint64) int {
+	return max(leastPercent, int(100*heapHeadroom/max(liveBytes, heapHeadroom))) //nolint:gosec // it is at most 100
+}
+
+// paceCollector leaves a choice of GOGC alone.
+func paceCollector(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for os.Getenv("GOGC") == "" {
+	for now := 100; os.Getenv("GOGC") == ""; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(time.Second):
 		}
-		if metrics.Read(live); live[0].Value.Uint64() > largeHeap {
-			debug.SetGCPercent(largeHeapPercent)
-			return
+		metrics.Read(live)
+		if percent := collectorPercent(live[0].Value.Uint64()); percent != now {
+			debug.SetGCPercent(percent)
+			now = percent
 		}
 	}
 }

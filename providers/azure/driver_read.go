@@ -1,8 +1,8 @@
 package azure
 
 import (
-	"bytes"
 	"context"
+	"crypto/sha256"
 	"net/netip"
 	"strings"
 	"time"
@@ -31,6 +31,9 @@ func (t *tracker) read(ctx context.Context) (err error) {
 		}
 		t.spoiled = false
 	}
+	if gateway != nil {
+		gateway.raw = nil // it can be a megabyte
+	}
 	t.gateway, t.publicIP, t.readAt = gateway, publicIP, time.Now()
 	return nil
 }
@@ -48,8 +51,8 @@ func (t *tracker) interpret(ctx context.Context, gateway, publicIP *armResource)
 		t.dropTargetsGoneFrom(shown)
 		t.live = shown
 	}
-	if t.shown, t.shownBody = shown, nil; gateway != nil {
-		t.shownBody = gateway.raw
+	if t.shown, t.shownDigest = shown, [sha256.Size]byte{}; gateway != nil {
+		t.shownDigest = sha256.Sum256(gateway.raw)
 	}
 	return nil
 }
@@ -59,7 +62,7 @@ func (t *tracker) parse(gateway *armResource, hasPublicIP bool) (*config, error)
 	if gateway == nil {
 		return t.driver.observed(t.id, nil, hasPublicIP)
 	}
-	if !bytes.Equal(gateway.raw, t.shownBody) {
+	if sha256.Sum256(gateway.raw) != t.shownDigest {
 		return t.driver.observed(t.id, gateway.raw, hasPublicIP)
 	}
 	again := *t.shown

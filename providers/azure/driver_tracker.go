@@ -2,6 +2,7 @@ package azure
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"sync"
@@ -29,8 +30,8 @@ type tracker struct {
 	readAt            time.Time
 	// live is the last state that went live, and shown the last that ARM showed with no operation running.
 	live, shown *config
-	// shownBody is what shown was parsed from.
-	shownBody []byte
+	// shownDigest is that of the body that shown was parsed from.
+	shownDigest [sha256.Size]byte
 	// spoiled means that a failure at the next settled read is that of our own write, so live must stay.
 	spoiled bool
 

@@ -21,9 +21,6 @@ const (
 	List       Operation = "List"
 )
 
-// keptCalls bounds the record, for a controller that runs for weeks.
-const keptCalls = 50_000
-
 // Call is one call of the driver.
 type Call struct {
 	Operation Operation
@@ -38,13 +35,14 @@ func (c Call) Writes() bool { return c.Operation == Apply || c.Operation == SetT
 
 type recorder struct {
 	onCall func(service, operation, result string)
+	keeps  bool
 
 	mu    sync.Mutex
 	calls []Call
 	fail  func(Call) error
 }
 
-// Calls returns the calls so far, failed ones included, oldest first. The latest 50,000 are always kept.
+// Calls returns the calls so far, failed ones included, oldest first. It needs Options.KeepCalls.
 func (d *Driver) Calls() []Call {
 	d.recorder.mu.Lock()
 	defer d.recorder.mu.Unlock()
@@ -65,10 +63,9 @@ func (r *recorder) admit(ctx context.Context, call Call) error {
 		return err
 	}
 	r.mu.Lock()
-	if len(r.calls) == 2*keptCalls {
-		r.calls = slices.Delete(r.calls, 0, keptCalls)
+	if r.keeps {
+		r.calls = append(r.calls, call)
 	}
-	r.calls = append(r.calls, call)
 	fail := r.fail
 	r.mu.Unlock()
 

@@ -25,6 +25,8 @@ type Options struct {
 	Listen dataplane.Options
 	// OnCall, if set, hears of every call, with the result "ok" or "error".
 	OnCall func(service, operation, result string)
+	// KeepCalls keeps every call for Calls, as a test wants and a controller that runs for weeks does not.
+	KeepCalls bool
 }
 
 // Driver holds balancers in memory, and serves them on loopback.
@@ -49,7 +51,7 @@ type served struct {
 
 // New returns a driver with no balancers. It listens on nothing until it has one.
 func New(options Options) *Driver {
-	d := &Driver{recorder: recorder{onCall: options.OnCall}, balancers: map[model.ID]*served{}}
+	d := &Driver{recorder: recorder{onCall: options.OnCall, keeps: options.KeepCalls}, balancers: map[model.ID]*served{}}
 	if options.Network == nil {
 		d.standIns = dataplane.NewNetwork()
 		options.Network = d.standIns

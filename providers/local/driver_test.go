@@ -27,7 +27,7 @@ var (
 )
 
 func newDriver(t *testing.T) *local.Driver {
-	driver := local.New(local.Options{Listen: dataplane.Options{Ports: map[int32]uint16{80: 0, 443: 0}}})
+	driver := local.New(local.Options{KeepCalls: true, Listen: dataplane.Options{Ports: map[int32]uint16{80: 0, 443: 0}}})
 	t.Cleanup(driver.Close)
 	return driver
 }
