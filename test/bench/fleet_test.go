@@ -1,0 +1,128 @@
+package bench
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"testing"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/loadline-io/loadline/test/cluster"
+	f "github.com/loadline-io/loadline/test/fixture"
+)
+
+const (
+	ingresses  = 5000
+	groupSize  = 90
+	groups     = (ingresses + groupSize - 1) / groupSize
+	bystanders = 20_000 // Pods, and as many Secrets
+	fleetNodes = 100
+	// A node's addresses cover its pods, those of the groups that come later, and the ones that churn.
+	fleetPodsPerNode = 170
+	// There is a late group for each worker, so that none is free.
+	lateGroups, lateGroupSize = 8, 25
+
+	// Endpoints change at half of AWS's limit for registrations.
+	endpointChanges  = 300
+	endpointInterval = 500 * time.Millisecond
+)
+
+// fleet is a large cluster on moto.
+type fleet struct {
+	*account
+	kube       *cluster.Cluster
+	kubeconfig string
+	apps, late []*app
+	random     *rand.Rand
+}
+
+func newFleet(t testing.TB) *fleet {
+	kube := startCluster(t)
+	l := &fleet{account: startAccount(t, fleetNodes, fleetPodsPerNode), kube: kube, kubeconfig: kube.Kubeconfig(t), random: rand.New(rand.NewPCG(1, 2))}
+	var objects []client.Object
+	for _, on := range l.nodes {
+		objects = append(objects, on.object())
+	}
+	add := func(i int, group string) *app {
+		a := newApp(fmt.Sprint("team-", i/50), fmt.Sprint("app-", i), group, l.nodes[i%fleetNodes])
+		objects = append(objects, a.backend()...)
+		return a
+	}
+	for i := range ingresses {
+		l.apps = append(l.apps, add(i, fmt.Sprint("group-", i/groupSize)))
+		objects = append(objects, l.apps[i].portableIngress())
+	}
+	for i := range lateGroups * lateGroupSize {
+		l.late = append(l.late, add(ingresses+i, fmt.Sprint("late-", i/lateGroupSize)))
+	}
+	for i := range bystanders {
+		const replicas = 5
+		namespace, owner := fmt.Sprint("team-", i/200), fmt.Sprint("other-", i/replicas)
+		name := fmt.Sprint(owner, "-", i%replicas)
+		objects = append(objects, pod(namespace+"/"+name, owner), secret(namespace, name))
+	}
+	create(t, kube, objects...)
+	return l
+}
+
+// moveEndpoint adds a pod to an app, or takes away the one that it added before.
+func (l *fleet) moveEndpoint(t testing.TB, a *app) (address string, sent time.Time) {
+	if len(a.addresses) == podsPerApp {
+		address = a.addPod()
+	} else {
+		address, a.addresses = a.addresses[podsPerApp], a.addresses[:podsPerApp]
+		a.node.spare = append(a.node.spare, netip.MustParseAddr(address))
+	}
+	sent = time.Now()
+	check(t, l.kube.Client.Update(t.Context(), a.endpoints()))
+	return address, sent
+}
+
+func (l *fleet) awaitCall(t testing.TB, address string, sent time.Time) time.Duration {
+	for !l.movedAt(address).After(sent) {
+		if time.Sleep(time.Millisecond); time.Since(sent) > 5*time.Minute {
+			t.Fatal("no call has named", address)
+		}
+	}
+	return l.movedAt(address).Sub(sent)
+}
+
+// timeEndpoints measures from before the write to the API server until the call arrives. A slow change does not put off the next.
+func (l *fleet) timeEndpoints(b *testing.B) {
+	var delays []time.Duration
+	ticks := time.Tick(endpointInterval)
+	for range 2 {
+		sent := map[string]time.Time{}
+		for _, i := range rand.New(rand.NewPCG(3, 4)).Perm(ingresses)[:endpointChanges/2] {
+			<-ticks
+			address, at := l.moveEndpoint(b, l.apps[i])
+			sent[address] = at
+		}
+		for address, at := range sent {
+			delays = append(delays, l.awaitCall(b, address, at))
+		}
+	}
+	slices.Sort(delays)
+	b.ReportMetric(delays[len(delays)/2].Seconds()*1000, "median-ms")
+	b.ReportMetric(delays[len(delays)*99/100].Seconds()*1000, "p99-ms")
+}
+
+// churn replaces pods and edits Ingresses as fast as the controller follows.
+func (l *fleet) churn(t testing.TB, round int) {
+	for i := range 1000 {
+		a := l.apps[l.random.IntN(ingresses)]
+		for range 2 {
+			address, sent := l.moveEndpoint(t, a)
+			l.awaitCall(t, address, sent)
+		}
+		passing := pod(fmt.Sprint(a.id(), "-", round, "-", i), "other")
+		create(t, l.kube, passing)
+		l.kube.Delete(t, passing)
+		if i%10 == 0 {
+			l.kube.Edit(t, a.id(), f.NoRules(), a.route(fmt.Sprint("/v", round, "-", i)))
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package bench
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/loadline-io/loadline/test/arm"
+)
+
+// scale measures one controller after another on a fleet.
+type scale struct {
+	*testing.B
+	*fleet
+	controller *process
+}
+
+// BenchmarkScale runs the built program on 5,000 Ingresses. Its steps build on each other.
+func BenchmarkScale(b *testing.B) {
+	s := &scale{B: b, fleet: newFleet(b)}
+	s.unpaced()
+	s.atAWSPace()
+	s.onAzure()
+}
+
+func (s *scale) step(name string, run func(*testing.B)) {
+	step(s.B, name, func(b *testing.B) {
+		run(b)
+		b.ReportMetric(s.controller.peakMiB(), "MiB")
+	})
+}
+
+func (s *scale) restart(arguments ...string) {
+	if s.controller != nil {
+		s.controller.stop()
+	}
+	// With bindings, it watches pods too.
+	s.controller = s.startController(s.B, s.kubeconfig, append(arguments, "--aws-target-group-bindings")...)
+}
+
+func (s *scale) settle(b *testing.B) {
+	before := s.tally()
+	s.controller.awaitReady(groups)
+	s.controller.awaitRest(s.total)
+	b.ReportMetric(float64(s.tally().since(before).reads), "reads")
+	b.ReportMetric(float64(s.tally().since(before).writes), "writes")
+	b.ReportMetric(s.controller.cpuSeconds(), "cpu-s")
+}
+
+func (s *scale) unpaced() {
+	s.step("cold create", func(b *testing.B) {
+		s.restart(unpaced, "--resync-period=0")
+		s.settle(b)
+	})
+	for round := range 4 {
+		s.step(fmt.Sprint("churn ", round+1), func(b *testing.B) {
+			s.churn(b, round)
+			s.controller.awaitRest(s.total)
+			b.ReportMetric(s.controller.metric("go_gc_heap_live_bytes", nil)/mebibyte, "live-MiB")
+		})
+	}
+	s.step("restart and a drift scan", func(b *testing.B) {
+		before := s.tally()
+		s.restart(unpaced, "--resync-period=1s")
+		s.controller.awaitReady(groups)
+		writes := s.controller.kubernetesWrites()
+		// The period is measured when the next scan begins.
+		for s.controller.metric("loadline_drift_scan_period_seconds", nil) < 2 {
+			time.Sleep(time.Second)
+		}
+		b.ReportMetric(s.controller.kubernetesWrites()-writes, "kubernetes-writes")
+		b.ReportMetric(float64(s.tally().since(before).writes), "writes")
+	})
+}
+
+// At AWS's pace, a restart reads for ten minutes, which outlasts these steps. Drift scans run meanwhile.
+func (s *scale) atAWSPace() {
+	s.step("an endpoint that changed while it was down", func(b *testing.B) {
+		s.controller.stop()
+		address, sent := s.moveEndpoint(b, s.apps[0])
+		s.restart("--resync-period=1s")
+		b.ReportMetric(s.awaitCall(b, address, sent).Seconds(), "s")
+	})
+	s.step("endpoints during a resync", s.timeEndpoints)
+	s.step("endpoints during a cold create too", func(b *testing.B) {
+		for _, a := range s.late {
+			create(b, s.kube, a.portableIngress())
+		}
+		s.timeEndpoints(b)
+	})
+}
+
+// onAzure is for memory alone: that provider needs every pod's probes.
+func (s *scale) onAzure() {
+	s.step("cold create on azure", func(b *testing.B) {
+		s.controller.stop()
+		azure := arm.New(s.B, arm.Options{})
+		s.controller = startController(s.B, s.kubeconfig, nil,
+			"--provider=azure", "--install-name=azure", "--azure-auth=none", "--azure-endpoint", azure.URL, "--azure-subnet-id", azure.AddSubnet("gateways"))
+		s.controller.awaitReady(groups + lateGroups)
+		s.controller.awaitRest(s.total)
+		b.ReportMetric(s.controller.metric("go_gc_heap_live_bytes", nil)/mebibyte, "live-MiB")
+	})
+}
