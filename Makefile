@@ -3,7 +3,7 @@
 GO ?= go
 TOOLS := .tools/bin
 
-.PHONY: build demo sandbox tools test soak lint generate dist
+.PHONY: build demo sandbox tools test bench soak lint generate dist
 
 build: ## Build bin/loadline
 	$(GO) build -o bin/loadline ./cmd/loadline
@@ -27,6 +27,12 @@ tools: ## Install kube-apiserver, etcd, kubectl, helm, moto, dig and coredns int
 test: tools ## Run every test, with the race detector
 	$(GO) test -race -timeout 20m ./...
 	$(GO) test -C hack/tools ./...
+
+BENCH ?= .
+
+bench: tools build ## Measure what docs/performance.md reports, or only the benchmarks that match BENCH
+	$(GO) test -run '^$$' -bench '$(BENCH)' -benchtime 2s ./providers/azure
+	$(GO) test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./test/bench
 
 soak: tools ## Run the seeded tests at their full length
 	LOADLINE_SOAK=1 $(GO) test -timeout 2h ./test/hitless ./test/faults ./providers/azure ./providers/istio

@@ -19,6 +19,7 @@ import (
 	"github.com/loadline-io/loadline/providers/local"
 	"github.com/loadline-io/loadline/test/cluster"
 	"github.com/loadline-io/loadline/test/fixture"
+	"github.com/loadline-io/loadline/test/tools"
 )
 
 var (
@@ -29,6 +30,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	tools.RunAtOnce(8)
 	var err error
 	if kube, err = cluster.Start(); err != nil {
 		log.Fatal(err)

@@ -113,7 +113,10 @@ func (p *placement) choose(party []int) (_ *room, short *model.Usage) {
 	if begun != nil {
 		rooms = append([]*room{begun}, rooms...)
 	}
-	least := p.unpaid(claims)
+	var least []claim
+	if len(rooms) > 1 {
+		least = p.unpaid(claims)
+	}
 	for i, r := range rooms {
 		// This passes over full rooms quickly. The last must say what it lacks.
 		if i < len(rooms)-1 && !r.books.hasRoomFor(least, !p.fixed) {

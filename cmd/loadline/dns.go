@@ -21,7 +21,7 @@ import (
 
 func dnsCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "dns [-f PATH]... --listen ADDR",
+		Use:     "dns [-f PATH]... [--listen ADDR]",
 		Short:   "Balance names across clusters: answer for GlobalTrafficPolicies, or keep them in Route 53",
 		Example: "  loadline dns -f examples/global --listen 127.0.0.1:5353\n  loadline dns --site east.cluster1 --listen :53",
 	}

@@ -16,7 +16,7 @@ type awsDriver struct{ options aws.Options }
 func (a *awsDriver) addFlags(flags *pflag.FlagSet, online bool) {
 	defaults := &a.options.Defaults
 	flags.Var(choose(&defaults.Scheme, model.Internal, model.InternetFacing), "aws-default-scheme",
-		"the `scheme` of a new ALB whose members name none: internal or internet-facing")
+		"the `scheme` of a new load balancer whose members name none: internal or internet-facing")
 	flags.StringVar(&defaults.TLSPolicy, "aws-default-tls-policy", "", "the TLS `policy` of a new HTTPS listener whose members name none; if unset, AWS's own default")
 	flags.StringToStringVar(&defaults.Tags, "aws-default-tags", nil, "`KEY=VALUE,...` tags for every resource, which win over a member's")
 	flags.StringSliceVar(&defaults.Zones, "aws-route53-zones", nil, "the `IDs` of the hosted zones in which hosts get alias records; if unset, none")

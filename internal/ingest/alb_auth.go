@@ -93,10 +93,11 @@ func (d *draft) authenticate(route *model.Route) {
 	asked := d.template.auth
 	if forward := route.Action.Forward; forward != nil {
 		for _, to := range forward.To {
-			switch own, ours := d.backendAuth[to.Backend]; {
-			case ours && len(forward.To) == 1:
-				asked = own
-			case own.signsIn() && !asked.signsIn():
+			switch own := d.backends[to.Backend]; {
+			case own == nil:
+			case len(forward.To) == 1:
+				asked = own.auth
+			case own.auth.signsIn() && !asked.signsIn():
 				d.refuse(model.InvalidAnnotation, route.Field,
 					"Service %s asks for authentication, which a route with several backends takes only from its Ingress; move the auth annotations there", to.Backend.Service)
 			}

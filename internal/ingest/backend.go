@@ -66,20 +66,20 @@ func (d *draft) backend(name string, wanted networkingv1.ServiceBackendPort, fie
 	}
 	b.IPv6 = len(service.Spec.IPFamilies) > 0 && service.Spec.IPFamilies[0] == corev1.IPv6Protocol
 	if b.probePortName != "" {
-		d.resolveProbePort(&b, service)
+		d.resolveProbePort(b, service)
 	}
 	b.Targets, b.Unresolved = Targets(b.Backend, d.objects)
-	d.backends[key], d.backendAuth[key] = b.Backend, b.auth
+	d.backends[key] = b
 	return key, true
 }
 
 // backendSettings lays the Service's annotations over the Ingress's, and the class's parameters over both.
-func (d *draft) backendSettings(service *corev1.Service, field string) backendDraft {
-	b := d.template
+func (d *draft) backendSettings(service *corev1.Service, field string) *backendDraft {
+	b := new(d.template)
 	b.Fields = maps.Clone(b.Fields)
 	b.Fields[model.BackendItself] = field
 	d.eachAnnotation(service.Annotations, written{service: service.Name, field: field, balanced: WantsBalancer(service) && ServiceClassName(service) != ""}, b.readAnnotation)
-	d.readBackendParams(&b)
+	d.readBackendParams(b)
 	return b
 }
 

@@ -14,8 +14,11 @@ var challengePath = regexp.MustCompile(`^/\.well-known/acme-challenge/[A-Za-z0-9
 // isChallenge knows cert-manager's route by its one host, its one path and its Service.
 func (d *draft) isChallenge(route model.Route) bool {
 	forward := route.Action.Forward
-	return forward != nil && len(forward.To) == 1 && strings.HasPrefix(forward.To[0].Backend.Service, solverPrefix) &&
-		d.backends[forward.To[0].Backend].Version == model.HTTP1 &&
+	if forward == nil || len(forward.To) != 1 {
+		return false
+	}
+	backend := d.backends[forward.To[0].Backend]
+	return backend != nil && strings.HasPrefix(backend.Key.Service, solverPrefix) && backend.Version == model.HTTP1 &&
 		!route.IsWide() && len(route.Hosts) == 1 && len(route.Paths) == 1 && challengePath.MatchString(route.Paths[0].Value) &&
 		(route.Paths[0].Type == model.ExactPath || route.Paths[0].Type == model.PatternPath)
 }

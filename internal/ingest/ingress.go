@@ -56,9 +56,8 @@ type draft struct {
 	ports              portPlan
 	// template holds the Ingress's backend settings, which each Service may override.
 	template backendDraft
-	backends map[model.BackendKey]model.Backend
-	// backendAuth holds what each backend asks for, and authentications what each such request means.
-	backendAuth        map[model.BackendKey]authDraft
+	backends map[model.BackendKey]*backendDraft
+	// authentications holds what each backend's request for one means.
 	authentications    map[authDraft]*model.Authentication
 	jwt                *model.Authentication
 	clientCertificates map[int32]model.ClientCertificates
@@ -75,8 +74,7 @@ func (r Reader) Read(ref model.Ref, created time.Time, version Version) (model.M
 		objects: r.Objects, provider: r.Provider, capabilities: r.Capabilities, prohibitedTargets: r.Prohibited, shared: r.Shared,
 		class: version.Class, annotations: version.Annotations, spec: version.Spec,
 		member:          model.Member{Ref: ref, Created: created, Peer: version.Class.Peer, SettingFields: map[model.SettingName]string{}},
-		backends:        map[model.BackendKey]model.Backend{},
-		backendAuth:     map[model.BackendKey]authDraft{},
+		backends:        map[model.BackendKey]*backendDraft{},
 		authentications: map[authDraft]*model.Authentication{},
 		writtenPaths:    map[string]string{},
 		used:            map[string]bool{},
@@ -173,7 +171,7 @@ func (d *draft) collectBackends() {
 		for _, to := range route.Action.Forward.To {
 			if backend, ours := d.backends[to.Backend]; ours && !used[to.Backend] {
 				used[to.Backend] = true
-				d.member.Backends = append(d.member.Backends, backend)
+				d.member.Backends = append(d.member.Backends, backend.Backend)
 			}
 		}
 	}

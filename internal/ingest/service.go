@@ -100,7 +100,7 @@ func (d *draft) readServicePort(port ServicePort, field string) {
 		protocol = model.TLS
 	}
 	listener, backend := model.Port{Number: port.Port, Protocol: protocol}, d.serviceBackend(port, protocol, field)
-	d.backends[backend.Key] = backend
+	d.backends[backend.Key] = &backendDraft{Backend: backend}
 	d.member.Ports = append(d.member.Ports, listener)
 	d.member.Routes = append(d.member.Routes, model.Route{
 		Owner: d.member.Ref, Field: field, Paths: []model.Path{model.AnyPath()}, Ports: []model.Port{listener}, Default: true,

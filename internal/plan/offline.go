@@ -145,6 +145,9 @@ func (p *Plan) checkGroups(groups []*v1alpha1.BalancerGroup) {
 
 // readRecords frees the seats of the Ingresses that the files move. One that is not in the files keeps its seat, and so its hosts.
 func (p *Plan) readRecords(objects []*v1alpha1.Balancer, options Options, claimants map[providerGroup][]Claimant) map[providerGroup][]Record {
+	if len(objects) == 0 {
+		return nil
+	}
 	records, claimed := map[providerGroup][]Record{}, map[model.Ref]providerGroup{}
 	for key, members := range claimants {
 		for _, claimant := range members {

@@ -35,7 +35,7 @@ func (a *access) backID() string { return valueOf(a.back.Load()) }
 func (a *access) setBackID(id string) { a.back.Store(&id) }
 
 // admitTargets works out what these groups need, and grants it.
-func (d *Driver) admitTargets(ctx context.Context, state *balancerState, groups []groupBackend) error {
+func (d *driver) admitTargets(ctx context.Context, state *balancerState, groups []groupBackend) error {
 	var sites []site
 	guards := make([]map[model.Target]string, len(groups))
 	for i, g := range groups {
@@ -76,7 +76,7 @@ func keptGuards(m membership, backend model.Backend) map[model.Target]string {
 }
 
 // needOf completes the guards.
-func (d *Driver) needOf(ctx context.Context, g groupBackend, guards map[model.Target]string, located map[site][]string) (need, error) {
+func (d *driver) needOf(ctx context.Context, g groupBackend, guards map[model.Target]string, located map[site][]string) (need, error) {
 	n, backend := need{}, g.backend
 	for _, t := range backend.Targets {
 		guard, known := guards[t]
@@ -100,7 +100,7 @@ func (d *Driver) needOf(ctx context.Context, g groupBackend, guards map[model.Ta
 	return n, nil
 }
 
-func (d *Driver) ensureBack(ctx context.Context) (string, error) {
+func (d *driver) ensureBack(ctx context.Context) (string, error) {
 	d.access.mu.Lock()
 	defer d.access.mu.Unlock()
 	if id := d.access.backID(); id != "" {
@@ -116,7 +116,7 @@ func (d *Driver) ensureBack(ctx context.Context) (string, error) {
 }
 
 // widenAccess grants what is needed, and takes nothing away.
-func (d *Driver) widenAccess(ctx context.Context, needed need) error {
+func (d *driver) widenAccess(ctx context.Context, needed need) error {
 	ways := sortedWays(needed)
 	if len(ways) == 0 {
 		return nil
@@ -149,7 +149,7 @@ func (d *Driver) widenAccess(ctx context.Context, needed need) error {
 }
 
 // narrowAccess takes away what no target needs, once the needs of all our target groups are known.
-func (d *Driver) narrowAccess(ctx context.Context) error {
+func (d *driver) narrowAccess(ctx context.Context) error {
 	d.access.mu.Lock()
 	defer d.access.mu.Unlock()
 	needed := need{}
@@ -169,7 +169,7 @@ func (d *Driver) narrowAccess(ctx context.Context) error {
 	return nil
 }
 
-func (d *Driver) backInUse(except model.ID) bool {
+func (d *driver) backInUse(except model.ID) bool {
 	return slices.ContainsFunc(d.states(), func(s *balancerState) bool { return s.id != except && s.cached().usesOwnBack() })
 }
 
@@ -201,7 +201,7 @@ func (releaseBack) send(ctx context.Context, w write) error {
 	return w.narrowAccess(ctx)
 }
 
-func (d *Driver) deleteBack(ctx context.Context) error {
+func (d *driver) deleteBack(ctx context.Context) error {
 	d.access.mu.Lock()
 	defer d.access.mu.Unlock()
 	back := d.access.backID()

@@ -32,7 +32,7 @@ type account struct {
 	*moto.Server
 	network *moto.Network
 	node    moto.Node
-	driver  *Driver
+	driver  *driver
 }
 
 func must[T any](value T, err error) T {
@@ -69,8 +69,8 @@ func (a *account) check(err error) {
 	}
 }
 
-func (a *account) newDriver(install model.Install) *Driver {
-	return must(New(a.Context(), Options{Install: install, VPCID: a.network.VPC, CallsPerSecond: 10000}))
+func (a *account) newDriver(install model.Install) *driver {
+	return must(newDriver(a.Context(), Options{Install: install, VPCID: a.network.VPC, CallsPerSecond: 10000}))
 }
 
 func (a *account) restart() { a.driver = a.newDriver(testInstall) }

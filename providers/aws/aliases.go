@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	_ providers.Registrar = (*Driver)(nil)
+	_ providers.Registrar = (*driver)(nil)
 
 	addressTypes = []dnstypes.RRType{dnstypes.RRTypeA, dnstypes.RRTypeAaaa}
 )
@@ -50,7 +50,7 @@ func (z *hostedZone) markerName(host string, kind dnstypes.RRType) string {
 }
 
 // PublishNames implements providers.Registrar.
-func (d *Driver) PublishNames(ctx context.Context, wanted []providers.Name, kept func(model.Ref) bool) (providers.Published, error) {
+func (d *driver) PublishNames(ctx context.Context, wanted []providers.Name, kept func(model.Ref) bool) (providers.Published, error) {
 	published, err := d.publishNames(ctx, wanted, kept)
 	if errors.Is(err, errOutdated) {
 		return d.publishNames(ctx, wanted, kept)
@@ -58,7 +58,7 @@ func (d *Driver) PublishNames(ctx context.Context, wanted []providers.Name, kept
 	return published, err
 }
 
-func (d *Driver) publishNames(ctx context.Context, wanted []providers.Name, kept func(model.Ref) bool) (providers.Published, error) {
+func (d *driver) publishNames(ctx context.Context, wanted []providers.Name, kept func(model.Ref) bool) (providers.Published, error) {
 	if err := d.seed(ctx); err != nil {
 		return providers.Published{}, classify(err)
 	}
@@ -99,7 +99,7 @@ func (d *Driver) publishNames(ctx context.Context, wanted []providers.Name, kept
 	return published, errors.Join(errs...)
 }
 
-func (d *Driver) ownedNames(z *hostedZone) map[string]ownedName {
+func (d *driver) ownedNames(z *hostedZone) map[string]ownedName {
 	owned, start := map[string]ownedName{}, d.markerStart()
 	for name, sets := range z.sets {
 		for _, marker := range sets {
@@ -121,7 +121,7 @@ func (d *Driver) ownedNames(z *hostedZone) map[string]ownedName {
 	return owned
 }
 
-func (d *Driver) publishName(ctx context.Context, z *hostedZone, host string, have ownedName, asked []alias) (findings []model.Finding, _ error) {
+func (d *driver) publishName(ctx context.Context, z *hostedZone, host string, have ownedName, asked []alias) (findings []model.Finding, _ error) {
 	var want []recordSet
 	var chosen alias
 	warn := func(a alias, reason model.Reason, format string, args ...any) {
@@ -193,7 +193,7 @@ func (z *hostedZone) choose(asked []alias, holder model.Ref) alias {
 	})
 }
 
-func (d *Driver) aliasSets(z *hostedZone, a alias) (sets []recordSet) {
+func (d *driver) aliasSets(z *hostedZone, a alias) (sets []recordSet) {
 	for _, kind := range addressTypes {
 		if kind == dnstypes.RRTypeA || a.to.family != model.IPv4 {
 			sets = append(sets,

@@ -18,7 +18,7 @@ func TestAliasesOnMoto(t *testing.T) {
 	made := must(route53.NewFromConfig(a.driver.settings).CreateHostedZone(t.Context(), &route53.CreateHostedZoneInput{Name: new("example.com"), CallerReference: new("test")}))
 	id := a.live().id
 	publish := func(member model.Ref, hosts ...string) (targets []string, writes int) {
-		a.driver = must(New(t.Context(), Options{
+		a.driver = must(newDriver(t.Context(), Options{
 			Install: testInstall, VPCID: a.network.VPC, CallsPerSecond: 10000, Defaults: Defaults{Zones: []string{*made.HostedZone.Id}},
 			OnCall: func(_, operation, _ string) { writes += strings.Count(operation, "Change") },
 		}))

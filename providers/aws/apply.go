@@ -12,14 +12,14 @@ import (
 
 // write is one call of Apply.
 type write struct {
-	*Driver
+	*driver
 	balancer *balancerState
 	// live is the config before the change. The cache takes next once the change is made.
 	live, next *config
 }
 
 // Apply implements providers.Driver.
-func (d *Driver) Apply(ctx context.Context, given providers.Step) error {
+func (d *driver) Apply(ctx context.Context, given providers.Step) error {
 	s, ok := given.(step)
 	if !ok {
 		return fmt.Errorf("%s is not a step of the AWS driver", given.Summary())
@@ -35,7 +35,7 @@ func (d *Driver) Apply(ctx context.Context, given providers.Step) error {
 	if !s.change.record(next) {
 		return errOutdated
 	}
-	err = classify(s.change.send(ctx, write{Driver: d, balancer: state, live: live, next: next}))
+	err = classify(s.change.send(ctx, write{driver: d, balancer: state, live: live, next: next}))
 	switch {
 	case err == nil:
 		state.store(next)

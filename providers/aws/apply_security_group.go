@@ -22,7 +22,7 @@ func (x createFront) send(ctx context.Context, w write) error {
 }
 
 // createSecurityGroup returns the group of that name if there is one already and it is ours.
-func (d *Driver) createSecurityGroup(ctx context.Context, name, description string, t tags) (id string, existed bool, err error) {
+func (d *driver) createSecurityGroup(ctx context.Context, name, description string, t tags) (id string, existed bool, err error) {
 	output, err := d.ec2.CreateSecurityGroup(ctx, &ec2.CreateSecurityGroupInput{
 		GroupName: &name, Description: &description, VpcId: &d.vpc,
 		TagSpecifications: []ec2types.TagSpecification{{ResourceType: ec2types.ResourceTypeSecurityGroup, Tags: t.forEC2()}},
@@ -79,7 +79,7 @@ func (deleteFront) send(ctx context.Context, w write) error {
 }
 
 // deleteSecurityGroup names what holds a group that cannot go yet.
-func (d *Driver) deleteSecurityGroup(ctx context.Context, id string) error {
+func (d *driver) deleteSecurityGroup(ctx context.Context, id string) error {
 	_, err := d.ec2.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &id})
 	if !hasCode(err, "DependencyViolation") {
 		return ignoring(err, "InvalidGroup.NotFound")

@@ -20,7 +20,7 @@ import (
 	"github.com/loadline-io/loadline/providers"
 )
 
-var _ providers.Binder = (*Driver)(nil)
+var _ providers.Binder = (*driver)(nil)
 
 // bindings is what is known of the target groups that others made. The zero value is ready.
 type bindings struct {
@@ -40,7 +40,7 @@ type boundState struct {
 }
 
 // ExpectBindings implements providers.Binder.
-func (d *Driver) ExpectBindings(refs []model.Ref) {
+func (d *driver) ExpectBindings(refs []model.Ref) {
 	d.bound.mu.Lock()
 	defer d.bound.mu.Unlock()
 	d.bound.states = map[model.Ref]*boundState{}
@@ -76,7 +76,7 @@ func (b *bindings) addNeeds(total need) bool {
 	return true
 }
 
-func (d *Driver) clientFor(group providers.GroupReference) *elb.Client {
+func (d *driver) clientFor(group providers.GroupReference) *elb.Client {
 	if group.Role == "" {
 		return d.elb
 	}
@@ -94,7 +94,7 @@ func (d *Driver) clientFor(group providers.GroupReference) *elb.Client {
 }
 
 // FindGroup implements providers.Binder.
-func (d *Driver) FindGroup(ctx context.Context, reference providers.GroupReference) (providers.ExternalGroup, error) {
+func (d *driver) FindGroup(ctx context.Context, reference providers.GroupReference) (providers.ExternalGroup, error) {
 	group := d.bound.groups.get(ctx, fmt.Sprintf("%q", reference), nil, func(ctx context.Context, _ string) lookup[providers.ExternalGroup] {
 		return d.readBoundGroup(ctx, reference)
 	})
@@ -108,7 +108,7 @@ func (d *Driver) FindGroup(ctx context.Context, reference providers.GroupReferen
 	return group.value, group.err
 }
 
-func (d *Driver) readBoundGroup(ctx context.Context, reference providers.GroupReference) lookup[providers.ExternalGroup] {
+func (d *driver) readBoundGroup(ctx context.Context, reference providers.GroupReference) lookup[providers.ExternalGroup] {
 	client, input := d.clientFor(reference), &elb.DescribeTargetGroupsInput{Names: []string{reference.ARNOrName}}
 	if arn.IsARN(reference.ARNOrName) {
 		input = &elb.DescribeTargetGroupsInput{TargetGroupArns: input.Names}
@@ -139,7 +139,7 @@ func (d *Driver) readBoundGroup(ctx context.Context, reference providers.GroupRe
 }
 
 // Bind implements providers.Binder.
-func (d *Driver) Bind(ctx context.Context, binding providers.Binding) error {
+func (d *driver) Bind(ctx context.Context, binding providers.Binding) error {
 	g := groupBackend{
 		group: &targetGroup{arn: binding.Group.ARNOrName}, backend: binding.Backend,
 		client: d.clientFor(binding.Group.GroupReference), remote: binding.Group.Remote,
@@ -162,7 +162,7 @@ func (d *Driver) Bind(ctx context.Context, binding providers.Binding) error {
 }
 
 // Release implements providers.Binder.
-func (d *Driver) Release(ctx context.Context, ref model.Ref) error {
+func (d *driver) Release(ctx context.Context, ref model.Ref) error {
 	d.bound.mu.Lock()
 	delete(d.bound.states, ref)
 	d.bound.mu.Unlock()
@@ -170,7 +170,7 @@ func (d *Driver) Release(ctx context.Context, ref model.Ref) error {
 }
 
 // BoundHealth implements providers.Binder.
-func (d *Driver) BoundHealth(ctx context.Context, group providers.ExternalGroup) ([]providers.TargetHealth, error) {
+func (d *driver) BoundHealth(ctx context.Context, group providers.ExternalGroup) ([]providers.TargetHealth, error) {
 	output, err := d.clientFor(group.GroupReference).DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &group.ARNOrName})
 	return convert(valueOf(output).TargetHealthDescriptions, parseHealth), classify(err)
 }

@@ -23,7 +23,7 @@ func isTrustStoreReference(reference string) bool {
 }
 
 // findTrustStore takes an ARN on trust, since the store may be another account's, shared with this one.
-func (d *Driver) findTrustStore(ctx context.Context, reference string) lookup[string] {
+func (d *driver) findTrustStore(ctx context.Context, reference string) lookup[string] {
 	if arn.IsARN(reference) {
 		return found(reference)
 	}

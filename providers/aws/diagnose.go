@@ -16,13 +16,13 @@ import (
 )
 
 // Diagnose implements providers.Inspector.
-func (d *Driver) Diagnose(ctx context.Context) []providers.Check {
+func (d *driver) Diagnose(ctx context.Context) []providers.Check {
 	return append(append(d.checkPermissions(ctx), d.checkSubnets(ctx)...), d.checkAccountQuotas(ctx)...)
 }
 
 func errorOf[T any](_ T, err error) error { return err }
 
-func (d *Driver) checkPermissions(ctx context.Context) (checks []providers.Check) {
+func (d *driver) checkPermissions(ctx context.Context) (checks []providers.Check) {
 	one := new(int32(1))
 	failures := []error{
 		errorOf(d.elb.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{PageSize: one})),
@@ -45,7 +45,7 @@ func (d *Driver) checkPermissions(ctx context.Context) (checks []providers.Check
 	return checks
 }
 
-func (d *Driver) checkSubnets(ctx context.Context) (checks []providers.Check) {
+func (d *driver) checkSubnets(ctx context.Context) (checks []providers.Check) {
 	subnets, err := d.readSubnets(ctx)
 	if err != nil {
 		return []providers.Check{providers.Failed(providers.Subnets, model.Error, "those of %s cannot be read: %v", d.vpc, classify(err))}
@@ -64,7 +64,7 @@ func (d *Driver) checkSubnets(ctx context.Context) (checks []providers.Check) {
 	return checks
 }
 
-func (d *Driver) checkAccountQuotas(ctx context.Context) []providers.Check {
+func (d *driver) checkAccountQuotas(ctx context.Context) []providers.Check {
 	balancers, balancersErr := collect(ctx, elb.NewDescribeLoadBalancersPaginator(d.elb, &elb.DescribeLoadBalancersInput{PageSize: new(int32(pageSize))}),
 		func(page *elb.DescribeLoadBalancersOutput) []elbtypes.LoadBalancer {
 			return page.LoadBalancers

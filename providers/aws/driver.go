@@ -27,7 +27,7 @@ import (
 // shieldRegion holds Shield's only endpoint.
 const shieldRegion = "us-east-1"
 
-// Options configure a Driver. Credentials come from the SDK's usual sources.
+// Options configure a driver. Credentials come from the SDK's usual sources.
 type Options struct {
 	Install  model.Install
 	Defaults Defaults
@@ -46,8 +46,8 @@ type Options struct {
 	SDK *sdk.Config
 }
 
-// Driver provisions Application and Network Load Balancers in one VPC.
-type Driver struct {
+// driver provisions Application and Network Load Balancers in one VPC.
+type driver struct {
 	renderer
 	region, vpc, backName string
 	settings              sdk.Config
@@ -71,10 +71,16 @@ type Driver struct {
 	balancers map[model.ID]*balancerState
 }
 
-var _ providers.Driver = (*Driver)(nil)
+// New returns a driver, which is a providers.Adopter, Binder and Registrar too. It makes no call.
+func New(ctx context.Context, options Options) (providers.Driver, error) {
+	d, err := newDriver(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
 
-// New returns a driver. It makes no call.
-func New(ctx context.Context, options Options) (*Driver, error) {
+func newDriver(ctx context.Context, options Options) (*driver, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
@@ -93,7 +99,7 @@ func New(ctx context.Context, options Options) (*Driver, error) {
 
 	r := newRenderer(options.Install, options.Defaults)
 	r.takeOver = options.TakeOver
-	return &Driver{
+	return &driver{
 		renderer: r,
 		region:   settings.Region,
 		zones: convert(distinct(options.Defaults.Zones), func(id string) *hostedZone {
@@ -137,7 +143,7 @@ func (o Options) check() error {
 	return errors.Join(checkTag(clusterTag, o.Install.Cluster), checkTag(installTag, o.Install.Name))
 }
 
-func (d *Driver) state(id model.ID) *balancerState {
+func (d *driver) state(id model.ID) *balancerState {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.balancers[id] == nil {
@@ -146,16 +152,16 @@ func (d *Driver) state(id model.ID) *balancerState {
 	return d.balancers[id]
 }
 
-func (d *Driver) states() []*balancerState {
+func (d *driver) states() []*balancerState {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return slices.Collect(maps.Values(d.balancers))
 }
 
-func (d *Driver) emptyConfig(id model.ID) *config { return &config{id: id, backName: d.backName} }
+func (d *driver) emptyConfig(id model.ID) *config { return &config{id: id, backName: d.backName} }
 
 // Forget implements providers.Driver.
-func (d *Driver) Forget(id model.ID) {
+func (d *driver) Forget(id model.ID) {
 	d.state(id).forget()
 	d.access.doubted.Store(true)
 }

@@ -45,7 +45,7 @@ func TestNewNamesWhatIsMissing(t *testing.T) {
 		"--aws-region": {Install: testInstall, VPCID: "vpc-1"},
 		"reserved":     {Install: testInstall, VPCID: "vpc-1", Defaults: Defaults{Tags: map[string]string{clusterTag: "x"}}},
 	} {
-		if _, err := New(t.Context(), options); err == nil || !strings.Contains(err.Error(), says) {
+		if _, err := newDriver(t.Context(), options); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("the error is %v, want one that says %q", err, says)
 		}
 	}

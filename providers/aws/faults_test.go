@@ -51,7 +51,7 @@ func TestLostRepliesLeaveNoDuplicateAndNoLeak(t *testing.T) {
 func TestThrottlesAreRetriedAndCounted(t *testing.T) {
 	a := newAccount(t)
 	var results []string
-	a.driver = must(New(t.Context(), Options{
+	a.driver = must(newDriver(t.Context(), Options{
 		Install: testInstall, VPCID: a.network.VPC, Endpoint: a.URL, CallsPerSecond: 10000,
 		OnCall: func(service, operation, result string) {
 			if operation == "CreateRule" {

@@ -63,7 +63,7 @@ func (n need) addAll(other need) {
 }
 
 // markOf is the description of our rules from a source. Only the back group says by itself whose they are.
-func (d *Driver) markOf(source string) string {
+func (d *driver) markOf(source string) string {
 	if source == ownBack {
 		return ruleDescription
 	}
@@ -71,7 +71,7 @@ func (d *Driver) markOf(source string) string {
 }
 
 // loadGrants is called with the access lock held.
-func (d *Driver) loadGrants(ctx context.Context) error {
+func (d *driver) loadGrants(ctx context.Context) error {
 	a, back := &d.access, d.access.backID()
 	if !a.doubted.Swap(false) && a.grants != nil && a.grantee == back {
 		return nil
@@ -85,7 +85,7 @@ func (d *Driver) loadGrants(ctx context.Context) error {
 	return nil
 }
 
-func (d *Driver) grantsIn(groups []ec2types.SecurityGroup, back string) map[way][]grant {
+func (d *driver) grantsIn(groups []ec2types.SecurityGroup, back string) map[way][]grant {
 	grants := map[way][]grant{}
 	for _, group := range groups {
 		for _, permission := range group.IpPermissions {
@@ -115,7 +115,7 @@ func (d *Driver) grantsIn(groups []ec2types.SecurityGroup, back string) map[way]
 }
 
 // setGrants makes these ranges our only ones, authorizing before it revokes.
-func (d *Driver) setGrants(ctx context.Context, w way, wanted []portRange) (err error) {
+func (d *driver) setGrants(ctx context.Context, w way, wanted []portRange) (err error) {
 	a, ctx := &d.access, onBehalfOf(ctx, providers.Endpoints)
 	defer func() {
 		if err != nil {

@@ -44,7 +44,7 @@ func mayBeImported(kind acmtypes.CertificateType) bool {
 	return kind == "" || kind == acmtypes.CertificateTypeImported
 }
 
-func (d *Driver) listImports(ctx context.Context) error {
+func (d *driver) listImports(ctx context.Context) error {
 	book := &d.importBook
 	book.listing.Lock()
 	defer book.listing.Unlock()
@@ -65,7 +65,7 @@ func (d *Driver) listImports(ctx context.Context) error {
 	return nil
 }
 
-func (d *Driver) certificateTags(ctx context.Context, arn string) (tags, error) {
+func (d *driver) certificateTags(ctx context.Context, arn string) (tags, error) {
 	if known, read := d.importBook.tags.Load(arn); read {
 		return known.(tags), nil
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // Health implements providers.Inspector. It makes one call for each target group.
-func (d *Driver) Health(ctx context.Context, id model.ID, members ...model.Ref) (backends []providers.BackendHealth, _ error) {
+func (d *driver) Health(ctx context.Context, id model.ID, members ...model.Ref) (backends []providers.BackendHealth, _ error) {
 	if err := d.seed(ctx); err != nil {
 		return nil, classify(err)
 	}
@@ -43,7 +43,7 @@ func parseHealth(description elbtypes.TargetHealthDescription) providers.TargetH
 }
 
 // certificateExpiries holds those of a balancer's certificates that ACM has told us about.
-func (d *Driver) certificateExpiries(c *config) map[string]time.Time {
+func (d *driver) certificateExpiries(c *config) map[string]time.Time {
 	expiries := map[string]time.Time{}
 	for _, l := range c.listeners {
 		for _, arn := range l.allCertificates() {

@@ -59,7 +59,7 @@ func (s site) among(interfaces []netInterface) []string {
 }
 
 // locate finds the security groups of each site's interface. A site outside the VPC has none.
-func (d *Driver) locate(ctx context.Context, sites []site) (map[site][]string, error) {
+func (d *driver) locate(ctx context.Context, sites []site) (map[site][]string, error) {
 	if len(sites) == 0 {
 		return nil, nil
 	}
@@ -98,7 +98,7 @@ func (d *Driver) locate(ctx context.Context, sites []site) (map[site][]string, e
 	return located, nil
 }
 
-func (d *Driver) readInstances(ctx context.Context, ids []string) error {
+func (d *driver) readInstances(ctx context.Context, ids []string) error {
 	if d.instances.byID == nil {
 		d.instances.byID = map[string]instance{}
 	}
@@ -108,7 +108,7 @@ func (d *Driver) readInstances(ctx context.Context, ids []string) error {
 }
 
 // describeInstances uses a filter, since a list of IDs fails as a whole if one instance is gone.
-func (d *Driver) describeInstances(ctx context.Context, ids []string) (map[string]instance, error) {
+func (d *driver) describeInstances(ctx context.Context, ids []string) (map[string]instance, error) {
 	byID := map[string]instance{}
 	for batch := range slices.Chunk(without(distinct(ids), []string{""}), valuesPerFilter) {
 		reservations, err := collect(ctx, ec2.NewDescribeInstancesPaginator(d.ec2, &ec2.DescribeInstancesInput{Filters: d.inVPC(where("instance-id", batch...))}),
@@ -125,7 +125,7 @@ func (d *Driver) describeInstances(ctx context.Context, ids []string) (map[strin
 	return byID, nil
 }
 
-func (d *Driver) interfacesWith(ctx context.Context, addresses []netip.Addr) ([]netInterface, error) {
+func (d *driver) interfacesWith(ctx context.Context, addresses []netip.Addr) ([]netInterface, error) {
 	var interfaces []netInterface
 	for by, inFamily := range map[string]func(netip.Addr) bool{
 		"addresses.private-ip-address": netip.Addr.Is4,
@@ -142,7 +142,7 @@ func (d *Driver) interfacesWith(ctx context.Context, addresses []netip.Addr) ([]
 	return interfaces, nil
 }
 
-func (d *Driver) readInterfaces(ctx context.Context, by ec2types.Filter) ([]ec2types.NetworkInterface, error) {
+func (d *driver) readInterfaces(ctx context.Context, by ec2types.Filter) ([]ec2types.NetworkInterface, error) {
 	return collect(ctx, ec2.NewDescribeNetworkInterfacesPaginator(d.ec2, &ec2.DescribeNetworkInterfacesInput{Filters: d.inVPC(by)}),
 		func(page *ec2.DescribeNetworkInterfacesOutput) []ec2types.NetworkInterface {
 			return page.NetworkInterfaces
@@ -176,7 +176,7 @@ func groupIDs(groups []ec2types.GroupIdentifier) []string {
 }
 
 // guardAmong picks the one of an interface's security groups that is to admit the balancer.
-func (d *Driver) guardAmong(ctx context.Context, groups []string) (string, error) {
+func (d *driver) guardAmong(ctx context.Context, groups []string) (string, error) {
 	switch len(groups) {
 	case 0:
 		return "", nil

@@ -38,7 +38,7 @@ type holder struct {
 	lbc bool
 }
 
-func (d *Driver) holderOf(t tags) holder {
+func (d *driver) holderOf(t tags) holder {
 	if id, ours := t.balancer(d.install); ours {
 		return holder{id: id}
 	} else if t.stillLBCs(d.install.Cluster) {
@@ -49,7 +49,7 @@ func (d *Driver) holderOf(t tags) holder {
 }
 
 // List implements providers.Driver.
-func (d *Driver) List(ctx context.Context) ([]model.ID, error) {
+func (d *driver) List(ctx context.Context) ([]model.ID, error) {
 	configs, err := d.list(ctx, model.ID{})
 	if err != nil {
 		return nil, classify(err)
@@ -63,13 +63,13 @@ func (d *Driver) List(ctx context.Context) ([]model.ID, error) {
 }
 
 // seed lists once, for all balancers.
-func (d *Driver) seed(ctx context.Context) error {
+func (d *driver) seed(ctx context.Context) error {
 	_, err := d.listFirst(ctx, model.ID{})
 	return err
 }
 
 // listFirst returns nil if the first listing has been made.
-func (d *Driver) listFirst(ctx context.Context, focus model.ID) (map[model.ID]*config, error) {
+func (d *driver) listFirst(ctx context.Context, focus model.ID) (map[model.ID]*config, error) {
 	if d.inventory.seeded.Load() {
 		return nil, nil
 	}
@@ -91,7 +91,7 @@ func (d *Driver) listFirst(ctx context.Context, focus model.ID) (map[model.ID]*c
 }
 
 // list returns our balancers, without listeners and attributes. Only the focus is sure to have its tags.
-func (d *Driver) list(ctx context.Context, focus model.ID) (map[model.ID]*config, error) {
+func (d *driver) list(ctx context.Context, focus model.ID) (map[model.ID]*config, error) {
 	if configs, err := d.listFirst(ctx, focus); configs != nil || err != nil {
 		return configs, err
 	}
@@ -99,7 +99,7 @@ func (d *Driver) list(ctx context.Context, focus model.ID) (map[model.ID]*config
 }
 
 // listAgain holds no lock, so that one balancer's listing does not wait for another's.
-func (d *Driver) listAgain(ctx context.Context, focus model.ID) (map[model.ID]*config, error) {
+func (d *driver) listAgain(ctx context.Context, focus model.ID) (map[model.ID]*config, error) {
 	balancers, err := collect(ctx, elb.NewDescribeLoadBalancersPaginator(d.elb, &elb.DescribeLoadBalancersInput{PageSize: new(int32(pageSize))}),
 		func(page *elb.DescribeLoadBalancersOutput) []elbtypes.LoadBalancer {
 			return filter(page.LoadBalancers, func(b elbtypes.LoadBalancer) bool { return valueOf(b.VpcId) == d.vpc })
@@ -128,7 +128,7 @@ func (d *Driver) listAgain(ctx context.Context, focus model.ID) (map[model.ID]*c
 }
 
 // identify brings the owners up to date, and returns them with the tags that it read for that.
-func (d *Driver) identify(ctx context.Context, focus model.ID, arns []string) (map[string]holder, map[string]tags, error) {
+func (d *driver) identify(ctx context.Context, focus model.ID, arns []string) (map[string]holder, map[string]tags, error) {
 	if d.inventory.doubted.Swap(false) {
 		d.inventory.owners.Store(nil)
 	}
@@ -153,7 +153,7 @@ func (d *Driver) identify(ctx context.Context, focus model.ID, arns []string) (m
 	return owners, tagged, nil
 }
 
-func (d *Driver) assemble(balancers []elbtypes.LoadBalancer, groups []elbtypes.TargetGroup, securityGroups []ec2types.SecurityGroup,
+func (d *driver) assemble(balancers []elbtypes.LoadBalancer, groups []elbtypes.TargetGroup, securityGroups []ec2types.SecurityGroup,
 	owners map[string]holder, tagged map[string]tags,
 ) map[model.ID]*config {
 	configs := map[model.ID]*config{}
@@ -207,7 +207,7 @@ func (d *Driver) assemble(balancers []elbtypes.LoadBalancer, groups []elbtypes.T
 }
 
 // readSurvivorsTags leaves out what was deleted since it was listed, by anyone in the VPC. One such ARN fails its whole batch.
-func (d *Driver) readSurvivorsTags(ctx context.Context, arns []string) (map[string]tags, error) {
+func (d *driver) readSurvivorsTags(ctx context.Context, arns []string) (map[string]tags, error) {
 	tagged := make(map[string]tags, len(arns))
 	for batches := slices.Collect(slices.Chunk(arns, tagsPerCall)); len(batches) > 0; batches = batches[1:] {
 		batch := batches[0]
@@ -224,7 +224,7 @@ func (d *Driver) readSurvivorsTags(ctx context.Context, arns []string) (map[stri
 	return tagged, nil
 }
 
-func (d *Driver) readTags(ctx context.Context, arns []string) (map[string]tags, error) {
+func (d *driver) readTags(ctx context.Context, arns []string) (map[string]tags, error) {
 	tagged := make(map[string]tags, len(arns))
 	for batch := range slices.Chunk(arns, tagsPerCall) {
 		output, err := d.elb.DescribeTags(ctx, &elb.DescribeTagsInput{ResourceArns: batch})

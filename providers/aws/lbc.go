@@ -100,7 +100,7 @@ func lbcBack(attached []string, frontID string, tagged []ec2types.SecurityGroup)
 }
 
 // resolveInheritance makes LBC's stack part of a balancer whose members use LBC's class. For any other, the stack is a stranger's.
-func (d *Driver) resolveInheritance(ctx context.Context, f *facts, id model.ID, members []model.Member) error {
+func (d *driver) resolveInheritance(ctx context.Context, f *facts, id model.ID, members []model.Member) error {
 	state, heirs := d.state(id), slices.ContainsFunc(members, func(m model.Member) bool { return m.Peer == model.AWS })
 	if heirs {
 		if err := d.seed(ctx); err != nil {
@@ -135,7 +135,7 @@ func asAdopted(capabilities model.Capabilities, live *config) model.Capabilities
 	return capabilities
 }
 
-func (d *Driver) inherits(id model.ID) bool {
+func (d *driver) inherits(id model.ID) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.balancers[id] != nil && d.balancers[id].inherits.Load()

@@ -55,7 +55,7 @@ func listenerAttributesInput(attributes map[string]string) []elbtypes.ListenerAt
 	})
 }
 
-func (d *Driver) readListenerAttributes(ctx context.Context, l *listener) (map[string]string, error) {
+func (d *driver) readListenerAttributes(ctx context.Context, l *listener) (map[string]string, error) {
 	output, err := d.elb.DescribeListenerAttributes(ctx, &elb.DescribeListenerAttributesInput{ListenerArn: &l.arn})
 	if err != nil {
 		return nil, fmt.Errorf("read the attributes of %s: %w", l.name(), err)

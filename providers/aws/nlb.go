@@ -36,7 +36,7 @@ type network struct {
 type networkLimits struct{ targets, certificates, regionBalancers int }
 
 // resolveNetwork adds what the subnets, addresses and security groups of an NLB depend on.
-func (d *Driver) resolveNetwork(ctx context.Context, f *facts, id model.ID) (err error) {
+func (d *driver) resolveNetwork(ctx context.Context, f *facts, id model.ID) (err error) {
 	if f.network = id.Group.OfServices(); !f.network {
 		return nil
 	}

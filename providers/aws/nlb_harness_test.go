@@ -25,8 +25,8 @@ import (
 // nlbAccount takes one Service from its manifest to an emulator, strict or moto, and reads back without the driver.
 type nlbAccount struct {
 	*testing.T
-	driver      *Driver
-	newDriver   func() *Driver
+	driver      *driver
+	newDriver   func() *driver
 	api         *elb.Client
 	writes      func() []string
 	leftovers   func() []string
@@ -49,7 +49,7 @@ func (a *strictAccount) forNLBs() *nlbAccount {
 
 func (a *account) forNLBs() *nlbAccount {
 	return &nlbAccount{
-		T: a.T, driver: a.driver, newDriver: func() *Driver { return a.newDriver(testInstall) }, api: a.ELB,
+		T: a.T, driver: a.driver, newDriver: func() *driver { return a.newDriver(testInstall) }, api: a.ELB,
 		providerID: a.node.ProviderID, node: a.node.Address, pods: a.node.PodAddresses[:1],
 		writes:      func() []string { return a.Calls().Writes().Actions() },
 		leftovers:   func() []string { return a.leftovers("") },

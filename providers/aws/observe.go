@@ -15,7 +15,7 @@ import (
 )
 
 // Observe implements providers.Driver.
-func (d *Driver) Observe(ctx context.Context, id model.ID) (providers.Config, error) {
+func (d *driver) Observe(ctx context.Context, id model.ID) (providers.Config, error) {
 	state := d.state(id)
 	state.busy.Lock()
 	defer state.busy.Unlock()
@@ -31,7 +31,7 @@ func (d *Driver) Observe(ctx context.Context, id model.ID) (providers.Config, er
 }
 
 // load returns the cached config, after reading what is in doubt. The caller holds state.busy.
-func (d *Driver) load(ctx context.Context, state *balancerState) (*config, error) {
+func (d *driver) load(ctx context.Context, state *balancerState) (*config, error) {
 	if err := d.seed(ctx); err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (d *Driver) load(ctx context.Context, state *balancerState) (*config, error
 	return live, nil
 }
 
-func (d *Driver) read(ctx context.Context, cached *config, level doubt) (*config, error) {
+func (d *driver) read(ctx context.Context, cached *config, level doubt) (*config, error) {
 	c := cached.clone()
 	if level >= outdated {
 		configs, err := d.list(ctx, c.id)
@@ -64,7 +64,7 @@ func (d *Driver) read(ctx context.Context, cached *config, level doubt) (*config
 }
 
 // readDetails adds to a config what a listing does not tell.
-func (d *Driver) readDetails(ctx context.Context, c, cached *config, level doubt) error {
+func (d *driver) readDetails(ctx context.Context, c, cached *config, level doubt) error {
 	if b := c.balancer; b != nil {
 		var err error
 		if b.attributes, err = d.readBalancerAttributes(ctx, b.arn); err != nil {
@@ -79,7 +79,7 @@ func (d *Driver) readDetails(ctx context.Context, c, cached *config, level doubt
 	return d.readGroupAttributes(ctx, c, level)
 }
 
-func (d *Driver) readBalancerAttributes(ctx context.Context, arn string) (map[string]string, error) {
+func (d *driver) readBalancerAttributes(ctx context.Context, arn string) (map[string]string, error) {
 	output, err := d.elb.DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &arn})
 	if err != nil {
 		return nil, fmt.Errorf("read the load balancer's attributes: %w", err)
@@ -88,7 +88,7 @@ func (d *Driver) readBalancerAttributes(ctx context.Context, arn string) (map[st
 }
 
 // readGroupAttributes trusts the digest of a group that is in use, as Diff sets its attributes before that.
-func (d *Driver) readGroupAttributes(ctx context.Context, c *config, level doubt) error {
+func (d *driver) readGroupAttributes(ctx context.Context, c *config, level doubt) error {
 	attached := c.attached()
 	for i, g := range c.groups {
 		if !c.inherited() && (g.tags[attributesTag] == "" || attached[g.name] && level < forgotten) {
@@ -103,7 +103,7 @@ func (d *Driver) readGroupAttributes(ctx context.Context, c *config, level doubt
 	return nil
 }
 
-func (d *Driver) readListeners(ctx context.Context, c *config) error {
+func (d *driver) readListeners(ctx context.Context, c *config) error {
 	groupNames := map[string]string{}
 	for _, g := range c.groups {
 		groupNames[g.arn] = g.name
@@ -158,7 +158,7 @@ func (d *Driver) readListeners(ctx context.Context, c *config) error {
 	return nil
 }
 
-func (d *Driver) readRules(ctx context.Context, listenerARN string, groupNames map[string]string) ([]rule, error) {
+func (d *driver) readRules(ctx context.Context, listenerARN string, groupNames map[string]string) ([]rule, error) {
 	rules, err := collect(ctx, elb.NewDescribeRulesPaginator(d.elb, &elb.DescribeRulesInput{ListenerArn: &listenerARN, PageSize: new(int32(pageSize))}),
 		func(page *elb.DescribeRulesOutput) []rule {
 			return convert(page.Rules, func(r elbtypes.Rule) rule { return parseRule(r, groupNames) })
@@ -168,7 +168,7 @@ func (d *Driver) readRules(ctx context.Context, listenerARN string, groupNames m
 }
 
 // readListenerCertificates returns the SNI list.
-func (d *Driver) readListenerCertificates(ctx context.Context, listenerARN string) ([]string, error) {
+func (d *driver) readListenerCertificates(ctx context.Context, listenerARN string) ([]string, error) {
 	input := &elb.DescribeListenerCertificatesInput{ListenerArn: &listenerARN, PageSize: new(int32(pageSize))}
 	ids, err := collect(ctx, elb.NewDescribeListenerCertificatesPaginator(d.elb, input), func(page *elb.DescribeListenerCertificatesOutput) []string {
 		return convert(filter(page.Certificates, func(c elbtypes.Certificate) bool { return !valueOf(c.IsDefault) }),
@@ -179,7 +179,7 @@ func (d *Driver) readListenerCertificates(ctx context.Context, listenerARN strin
 
 // readProtections asks WAF and Shield only about a load balancer that is marked for them, or not yet ours. If they fail,
 // the last known state stands. Where that is unknown, a step that depends on it reads again.
-func (d *Driver) readProtections(ctx context.Context, b *loadBalancer, last loadBalancer) {
+func (d *driver) readProtections(ctx context.Context, b *loadBalancer, last loadBalancer) {
 	if b.network != nil {
 		return // neither protects an NLB
 	}
@@ -199,7 +199,7 @@ func (d *Driver) readProtections(ctx context.Context, b *loadBalancer, last load
 	}
 }
 
-func (d *Driver) readAssociation(ctx context.Context, arn string) (string, error) {
+func (d *driver) readAssociation(ctx context.Context, arn string) (string, error) {
 	output, err := d.waf.GetWebACLForResource(ctx, &wafv2.GetWebACLForResourceInput{ResourceArn: &arn})
 	switch {
 	case err != nil:
@@ -210,7 +210,7 @@ func (d *Driver) readAssociation(ctx context.Context, arn string) (string, error
 	return valueOf(output.WebACL.ARN), nil
 }
 
-func (d *Driver) readProtection(ctx context.Context, arn string) (state shieldState, id string, err error) {
+func (d *driver) readProtection(ctx context.Context, arn string) (state shieldState, id string, err error) {
 	output, err := d.shield.DescribeProtection(ctx, &shield.DescribeProtectionInput{ResourceArn: &arn})
 	switch {
 	case ignoring(err, "ResourceNotFoundException") != nil:

@@ -12,7 +12,7 @@ import (
 )
 
 // observeImports fails no read of the balancer, since only the members with Secrets depend on it. The last known state stands.
-func (d *Driver) observeImports(ctx context.Context, c, cached *config) {
+func (d *driver) observeImports(ctx context.Context, c, cached *config) {
 	c.imports, c.importsErr = nil, nil
 	if valueOf(c.balancer).tags[importsTag] == "" && len(d.importBook.arnsOf(d.install, c.id)) == 0 {
 		return
@@ -27,7 +27,7 @@ func (d *Driver) observeImports(ctx context.Context, c, cached *config) {
 }
 
 // readImports gives a name to only one of several that are alike, best of all one in use. The others go by their ARNs, and so are unwanted.
-func (d *Driver) readImports(ctx context.Context, c *config) error {
+func (d *driver) readImports(ctx context.Context, c *config) error {
 	if err := d.listImports(ctx); err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (d *Driver) readImports(ctx context.Context, c *config) error {
 }
 
 // resolveImports finds what all of a group's balancers have imported.
-func (d *Driver) resolveImports(ctx context.Context, id model.ID) (result lookup[[]imported]) {
+func (d *driver) resolveImports(ctx context.Context, id model.ID) (result lookup[[]imported]) {
 	if err := cmp.Or(d.seed(ctx), d.listImports(ctx)); err != nil {
 		return lookup[[]imported]{err: classify(err)}
 	}
@@ -72,7 +72,7 @@ func (d *Driver) resolveImports(ctx context.Context, id model.ID) (result lookup
 }
 
 // fromSecret reports whether any install imported a certificate from a Secret, which keeps it for that Secret's Ingresses.
-func (d *Driver) fromSecret(ctx context.Context, c certificateDetail) lookup[bool] {
+func (d *driver) fromSecret(ctx context.Context, c certificateDetail) lookup[bool] {
 	if !mayBeImported(c.kind) {
 		return found(false)
 	}

@@ -41,7 +41,7 @@ type lookups struct {
 }
 
 // Resolve implements providers.Driver.
-func (d *Driver) Resolve(ctx context.Context, id model.ID, members []model.Member) (providers.Facts, error) {
+func (d *driver) Resolve(ctx context.Context, id model.ID, members []model.Member) (providers.Facts, error) {
 	f := &facts{
 		certificates:     map[string]lookup[certificateStatus]{},
 		now:              time.Now(),
@@ -96,7 +96,7 @@ func (d *Driver) Resolve(ctx context.Context, id model.ID, members []model.Membe
 	return f, nil
 }
 
-func (d *Driver) resolveSettings(ctx context.Context, f *facts, settings model.AWSSettings) {
+func (d *driver) resolveSettings(ctx context.Context, f *facts, settings model.AWSSettings) {
 	for _, reference := range settings.SecurityGroups {
 		f.securityGroups[reference] = d.lookups.securityGroups.get(ctx, reference, nil, d.findSecurityGroup)
 	}
@@ -111,7 +111,7 @@ func (d *Driver) resolveSettings(ctx context.Context, f *facts, settings model.A
 }
 
 // readLimits can only raise the defaults. AWS Load Balancer Controller's IAM policy does not allow the call.
-func (d *Driver) readLimits(ctx context.Context) (limits, error) {
+func (d *driver) readLimits(ctx context.Context) (limits, error) {
 	all, err := collect(ctx, elb.NewDescribeAccountLimitsPaginator(d.elb, &elb.DescribeAccountLimitsInput{PageSize: new(int32(pageSize))}),
 		func(page *elb.DescribeAccountLimitsOutput) []elbtypes.Limit { return page.Limits })
 	if err != nil && !isDenied(err) {
@@ -144,7 +144,7 @@ func missing[T any](err error, codes ...string) lookup[T] {
 	return lookup[T]{err: ignoring(err, codes...)}
 }
 
-func (d *Driver) readExternalGroup(ctx context.Context, reference string) lookup[string] {
+func (d *driver) readExternalGroup(ctx context.Context, reference string) lookup[string] {
 	input := &elb.DescribeTargetGroupsInput{Names: []string{reference}}
 	if arn.IsARN(reference) {
 		input = &elb.DescribeTargetGroupsInput{TargetGroupArns: []string{reference}}
@@ -164,7 +164,7 @@ func (d *Driver) readExternalGroup(ctx context.Context, reference string) lookup
 	return found(id)
 }
 
-func (d *Driver) readWebACL(ctx context.Context, id string) lookup[string] {
+func (d *driver) readWebACL(ctx context.Context, id string) lookup[string] {
 	parts := strings.Split(id, "/") // arn:...:regional/webacl/NAME/ID
 	output, err := d.waf.GetWebACL(ctx, &wafv2.GetWebACLInput{Scope: waftypes.ScopeRegional, Name: &parts[2], Id: &parts[3]})
 	if err != nil || valueOf(valueOf(output.WebACL).ARN) != id {
@@ -173,7 +173,7 @@ func (d *Driver) readWebACL(ctx context.Context, id string) lookup[string] {
 	return found(id)
 }
 
-func (d *Driver) readSubscription(ctx context.Context, _ string) lookup[struct{}] {
+func (d *driver) readSubscription(ctx context.Context, _ string) lookup[struct{}] {
 	output, err := d.shield.GetSubscriptionState(ctx, &shield.GetSubscriptionStateInput{})
 	return lookup[struct{}]{found: err == nil && output.SubscriptionState == shieldtypes.SubscriptionStateActive, err: err}
 }

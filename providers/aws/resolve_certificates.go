@@ -28,7 +28,7 @@ func (c certificateDetail) statusNow() certificateStatus {
 	return c.status
 }
 
-func (d *Driver) resolveCertificates(ctx context.Context, f *facts, members []model.Member) {
+func (d *driver) resolveCertificates(ctx context.Context, f *facts, members []model.Member) {
 	var hosts []string
 	for _, member := range members {
 		for _, certificate := range member.Certificates {
@@ -57,7 +57,7 @@ func (d *Driver) resolveCertificates(ctx context.Context, f *facts, members []mo
 }
 
 // discover finds the certificate that names a host, or else a wildcard that covers it.
-func (d *Driver) discover(ctx context.Context, issued map[string][]certificateDetail, host string) lookup[certificateDetail] {
+func (d *driver) discover(ctx context.Context, issued map[string][]certificateDetail, host string) lookup[certificateDetail] {
 	_, parent, _ := strings.Cut(strings.ToLower(host), ".")
 	for _, c := range slices.Concat(issued[strings.ToLower(host)], issued["*."+parent]) {
 		if kept := d.fromSecret(ctx, c); kept.err != nil {
@@ -69,7 +69,7 @@ func (d *Driver) discover(ctx context.Context, issued map[string][]certificateDe
 	return lookup[certificateDetail]{}
 }
 
-func (d *Driver) statusToAttach(ctx context.Context, detail lookup[certificateDetail]) lookup[certificateStatus] {
+func (d *driver) statusToAttach(ctx context.Context, detail lookup[certificateDetail]) lookup[certificateStatus] {
 	if !detail.found {
 		return lookup[certificateStatus]{err: detail.err}
 	}
@@ -80,7 +80,7 @@ func (d *Driver) statusToAttach(ctx context.Context, detail lookup[certificateDe
 	return lookup[certificateStatus]{value: detail.value.statusNow(), found: true, err: kept.err}
 }
 
-func (d *Driver) certificateDetail(ctx context.Context, id string) lookup[certificateDetail] {
+func (d *driver) certificateDetail(ctx context.Context, id string) lookup[certificateDetail] {
 	usable := func(c certificateDetail) bool { return c.statusNow() == certificateIssued }
 	return d.lookups.certificates.get(ctx, id, usable, func(ctx context.Context, id string) lookup[certificateDetail] {
 		output, err := d.acm.DescribeCertificate(ctx, &acm.DescribeCertificateInput{CertificateArn: &id})
@@ -96,7 +96,7 @@ func (d *Driver) certificateDetail(ctx context.Context, id string) lookup[certif
 	})
 }
 
-func (d *Driver) listCertificates(ctx context.Context, statuses ...acmtypes.CertificateStatus) ([]acmtypes.CertificateSummary, error) {
+func (d *driver) listCertificates(ctx context.Context, statuses ...acmtypes.CertificateStatus) ([]acmtypes.CertificateSummary, error) {
 	return collect(ctx, acm.NewListCertificatesPaginator(d.acm, &acm.ListCertificatesInput{
 		CertificateStatuses: statuses,
 		// Without this, ACM lists only RSA 2048.
@@ -111,7 +111,7 @@ func (d *Driver) listCertificates(ctx context.Context, statuses ...acmtypes.Cert
 }
 
 // readIssued maps each name to its certificates, the one that lasts longest first.
-func (d *Driver) readIssued(ctx context.Context, _ string) lookup[map[string][]certificateDetail] {
+func (d *driver) readIssued(ctx context.Context, _ string) lookup[map[string][]certificateDetail] {
 	summaries, err := d.listCertificates(ctx, acmtypes.CertificateStatusIssued)
 	if err != nil {
 		return lookup[map[string][]certificateDetail]{err: err}

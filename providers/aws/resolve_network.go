@@ -16,11 +16,11 @@ func where(name string, values ...string) ec2types.Filter {
 	return ec2types.Filter{Name: &name, Values: values}
 }
 
-func (d *Driver) inVPC(filters ...ec2types.Filter) []ec2types.Filter {
+func (d *driver) inVPC(filters ...ec2types.Filter) []ec2types.Filter {
 	return append([]ec2types.Filter{where("vpc-id", d.vpc)}, filters...)
 }
 
-func (d *Driver) readSubnets(ctx context.Context) ([]subnet, error) {
+func (d *driver) readSubnets(ctx context.Context) ([]subnet, error) {
 	subnets, err := collect(ctx, ec2.NewDescribeSubnetsPaginator(d.ec2, &ec2.DescribeSubnetsInput{Filters: d.inVPC()}),
 		func(page *ec2.DescribeSubnetsOutput) []subnet { return convert(page.Subnets, d.parseSubnet) })
 	if err != nil || len(withRole(subnets, model.Internal)) > 0 && len(withRole(subnets, model.InternetFacing)) > 0 {
@@ -46,7 +46,7 @@ func (d *Driver) readSubnets(ctx context.Context) ([]subnet, error) {
 	return subnets, nil
 }
 
-func (d *Driver) parseSubnet(s ec2types.Subnet) subnet {
+func (d *driver) parseSubnet(s ec2types.Subnet) subnet {
 	zone := valueOf(s.AvailabilityZone)
 	block, _ := netip.ParsePrefix(valueOf(s.CidrBlock)) // an IPv6-only subnet has none, and no free IPv4 address either
 	blocks := []*string{s.CidrBlock}
@@ -61,14 +61,14 @@ func (d *Driver) parseSubnet(s ec2types.Subnet) subnet {
 	}
 }
 
-func (d *Driver) readSecurityGroups(ctx context.Context, filters ...ec2types.Filter) ([]ec2types.SecurityGroup, error) {
+func (d *driver) readSecurityGroups(ctx context.Context, filters ...ec2types.Filter) ([]ec2types.SecurityGroup, error) {
 	return collect(ctx, ec2.NewDescribeSecurityGroupsPaginator(d.ec2, &ec2.DescribeSecurityGroupsInput{Filters: d.inVPC(filters...)}),
 		func(page *ec2.DescribeSecurityGroupsOutput) []ec2types.SecurityGroup { return page.SecurityGroups })
 }
 
 func securityGroupID(group ec2types.SecurityGroup) string { return valueOf(group.GroupId) }
 
-func (d *Driver) findSecurityGroup(ctx context.Context, reference string) lookup[[]string] {
+func (d *driver) findSecurityGroup(ctx context.Context, reference string) lookup[[]string] {
 	by := "tag:Name"
 	if strings.HasPrefix(reference, "sg-") {
 		by = "group-id"
@@ -85,7 +85,7 @@ func (d *Driver) findSecurityGroup(ctx context.Context, reference string) lookup
 }
 
 // vpcRanges looks again soon if an address is outside them, since a VPC can gain ranges.
-func (d *Driver) vpcRanges(ctx context.Context, addresses []netip.Addr) ([]netip.Prefix, error) {
+func (d *driver) vpcRanges(ctx context.Context, addresses []netip.Addr) ([]netip.Prefix, error) {
 	coverAll := func(ranges []netip.Prefix) bool {
 		return !slices.ContainsFunc(addresses, func(address netip.Addr) bool { return !within(ranges, address) })
 	}

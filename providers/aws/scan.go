@@ -21,7 +21,7 @@ const (
 var errDisowned = errors.New("a resource is no longer the balancer's")
 
 // Scan implements providers.Driver. It asks for the balancer's resources by ID, and so lists nothing.
-func (d *Driver) Scan(ctx context.Context, id model.ID) error {
+func (d *driver) Scan(ctx context.Context, id model.ID) error {
 	if err := d.seed(ctx); err != nil {
 		return classify(err)
 	}
@@ -30,7 +30,7 @@ func (d *Driver) Scan(ctx context.Context, id model.ID) error {
 }
 
 // scanConfig leaves to the next Observe what it cannot settle without a lock or a listing.
-func (d *Driver) scanConfig(ctx context.Context, state *balancerState) error {
+func (d *driver) scanConfig(ctx context.Context, state *balancerState) error {
 	for range scanTries {
 		cached := state.cached()
 		fresh, err := d.reread(ctx, cached)
@@ -52,7 +52,7 @@ func isGone(err error) bool {
 	return errors.Is(err, errDisowned) || ignoring(err, "LoadBalancerNotFound", "TargetGroupNotFound", "ListenerNotFound", "RuleNotFound") == nil
 }
 
-func (d *Driver) reread(ctx context.Context, cached *config) (*config, error) {
+func (d *driver) reread(ctx context.Context, cached *config) (*config, error) {
 	arns := convert(cached.groups, func(g targetGroup) string { return g.arn })
 	if cached.balancer != nil {
 		arns = append(arns, cached.balancer.arn)
@@ -93,7 +93,7 @@ func (d *Driver) reread(ctx context.Context, cached *config) (*config, error) {
 	return c, d.readDetails(ctx, c, cached, forgotten)
 }
 
-func (d *Driver) rereadFront(ctx context.Context, cached *config) (*frontGroup, error) {
+func (d *driver) rereadFront(ctx context.Context, cached *config) (*frontGroup, error) {
 	groups, err := d.readSecurityGroups(ctx, where("group-id", cached.front.id))
 	if err != nil {
 		return nil, fmt.Errorf("read security group %s: %w", cached.front.name, err)

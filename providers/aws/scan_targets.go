@@ -10,7 +10,7 @@ import (
 )
 
 // scanTargets only marks the groups that differ, so that a read which a write overtook costs a call and misleads nobody.
-func (d *Driver) scanTargets(ctx context.Context, state *balancerState) error {
+func (d *driver) scanTargets(ctx context.Context, state *balancerState) error {
 	for _, g := range state.cached().groups {
 		before := state.membership(g.arn)
 		if !before.known {
@@ -28,7 +28,7 @@ func (d *Driver) scanTargets(ctx context.Context, state *balancerState) error {
 }
 
 // scanAccess checks that the targets still admit the balancer.
-func (d *Driver) scanAccess(ctx context.Context, state *balancerState) error {
+func (d *driver) scanAccess(ctx context.Context, state *balancerState) error {
 	needed := need{}
 	if state.addNeeds(needed); len(needed) == 0 {
 		return nil
@@ -47,7 +47,7 @@ func (d *Driver) scanAccess(ctx context.Context, state *balancerState) error {
 }
 
 // scanGuards finds the targets whose network interfaces no longer have the security group that admits the balancer.
-func (d *Driver) scanGuards(ctx context.Context, state *balancerState) error {
+func (d *driver) scanGuards(ctx context.Context, state *balancerState) error {
 	type guarded struct {
 		site
 		group, guard string

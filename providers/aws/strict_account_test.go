@@ -22,7 +22,7 @@ type strictAccount struct {
 	cloud   *awscloud.Cloud
 	network awscloud.Network
 	node    awscloud.Node
-	driver  *Driver
+	driver  *driver
 }
 
 func newStrictAccount(t *testing.T, options awscloud.Options) *strictAccount {
@@ -34,8 +34,8 @@ func newStrictAccount(t *testing.T, options awscloud.Options) *strictAccount {
 	return a
 }
 
-func (a *strictAccount) newDriver() *Driver {
-	return must(New(a.Context(), Options{Install: testInstall, VPCID: a.network.VPC, CallsPerSecond: 1e6, SDK: a.cloud.Config("driver")}))
+func (a *strictAccount) newDriver() *driver {
+	return must(newDriver(a.Context(), Options{Install: testInstall, VPCID: a.network.VPC, CallsPerSecond: 1e6, SDK: a.cloud.Config("driver")}))
 }
 
 func (a *strictAccount) pod(n int) model.Target {

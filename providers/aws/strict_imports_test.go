@@ -205,7 +205,7 @@ func TestStrictImportsAreKeptFromOthers(t *testing.T) {
 	shop := withSecret(app("shop"), fixture.SecretWith(t, "shop/tls", fixture.Key(elliptic.P256()), []string{"shop.example.com", "blog.example.com"}, forEver))
 	a.serve(shop)
 	id := a.one(awscloud.Import).ID
-	for _, a.driver = range []*Driver{a.driver, a.newDriver()} {
+	for _, a.driver = range []*driver{a.driver, a.newDriver()} {
 		a.expectRefused(a.try(shop, secured(app("blog"), "")), "no issued certificate for blog.example.com")
 		a.expectRefused(a.try(shop, secured(app("blog"), id)), "imported it from a Secret")
 	}

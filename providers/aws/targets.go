@@ -31,7 +31,7 @@ type groupBackend struct {
 
 // SetTargets implements providers.Driver. It needs only the list of target groups, and so
 // goes by the cache even when that is in doubt, rather than wait for a change of rules.
-func (d *Driver) SetTargets(ctx context.Context, id model.ID, backends []model.Backend) error {
+func (d *driver) SetTargets(ctx context.Context, id model.ID, backends []model.Backend) error {
 	if err := d.seed(ctx); err != nil {
 		return classify(err)
 	}
@@ -51,7 +51,7 @@ func (d *Driver) SetTargets(ctx context.Context, id model.ID, backends []model.B
 }
 
 // syncTargets registers targets even if it could not open the way to them, which most often is open already.
-func (d *Driver) syncTargets(ctx context.Context, state *balancerState, groups []groupBackend) error {
+func (d *driver) syncTargets(ctx context.Context, state *balancerState, groups []groupBackend) error {
 	var errs []error
 	state.targeting.Lock()
 	state.dropSuspects()
@@ -90,7 +90,7 @@ func changedFirst(state *balancerState, groups []groupBackend) []groupBackend {
 }
 
 // syncMembership locks for one group only, so that an edit can fill its new group in the middle of a long resync.
-func (d *Driver) syncMembership(ctx context.Context, state *balancerState, g groupBackend) error {
+func (d *driver) syncMembership(ctx context.Context, state *balancerState, g groupBackend) error {
 	state.targeting.Lock()
 	defer state.targeting.Unlock()
 	m := state.membership(g.group.arn)
@@ -117,7 +117,7 @@ func blamed(g groupBackend, err error) error {
 }
 
 // syncGroup returns the targets that the group then holds.
-func (d *Driver) syncGroup(ctx context.Context, g groupBackend, m membership) (want []target, err error) {
+func (d *driver) syncGroup(ctx context.Context, g groupBackend, m membership) (want []target, err error) {
 	arn, have, want := g.group.arn, m.targets, targetsOf(g.backend)
 	if m.known && slices.Equal(have, want) {
 		return want, nil
@@ -185,7 +185,7 @@ func isBadTarget(err error) bool { return hasCode(err, "InvalidTarget", "Validat
 func isFull(err error) bool { return hasCode(err, "TooManyTargets") }
 
 // register halves a batch that AWS refuses for one of its targets, or for its size, so that as many as can get in.
-func (d *Driver) register(ctx context.Context, g groupBackend, targets []target) error {
+func (d *driver) register(ctx context.Context, g groupBackend, targets []target) error {
 	if len(targets) == 0 {
 		return nil
 	}
@@ -211,7 +211,7 @@ func (d *Driver) register(ctx context.Context, g groupBackend, targets []target)
 	return first
 }
 
-func (d *Driver) describeTargets(ctx context.Context, g groupBackend, targets []target) ([]elbtypes.TargetDescription, error) {
+func (d *driver) describeTargets(ctx context.Context, g groupBackend, targets []target) ([]elbtypes.TargetDescription, error) {
 	addresses := convert(targets, func(t target) netip.Addr {
 		address, _ := netip.ParseAddr(t.id) // an instance has none
 		return address

@@ -20,7 +20,7 @@ func isWebACL(id, reference string) bool {
 	return id == reference || isWebACLName(reference) && strings.Contains(id, ":regional/webacl/"+strings.TrimPrefix(reference, model.WebACLByName)+"/")
 }
 
-func (d *Driver) findWebACL(ctx context.Context, reference string) lookup[string] {
+func (d *driver) findWebACL(ctx context.Context, reference string) lookup[string] {
 	return d.lookups.webACLs.get(ctx, reference, nil, func(ctx context.Context, _ string) lookup[string] {
 		input := &wafv2.ListWebACLsInput{Scope: waftypes.ScopeRegional, Limit: new(int32(100))}
 		for {

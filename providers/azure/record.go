@@ -73,18 +73,25 @@ func digest(name string) string {
 
 func (r *record) install() model.Install { return model.Install{Name: r.Install, Cluster: r.Cluster} }
 
-// compressors are reused, since each holds 800 KB of tables.
-var compressors = sync.Pool{New: func() any { return zlib.NewWriter(nil) }}
+// compressor is shared, since one holds 800 KB of tables, and a pool would lose them between passes.
+var (
+	compressor  = zlib.NewWriter(nil)
+	compressing sync.Mutex
+)
+
+func compressed(data []byte) []byte {
+	compressing.Lock()
+	defer compressing.Unlock()
+	var packed bytes.Buffer
+	compressor.Reset(&packed)
+	_, _ = compressor.Write(data) // a buffer cannot fail
+	_ = compressor.Close()
+	return packed.Bytes()
+}
 
 func (r *record) tags() map[string]string {
-	var packed bytes.Buffer
-	writer := compressors.Get().(*zlib.Writer)
-	defer compressors.Put(writer)
-	writer.Reset(&packed)
-	_, _ = writer.Write(encode(r)) // a buffer cannot fail
-	_ = writer.Close()
 	head, tags := naming.AzureTag(r.install()), map[string]string{}
-	for part := range slices.Chunk([]byte(base64.RawURLEncoding.EncodeToString(packed.Bytes())), tagLength) {
+	for part := range slices.Chunk([]byte(base64.RawURLEncoding.EncodeToString(compressed(encode(r)))), tagLength) {
 		tags[head+"-"+strconv.Itoa(len(tags)+1)] = string(part)
 	}
 	summary := fmt.Sprintf("%s %d %s/%s", recordVersion, len(tags), r.Cluster, r.Install)
