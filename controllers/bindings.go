@@ -137,9 +137,7 @@ func (b *bindings) expect(ctx context.Context) error {
 
 // Reconcile brings one binding's group in step with its Service.
 func (b *bindings) Reconcile(ctx context.Context, ref model.Ref) (reconcile.Result, error) {
-	select {
-	case <-b.loaded:
-	case <-ctx.Done():
+	if !b.awaitLoaded(ctx) {
 		return reconcile.Result{}, nil
 	}
 	urgency := providers.Resync

@@ -140,11 +140,19 @@ func (c *controller) loadBalancers(ctx context.Context) error {
 	return c.openHostBook(ctx)
 }
 
-// Reconcile brings one group's balancers in step with its members.
-func (c *controller) Reconcile(ctx context.Context, group model.Group) (reconcile.Result, error) {
+// awaitLoaded is false if the controller stops first.
+func (c *controller) awaitLoaded(ctx context.Context) bool {
 	select {
 	case <-c.loaded:
+		return true
 	case <-ctx.Done():
+		return false
+	}
+}
+
+// Reconcile brings one group's balancers in step with its members.
+func (c *controller) Reconcile(ctx context.Context, group model.Group) (reconcile.Result, error) {
+	if !c.awaitLoaded(ctx) {
 		return reconcile.Result{}, nil
 	}
 	wait, began := c.bursts.wait(group, time.Now())

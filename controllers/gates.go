@@ -78,9 +78,7 @@ type health struct {
 }
 
 func (c *controller) openGates(ctx context.Context, namespace string) (reconcile.Result, error) {
-	select {
-	case <-c.loaded:
-	case <-ctx.Done():
+	if !c.awaitLoaded(ctx) {
 		return reconcile.Result{}, nil
 	}
 	p := gatePass{controller: c, objects: c.cluster.view(ctx), health: map[healthKey]health{}}

@@ -3,6 +3,7 @@ package controllers
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -89,4 +90,30 @@ func providerFinding(object model.Ref, field string, err error) model.Finding {
 		reason = cmp.Or(refused.Reason, model.ProviderRefused)
 	}
 	return model.Refuse(object, reason, field, "%v", err)
+}
+
+// eachError splits joined errors, since each backend can fail by itself.
+func eachError(err error) (all []error) {
+	joined, several := err.(interface{ Unwrap() []error })
+	if !several {
+		return []error{err}
+	}
+	for _, one := range joined.Unwrap() {
+		all = append(all, eachError(one)...)
+	}
+	return all
+}
+
+func refusalsIn(err error) (found []*providers.Refusal) {
+	for _, one := range eachError(err) {
+		if refusal, refused := errors.AsType[*providers.Refusal](one); refused {
+			found = append(found, refusal)
+		}
+	}
+	return found
+}
+
+// withoutRefusals keeps the errors that another try may mend.
+func withoutRefusals(err error) error {
+	return errors.Join(slices.DeleteFunc(eachError(err), func(one error) bool { return len(refusalsIn(one)) > 0 })...)
 }

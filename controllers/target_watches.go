@@ -3,6 +3,7 @@ package controllers
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -89,7 +90,7 @@ func (t *targets) noteChange(ctx context.Context, service serviceKey) (ids []mod
 	switch {
 	case providers.UrgencyOf(ctx) == providers.Resync:
 	case service == anyService:
-		ids = t.services.allUsers()
+		ids = append(slices.DeleteFunc(t.store.ids(), t.isFollowed), t.services.allUsers()...)
 	default:
 		// In this order, a balancer that is followed meanwhile is not missed.
 		ids = append(t.unfollowed(t.cluster.view(ctx), service), t.services.usersOf(service)...)

@@ -78,7 +78,7 @@ func (t *targets) afterPass(ctx context.Context, id model.ID, written []model.Ba
 
 // sendChanges sends the targets of the Services that have changed.
 func (t *targets) sendChanges(ctx context.Context, id model.ID) (reconcile.Result, error) {
-	if !t.changes.await(id) {
+	if !t.awaitLoaded(ctx) || !t.changes.await(id) {
 		return reconcile.Result{}, nil
 	}
 	ctx, done := t.turns.take(ctx, id, true)
@@ -86,8 +86,9 @@ func (t *targets) sendChanges(ctx context.Context, id model.ID) (reconcile.Resul
 	changed := t.changes.take(id)
 	followed, err := t.send(providers.WithUrgency(ctx, providers.Endpoints), id, changed)
 	if len(refusalsIn(err)) > 0 {
-		t.checks.ready().Add(id) // it tells the members, and tries again without haste
-		return reconcile.Result{}, nil
+		t.report(id, err, t.cluster.view(ctx))
+		t.checks.ready().Add(id) // it tries again, without haste
+		err = withoutRefusals(err)
 	}
 	if err != nil || !followed {
 		t.changes.putBack(id, changed)
@@ -101,6 +102,9 @@ func (t *targets) sendChanges(ctx context.Context, id model.ID) (reconcile.Resul
 
 // check sends all of a balancer's targets, or first those of its suspects. It gives way to a fresh change.
 func (t *targets) check(ctx context.Context, id model.ID) (reconcile.Result, error) {
+	if !t.awaitLoaded(ctx) {
+		return reconcile.Result{}, nil
+	}
 	turn, done := t.turns.take(providers.WithUrgency(ctx, providers.Resync), id, false)
 	defer done()
 	suspects := t.suspects.take(id)
@@ -116,10 +120,14 @@ func (t *targets) check(ctx context.Context, id model.ID) (reconcile.Result, err
 		t.suspects.putBack(id, suspects)
 		return reconcile.Result{RequeueAfter: batchDelay}, nil //nolint:nilerr // it was interrupted
 	}
-	if len(suspects) > 0 {
-		return reconcile.Result{RequeueAfter: batchDelay, Priority: new(handler.LowPriority)}, nil
+	switch {
+	case len(suspects) == 0:
+		t.report(id, err, t.cluster.view(ctx))
+	case withoutRefusals(err) == nil:
+		return reconcile.Result{RequeueAfter: batchDelay, Priority: new(handler.LowPriority)}, nil // for the rest
+	case !t.isFollowed(id):
+		t.suspects.putBack(id, suspects)
 	}
-	t.report(id, err, t.cluster.view(ctx))
 	return retryOf(ctx, id, err)
 }
 
@@ -177,16 +185,4 @@ func (t *targets) report(id model.ID, err error, objects *view) {
 			}
 		}
 	}
-}
-
-// refusalsIn finds every refusal among joined errors, since each backend can fail by itself.
-func refusalsIn(err error) (found []*providers.Refusal) {
-	if joined, several := err.(interface{ Unwrap() []error }); several {
-		for _, one := range joined.Unwrap() {
-			found = append(found, refusalsIn(one)...)
-		}
-	} else if refusal, refused := errors.AsType[*providers.Refusal](err); refused {
-		found = append(found, refusal)
-	}
-	return found
 }

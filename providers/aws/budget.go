@@ -2,7 +2,6 @@ package aws
 
 import (
 	"context"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -17,14 +16,14 @@ const (
 	scanShare = 0.2
 	// mostPasses is how many more urgent calls in a row may go ahead of one that waits.
 	mostPasses = 9
-	// endpointsShare is the part of each burst that is kept for endpoints, so that they need not wait for a refill.
-	endpointsShare = 0.25
 )
 
 // budget hands out the calls of one bucket, to the most urgent caller first.
 type budget struct {
 	// scans has no burst, so that scans keep to their share over any stretch of time.
 	scans *rate.Limiter
+	// reserve is how much of the burst is kept for endpoints, so that they need not wait for a refill.
+	reserve int
 
 	mu     sync.Mutex
 	tokens *rate.Limiter
@@ -41,6 +40,12 @@ type queue struct {
 
 func newBudget(size int, perSecond float64) *budget {
 	return &budget{tokens: rate.NewLimiter(rate.Limit(perSecond), size), scans: rate.NewLimiter(rate.Limit(perSecond*scanShare), 1)}
+}
+
+// withReserve is for a bucket that changes of endpoints draw on.
+func (b *budget) withReserve() *budget {
+	b.reserve = b.tokens.Burst() / 4
+	return b
 }
 
 // wait returns when one call may be made.
@@ -79,7 +84,7 @@ func (b *budget) serve() {
 	for next := b.next(); next != nil; next = b.next() {
 		needed := 1.0
 		if next != &b.queues[0] && next.passes < mostPasses {
-			needed += math.Floor(endpointsShare * float64(b.tokens.Burst()))
+			needed += float64(b.reserve)
 		}
 		if short := needed - b.tokens.Tokens(); short > 0 || !b.tokens.Allow() {
 			seconds := short / float64(b.tokens.Limit())

@@ -50,11 +50,11 @@ func newCaller(callsPerSecond float64, onCall func(service, operation, result st
 	scale := callsPerSecond / accountCallsPerSecond
 	scaled := func(size, refill float64) *budget { return newBudget(max(1, int(size*scale)), refill*scale) }
 	return &caller{onCall: onCall, firstDelay: time.Duration(float64(250*time.Millisecond) / max(1, scale)), budgets: map[bucket]*budget{
-		elbAccount:          scaled(40, accountCallsPerSecond),
+		elbAccount:          scaled(40, accountCallsPerSecond).withReserve(),
 		elbMutating:         scaled(20, 3),
-		elbRegistration:     scaled(20, 4),
+		elbRegistration:     scaled(20, 4).withReserve(),
 		elbIntensive:        scaled(10, 0.2),
-		ec2Reads:            scaled(50, 10),
+		ec2Reads:            scaled(50, 10).withReserve(),
 		ec2Writes:           scaled(50, 5),
 		acmListing:          scaled(1, 1),
 		acmImports:          scaled(1, 1),

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -57,6 +58,7 @@ func changesTo(t testing.TB, kube *cluster.Cluster, n int, nodes []*node, restar
 			kube.AwaitAddress(t, a.id())
 		}
 	}
+	version := 1
 	middle, tagPages := apps[n/2], func(resources int) int { return (resources + 19) / 20 }
 	return []change{
 		{name: "cold create", calls: tally{11 + tagPages(n), 6 + 3*n}, make: func(t testing.TB) {
@@ -67,7 +69,10 @@ func changesTo(t testing.TB, kube *cluster.Cluster, n int, nodes []*node, restar
 		}},
 		{name: "add first", calls: tally{1, 3}, make: add(first)},
 		{name: "add last", calls: tally{1, 3}, make: add(last)},
-		{name: "change a path", calls: tally{0, 1}, make: func(t testing.TB) { kube.Edit(t, middle.id(), f.NoRules(), middle.route("/v2")) }},
+		{name: "change a path", calls: tally{0, 1}, make: func(t testing.TB) {
+			version++
+			kube.Edit(t, first.id(), f.NoRules(), first.route(fmt.Sprint("/v", version)))
+		}},
 		{name: "add an endpoint", calls: tally{0, 1}, make: func(t testing.TB) {
 			middle.addPod()
 			kube.Apply(t, middle.endpoints())
@@ -102,8 +107,8 @@ func TestEachChangeMakesItsOwnFewCalls(t *testing.T) {
 				check(t, err)
 				stop = kube.RunController(t, driver, controllers.Options{Namespace: home, Plan: plan.Options{Install: install, Provider: model.AWS, IngressClass: "alb"}})
 			}
-			counted := 0
-			for _, c := range changesTo(t, kube, n, nodes, restart) {
+			changes, counted := changesTo(t, kube, n, nodes, restart), 0
+			for _, c := range changes {
 				c.make(t)
 				var calls awscloud.Calls
 				cluster.Eventually(t, func() error {
@@ -116,6 +121,16 @@ func TestEachChangeMakesItsOwnFewCalls(t *testing.T) {
 					t.Fatalf("%s made %+v, want %+v: %v", c.name, got, c.calls, calls.Operations())
 				}
 				counted += len(calls)
+			}
+			// Each pass tries the broken member again, and may ask for its certificate only when the last answer is stale.
+			const passes = 10
+			editPath := changes[slices.IndexFunc(changes, func(c change) bool { return c.name == "change a path" })].make
+			for i := range passes {
+				editPath(t)
+				cluster.Await(t, "the writes", i+1, func() int { return len(cloud.Calls()[counted:].Writes()) })
+			}
+			if reads := cloud.Calls()[counted:].Reads(); len(reads) > passes/2 {
+				t.Errorf("%d passes beside a missing certificate made %v", passes, reads.Operations())
 			}
 		})
 	}

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net/netip"
 	"slices"
 	"testing"
@@ -26,7 +25,7 @@ const (
 	lateGroups, lateGroupSize = 8, 25
 
 	// Endpoints change at half of AWS's limit for registrations.
-	endpointChanges  = 300
+	endpointChanges  = 240
 	endpointInterval = 500 * time.Millisecond
 )
 
@@ -36,12 +35,12 @@ type fleet struct {
 	kube       *cluster.Cluster
 	kubeconfig string
 	apps, late []*app
-	random     *rand.Rand
+	drawn      int
 }
 
 func newFleet(t testing.TB) *fleet {
 	kube := startCluster(t)
-	l := &fleet{account: startAccount(t, fleetNodes, fleetPodsPerNode), kube: kube, kubeconfig: kube.Kubeconfig(t), random: rand.New(rand.NewPCG(1, 2))}
+	l := &fleet{account: startAccount(t, fleetNodes, fleetPodsPerNode), kube: kube, kubeconfig: kube.Kubeconfig(t)}
 	var objects []client.Object
 	for _, on := range l.nodes {
 		objects = append(objects, on.object())
@@ -68,12 +67,19 @@ func newFleet(t testing.TB) *fleet {
 	return l
 }
 
-// moveEndpoint adds a pod to an app, or takes away the one that it added before.
-func (l *fleet) moveEndpoint(t testing.TB, a *app) (address string, sent time.Time) {
-	if len(a.addresses) == podsPerApp {
+// nextApp goes through all the apps, and evenly through the groups and nodes, before it repeats one.
+func (l *fleet) nextApp() *app {
+	const prime = 1013
+	l.drawn++
+	return l.apps[l.drawn*prime%ingresses]
+}
+
+// moveEndpoint adds a pod to an app, or takes its newest away.
+func (l *fleet) moveEndpoint(t testing.TB, a *app, adds bool) (address string, sent time.Time) {
+	if last := len(a.addresses) - 1; adds {
 		address = a.addPod()
 	} else {
-		address, a.addresses = a.addresses[podsPerApp], a.addresses[:podsPerApp]
+		address, a.addresses = a.addresses[last], a.addresses[:last]
 		a.node.spare = append(a.node.spare, netip.MustParseAddr(address))
 	}
 	sent = time.Now()
@@ -92,18 +98,18 @@ func (l *fleet) awaitCall(t testing.TB, address string, sent time.Time) time.Dur
 
 // timeEndpoints measures from before the write to the API server until the call arrives. A slow change does not put off the next.
 func (l *fleet) timeEndpoints(b *testing.B) {
+	type change struct {
+		address string
+		sent    time.Time
+	}
+	changes, ticks := make([]change, endpointChanges), time.Tick(endpointInterval)
+	for i := range changes {
+		<-ticks
+		changes[i].address, changes[i].sent = l.moveEndpoint(b, l.nextApp(), i%3 != 0)
+	}
 	var delays []time.Duration
-	ticks := time.Tick(endpointInterval)
-	for range 2 {
-		sent := map[string]time.Time{}
-		for _, i := range rand.New(rand.NewPCG(3, 4)).Perm(ingresses)[:endpointChanges/2] {
-			<-ticks
-			address, at := l.moveEndpoint(b, l.apps[i])
-			sent[address] = at
-		}
-		for address, at := range sent {
-			delays = append(delays, l.awaitCall(b, address, at))
-		}
+	for _, c := range changes {
+		delays = append(delays, l.awaitCall(b, c.address, c.sent))
 	}
 	slices.Sort(delays)
 	b.ReportMetric(delays[len(delays)/2].Seconds()*1000, "median-ms")
@@ -113,9 +119,9 @@ func (l *fleet) timeEndpoints(b *testing.B) {
 // churn replaces pods and edits Ingresses as fast as the controller follows.
 func (l *fleet) churn(t testing.TB, round int) {
 	for i := range 1000 {
-		a := l.apps[l.random.IntN(ingresses)]
-		for range 2 {
-			address, sent := l.moveEndpoint(t, a)
+		a := l.nextApp()
+		for _, adds := range []bool{true, false} {
+			address, sent := l.moveEndpoint(t, a, adds)
 			l.awaitCall(t, address, sent)
 		}
 		passing := pod(fmt.Sprint(a.id(), "-", round, "-", i), "other")

@@ -77,7 +77,7 @@ func (s *scale) unpaced() {
 func (s *scale) atAWSPace() {
 	s.step("an endpoint that changed while it was down", func(b *testing.B) {
 		s.controller.stop()
-		address, sent := s.moveEndpoint(b, s.apps[0])
+		address, sent := s.moveEndpoint(b, s.nextApp(), true)
 		s.restart("--resync-period=1s")
 		b.ReportMetric(s.awaitCall(b, address, sent).Seconds(), "s")
 	})

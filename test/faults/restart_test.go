@@ -56,3 +56,21 @@ func TestEndpointsThatChangedWhileNobodyLedWaitForNoPass(t *testing.T) {
 		w.start().awaitPod("pods", 3)
 	}, model.AWS)
 }
+
+func TestAFailedLookAtALatelyChangedServiceIsTriedAgain(t *testing.T) {
+	on(t, func(w *world) {
+		w.start().serve("pods")
+		w.stop()
+		kube.Apply(w, f.Endpoints(w.ns+"one", w.pod(3).String()))
+		var registrations atomic.Int32
+		w.intercept(func(ctx context.Context, c call) fault {
+			if c.name == "DescribeRules" {
+				<-ctx.Done()
+			} else if c.name == "RegisterTargets" && registrations.Add(1) == 1 {
+				return serverError
+			}
+			return none
+		})
+		w.start().awaitPod("pods", 3)
+	}, model.AWS)
+}
