@@ -88,7 +88,7 @@ func TestAStuckDeletionNamesItsBlockerAndHoldsNobodyUp(t *testing.T) {
 
 func TestFreshChangesGoAheadOfARestartsReads(t *testing.T) {
 	on(t, func(w *world) {
-		const sites = 30
+		const sites = 40
 		w.start()
 		for i := range sites {
 			kube.Apply(w, w.site(fmt.Sprint("s", i), dedicated))
@@ -108,7 +108,7 @@ func TestFreshChangesGoAheadOfARestartsReads(t *testing.T) {
 		cluster.Await(w, "whether the reads have begun", true, func() bool { return count("DescribeRules") > 0 })
 		kube.Edit(w, w.ns+"s9", f.Exact("s9.example.com", "/new", "one"))
 		kube.Apply(w, f.Endpoints(w.ns+"two", w.pod(3).String()))
-		cluster.Await(w, "the reads of targets", true, func() bool { return count("DescribeTargetHealth") > sites })
+		cluster.Await(w, "the reads of rules and targets", true, func() bool { return min(count("DescribeRules"), count("DescribeTargetHealth")) > sites })
 		w.awaitPod("pods", 3)
 
 		calls := w.log()[mark:]
