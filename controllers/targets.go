@@ -118,7 +118,7 @@ func (t *targets) check(ctx context.Context, id model.ID) (reconcile.Result, err
 	_, err := t.send(turn, id, services)
 	if turn.Err() != nil {
 		t.suspects.putBack(id, suspects)
-		return reconcile.Result{RequeueAfter: batchDelay}, nil //nolint:nilerr // it was interrupted
+		return reconcile.Result{RequeueAfter: batchDelay}, nil // it was interrupted
 	}
 	switch {
 	case len(suspects) == 0:

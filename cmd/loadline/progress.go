@@ -30,7 +30,7 @@ type progress struct {
 
 // progressOn returns nil unless out is a terminal that can erase a line.
 func progressOn(out io.Writer) *progress {
-	if file, isFile := out.(*os.File); !isFile || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" { //nolint:gosec // a descriptor is small
+	if file, isFile := out.(*os.File); !isFile || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
 		return nil
 	}
 	return &progress{out: out}
