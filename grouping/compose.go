@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/loadline-io/loadline/model"
 )
@@ -172,6 +173,9 @@ func (p *placement) furnish(r *room, settled *settlement) (Placed, []model.Findi
 			members, balancer.Guests[part.Ref] = append(members, &part), true
 		}
 	}
+	if len(p.rooms) > 1 {
+		balancer.Origins = withListenersOf(settled.origins, members)
+	}
 	slices.SortFunc(members, func(a, b *model.Member) int { return cmp.Or(cmp.Compare(a.Order, b.Order), a.Ref.Compare(b.Ref)) })
 	listeners, doubts := buildListeners(members, settled.settings, p.in)
 	balancer.Listeners = listeners
@@ -183,6 +187,19 @@ func (p *placement) furnish(r *room, settled *settlement) (Placed, []model.Findi
 	}
 	slices.SortFunc(balancer.Backends, func(a, b model.Backend) int { return a.Key.Compare(b.Key) })
 	return balancer, doubts
+}
+
+// withListenersOf narrows who asks for each port, which is nearly everyone in a large group, to one balancer's members.
+func withListenersOf(origins map[model.SettingKey][]model.Origin, oldestFirst []*model.Member) map[model.SettingKey][]model.Origin {
+	origins = maps.Clone(origins)
+	maps.DeleteFunc(origins, func(key model.SettingKey, _ []model.Origin) bool { return key.Name == model.ProtocolSetting })
+	for _, member := range oldestFirst {
+		for number := range member.Settings.Ports {
+			key := model.SettingKey{Name: model.ProtocolSetting, Key: strconv.Itoa(int(number))}
+			origins[key] = append(origins[key], model.Origin{Object: member.Ref, Field: member.SettingFields[model.ProtocolSetting]})
+		}
+	}
+	return origins
 }
 
 // With adds the settings that only another record has, as one of a port that only its balancer listens on.

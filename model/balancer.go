@@ -45,7 +45,7 @@ type Balancer struct {
 	// that is in neither Members nor Released must be left exactly as they are.
 	Released []Ref
 	Settings Settings
-	// Origins lists, for each value in Settings, the members that ask for it, oldest first.
+	// Origins lists, for each value in Settings, the members of the group that ask for it, oldest first. For a port's protocol, it lists only this balancer's.
 	Origins map[SettingKey][]Origin
 	// Listeners are sorted by port, and Backends by key. Every backend is used by a route.
 	Listeners []Listener

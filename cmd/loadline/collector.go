@@ -8,27 +8,32 @@ import (
 	"time"
 )
 
-// Go lets a heap double between collections. A large one is mostly cache, and need grow by no more than a small one does.
-const (
-	heapHeadroom = 32 << 20
-	leastPercent = 25
-)
-
-func collectorPercent(liveBytes uint64) int {
-	return max(leastPercent, int(100*heapHeadroom/max(liveBytes, heapHeadroom))) //nolint:gosec // it is at most 100
+// collector bounds how far a large heap, which is mostly objects that stay, grows between collections. Go would let it double.
+type collector struct {
+	headroom uint64
+	interval time.Duration
 }
 
-// paceCollector leaves a choice of GOGC alone.
-func paceCollector(ctx context.Context) {
+var (
+	controllerCollector = collector{headroom: 32 << 20, interval: time.Second}
+	planCollector       = collector{headroom: 96 << 20, interval: 50 * time.Millisecond}
+)
+
+// leastPercent keeps a far larger heap from being collected all the time.
+const leastPercent = 25
+
+// pace leaves a choice of GOGC alone.
+func (c collector) pace(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for now := 100; os.Getenv("GOGC") == ""; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(time.Second):
+		case <-time.After(c.interval):
 		}
 		metrics.Read(live)
-		if percent := collectorPercent(live[0].Value.Uint64()); percent != now {
+		percent := max(leastPercent, int(100*c.headroom/max(live[0].Value.Uint64(), c.headroom))) //nolint:gosec // it is at most 100
+		if percent != now {
 			debug.SetGCPercent(percent)
 			now = percent
 		}

@@ -12,10 +12,9 @@ import (
 
 // WriteJSON writes the plan after the change, as Report.WriteJSON does, and the changes.
 func (c *Comparison) WriteJSON(out io.Writer) error {
-	w := newJSONWriter(out)
+	w := newObjectWriter(out)
 	c.head.writeFields(w)
-	w.field("changes")
-	w.value(jsonIndent, c.changes)
+	w.field("changes", c.changes)
 	return w.finish()
 }
 

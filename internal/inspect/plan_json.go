@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"io"
-	"slices"
 
 	"github.com/loadline-io/loadline/internal/plan"
 	"github.com/loadline-io/loadline/model"
@@ -33,23 +32,17 @@ type resourceView struct {
 
 // WriteJSON writes the plan for scripts. An empty list is never null.
 func (r *Report) WriteJSON(out io.Writer) error {
-	w := newJSONWriter(out)
+	w := newObjectWriter(out)
 	r.writeFields(w)
 	return w.finish()
 }
 
-func (r *Report) writeFields(w *jsonWriter) {
-	writeList(w, "balancers", func(yield func(balancerView) bool) {
-		for _, balancer := range r.Balancers {
-			if !yield(viewBalancer(balancer)) {
-				return
-			}
-		}
-	})
+func (r *Report) writeFields(w *objectWriter) {
+	writeList(w, "balancers", r.Balancers, viewBalancer)
 	if names := r.viewNames(); len(names) > 0 {
-		writeList(w, "names", slices.Values(names))
+		w.field("names", names)
 	}
-	writeList(w, "findings", slices.Values(r.viewFindings(everyFinding)))
+	w.field("findings", r.viewFindings(everyFinding))
 }
 
 func viewBalancer(balancer plan.Balancer) balancerView {

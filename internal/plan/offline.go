@@ -13,6 +13,7 @@ import (
 
 	"github.com/loadline-io/loadline/api/v1alpha1"
 	"github.com/loadline-io/loadline/internal/ingest"
+	"github.com/loadline-io/loadline/internal/parallel"
 	"github.com/loadline-io/loadline/model"
 	"github.com/loadline-io/loadline/naming"
 	"github.com/loadline-io/loadline/providers"
@@ -62,12 +63,19 @@ func planAll(files *files, options Options, renderers map[model.Provider]provide
 	var plan Plan
 	claimants := plan.claim(files, options, renderers)
 	records := plan.readRecords(files.balancers, options, claimants)
-	groups := readAll(claimants, records, files, options, renderers)
-	for key, group := range groups {
-		delete(groups, key) // so that its memory can go
+	groups := slices.Collect(maps.Values(readAll(claimants, records, files, options, renderers)))
+	plan.Balancers = slices.Grow(plan.Balancers, len(groups))
+	type outcome struct {
+		Result
+		err error
+	}
+	for result := range parallel.Map(groups, func(group *Group) outcome {
 		result, err := group.Build(resolve, nil)
-		if err != nil {
-			return Plan{}, err
+		*group = Group{} // so that its memory can go
+		return outcome{result, err}
+	}) {
+		if result.err != nil {
+			return Plan{}, result.err
 		}
 		for _, balancer := range result.Balancers {
 			if len(balancer.Members) > 0 {

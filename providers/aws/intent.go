@@ -39,19 +39,11 @@ func (in *intent) portOrigins(name model.SettingName, port int32) []model.Origin
 	return in.origins[model.SettingKey{Name: name, Key: strconv.Itoa(int(port))}]
 }
 
-// listenersOn says where each of these members asks for a port. The origins are the whole group's, and may be many.
+// listenersOn says where each of these members asks for a port.
 func (in *intent) listenersOn(port int32, members []model.Ref) []model.Origin {
 	fields := make(map[model.Ref]string, len(members))
-	for _, member := range members {
-		fields[member] = ""
-	}
 	for _, origin := range in.portOrigins(model.ProtocolSetting, port) {
-		if origin.Field == "" {
-			continue
-		}
-		if _, here := fields[origin.Object]; here {
-			fields[origin.Object] = origin.Field
-		}
+		fields[origin.Object] = origin.Field
 	}
 	return convert(members, func(member model.Ref) model.Origin { return model.Origin{Object: member, Field: fields[member]} })
 }
