@@ -15,10 +15,10 @@ type Scope string
 
 // The scopes.
 const (
-	IngressScope  Scope = "Ingress"
-	ServiceScope  Scope = "Service"
-	BalancerScope Scope = "Balancer" // settled between the members of a group
-	BackendScope  Scope = "Backend"  // may also stand on the Service, which wins
+	ingressScope  Scope = "Ingress"
+	serviceScope  Scope = "Service"
+	balancerScope Scope = "Balancer" // settled between the members of a group
+	backendScope  Scope = "Backend"  // may also stand on the Service, which wins
 )
 
 // annotation is one row of a dialect's table.
@@ -76,13 +76,13 @@ func (d *draft) dialects() []*dialect {
 func (t *dialect) scope(a *annotation) Scope {
 	switch {
 	case t.forServices && (a.setting == "" || isPerPort(a.setting)):
-		return ServiceScope
+		return serviceScope
 	case a.setting != "":
-		return BalancerScope
+		return balancerScope
 	case a.backendSetting != "" && !t.notOnServices:
-		return BackendScope
+		return backendScope
 	}
-	return IngressScope
+	return ingressScope
 }
 
 func isPerPort(setting model.SettingName) bool {

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/loadline-io/loadline/model"
@@ -165,23 +164,4 @@ func overlaid(probe model.Probe, others ...model.Probe) model.Probe {
 	}
 	probe.Path = strings.TrimSuffix(probe.Path, "*")
 	return probe
-}
-
-// TrimPod copies the little that is read of a pod. That leaves out its environment, which can hold secrets.
-func TrimPod(pod *corev1.Pod) *corev1.Pod {
-	trimmed := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
-		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
-		Labels: pod.Labels, CreationTimestamp: pod.CreationTimestamp, DeletionTimestamp: pod.DeletionTimestamp,
-	}}
-	for _, c := range pod.Spec.Containers {
-		if len(c.Ports) > 0 {
-			trimmed.Spec.Containers = append(trimmed.Spec.Containers, corev1.Container{Ports: c.Ports, ReadinessProbe: c.ReadinessProbe, LivenessProbe: c.LivenessProbe})
-		}
-	}
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodReady {
-			trimmed.Status.Conditions = []corev1.PodCondition{{Type: condition.Type, Status: condition.Status}}
-		}
-	}
-	return trimmed
 }

@@ -33,7 +33,7 @@ func (m Memory) Load(ctx context.Context) (map[string][]byte, error) {
 
 // LoadPolicies reads any site's, for a user who does not know its name.
 func LoadPolicies(ctx context.Context, from client.Reader, namespace string) (map[string][]byte, error) {
-	return loadNamed(ctx, from, namespace, client.MatchingLabels{KindLabel: PolicyKind})
+	return loadNamed(ctx, from, namespace, client.MatchingLabels{kindLabel: PolicyKind})
 }
 
 func loadNamed(ctx context.Context, from client.Reader, namespace string, labels client.MatchingLabels) (map[string][]byte, error) {

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// KindLabel tells the kinds of record apart.
-	KindLabel = "loadline.io/record"
+	// kindLabel tells the kinds of record apart.
+	kindLabel = "loadline.io/record"
 	formatKey = "format"
 	format    = "1"
 )
@@ -36,7 +36,7 @@ func (s Shelf) Labels() client.MatchingLabels {
 
 func (s Shelf) labelsOf(kind string) client.MatchingLabels {
 	labels := s.Labels()
-	labels[KindLabel] = kind
+	labels[kindLabel] = kind
 	return labels
 }
 
@@ -58,7 +58,7 @@ func each(ctx context.Context, from client.Reader, namespace string, labels clie
 	for next, more := "", true; more; {
 		var page corev1.ConfigMapList
 		if err := from.List(ctx, &page, client.InNamespace(namespace), labels, client.Limit(500), client.Continue(next)); err != nil {
-			return nil, fmt.Errorf("listing %s records: %w", labels[KindLabel], err)
+			return nil, fmt.Errorf("listing %s records: %w", labels[kindLabel], err)
 		}
 		for _, object := range page.Items {
 			fault := fmt.Errorf("format %q is unknown to this release", object.Data[formatKey])

@@ -33,7 +33,7 @@ func (s Settings) Object() *corev1.ConfigMap {
 
 // FindInstalls returns the settings of each install in a namespace, or in any if that is empty.
 func FindInstalls(ctx context.Context, from client.Reader, namespace string) (found []Settings, unread []error, err error) {
-	unread, err = each(ctx, from, namespace, client.MatchingLabels{KindLabel: settingsKind}, func(object corev1.ConfigMap) error {
+	unread, err = each(ctx, from, namespace, client.MatchingLabels{kindLabel: settingsKind}, func(object corev1.ConfigMap) error {
 		settings := Settings{Shelf: Shelf{Namespace: object.Namespace, Install: model.Install{Cluster: object.Data[clusterKey], Name: object.Data[installKey]}}}
 		if err := json.Unmarshal([]byte(object.Data[flagsKey]), &settings.Flags); err != nil {
 			return err

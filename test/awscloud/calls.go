@@ -12,7 +12,6 @@ const (
 	EC2     = "ec2"
 	ACM     = "acm"
 	WAF     = "wafv2"
-	Shield  = "shield"
 	Route53 = "route53"
 )
 

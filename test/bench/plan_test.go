@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -59,33 +59,36 @@ func (s shape) write(t testing.TB, n int) (file string) {
 
 type planCost struct{ seconds, cpu, peakMiB float64 }
 
-// runPlan gives the median of three runs by time. JSON is the costliest of the formats.
-func runPlan(t testing.TB, file, provider, output string) planCost {
-	var runs []planCost
-	for range 3 {
-		out, err := os.Create(output)
-		check(t, err)
-		command := exec.Command(*program, "plan", "-f", file, "--provider", provider, "--max-balancers-per-group=1000", "-o", "json")
-		command.Stdout, command.Stderr = out, os.Stderr
-		began := time.Now()
-		// Status 1 is for error findings, as when a host has more paths than a balancer holds.
-		if err := command.Run(); command.ProcessState.ExitCode() != 1 {
-			check(t, err)
-		}
-		state := command.ProcessState
-		runs = append(runs, planCost{time.Since(began).Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024})
-		check(t, out.Close())
-	}
-	slices.SortFunc(runs, func(a, b planCost) int { return cmp.Compare(a.seconds, b.seconds) })
-	return runs[1]
+// planCommand asks for JSON, the costliest of the formats.
+func planCommand(file, provider string) *exec.Cmd {
+	command := exec.Command(*program, "plan", "-f", file, "--provider", provider, "--max-balancers-per-group=1000", "-o", "json")
+	command.Stderr = os.Stderr
+	return command
 }
 
-// servedIn reads a balancer at a time: a child process starts with its parent's peak memory.
-func servedIn(t testing.TB, output string) (served int) {
-	file, err := os.Open(output)
-	check(t, err)
-	defer file.Close()
-	plan := json.NewDecoder(file)
+// finish accepts status 1, which is for error findings, as when a host has more paths than a balancer holds.
+func finish(t testing.TB, command *exec.Cmd) {
+	if err := command.Wait(); command.ProcessState.ExitCode() != 1 {
+		check(t, err)
+	}
+}
+
+// add keeps the least time, since the rest is a busy machine's doing, and the most memory.
+func (c *planCost) add(t testing.TB, command *exec.Cmd) {
+	began := time.Now()
+	check(t, command.Start())
+	finish(t, command)
+	state := command.ProcessState
+	seconds, cpu := time.Since(began).Seconds(), (state.UserTime() + state.SystemTime()).Seconds()
+	c.seconds, c.cpu = min(cmp.Or(c.seconds, seconds), seconds), min(cmp.Or(c.cpu, cpu), cpu)
+	c.peakMiB = max(c.peakMiB, float64(state.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+}
+
+// servedBy reads a balancer at a time: a child process starts with its parent's peak memory.
+func servedBy(t testing.TB, command *exec.Cmd) (served int) {
+	output, err := command.StdoutPipe()
+	check(t, errors.Join(err, command.Start()))
+	plan := json.NewDecoder(output)
 	for range 3 { // { "balancers": [
 		_, err := plan.Token()
 		check(t, err)
@@ -95,6 +98,9 @@ func servedIn(t testing.TB, output string) (served int) {
 		check(t, plan.Decode(&balancer))
 		served += len(balancer.Members)
 	}
+	_, err = io.Copy(io.Discard, output)
+	check(t, err)
+	finish(t, command)
 	return served
 }
 
@@ -102,14 +108,18 @@ func servedIn(t testing.TB, output string) (served int) {
 func BenchmarkPlan(b *testing.B) {
 	for _, s := range shapes {
 		b.Run(s.name, func(b *testing.B) {
-			few, many, output := s.write(b, 1000), s.write(b, 10_000), filepath.Join(b.TempDir(), "plan.json")
+			few, many := s.write(b, 1000), s.write(b, 10_000)
 			for _, provider := range []string{"aws", "azure", "cilium", "istio", "local"} {
 				step(b, provider, func(b *testing.B) {
-					small, large := runPlan(b, few, provider, output), runPlan(b, many, provider, output)
+					var small, large planCost
+					for range 2 {
+						small.add(b, planCommand(few, provider))
+						large.add(b, planCommand(many, provider))
+					}
 					b.ReportMetric(large.seconds, "s")
 					b.ReportMetric(large.peakMiB, "MiB")
 					b.ReportMetric(large.cpu/small.cpu, "growth")
-					b.ReportMetric(float64(servedIn(b, output)), "served")
+					b.ReportMetric(float64(servedBy(b, planCommand(many, provider))), "served")
 				})
 			}
 		})

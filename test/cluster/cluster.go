@@ -27,6 +27,7 @@ type Cluster struct {
 
 // Start starts a cluster.
 func Start() (*Cluster, error) {
+	silenceLibraries()
 	etcd, etcdErr := tools.Kubernetes("etcd")
 	apiServer, apiServerErr := tools.Kubernetes("kube-apiserver")
 	if err := errors.Join(etcdErr, apiServerErr); err != nil {

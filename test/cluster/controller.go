@@ -20,7 +20,6 @@ var silenceLibraries = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
 // Its log is shown if the test fails.
 func (c *Cluster) RunController(t testing.TB, driver providers.Driver, options controllers.Options) (stop func()) {
 	t.Helper()
-	silenceLibraries()
 	c.AddNamespace(t, options.Namespace)
 	logs := &lockedBuffer{}
 	options.Logger = logr.FromSlogHandler(slog.NewTextHandler(logs, nil))

@@ -1,0 +1,28 @@
+package plan
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/loadline-io/loadline/model"
+)
+
+// checkNames finds two balancers that ask for one name, which only the provider would otherwise tell.
+func (p *Plan) checkNames() {
+	type named struct {
+		provider model.Provider
+		name     string
+	}
+	first := map[named]string{}
+	for _, balancer := range p.Balancers {
+		key := named{balancer.Provider, strings.ToLower(balancer.Settings.Name)}
+		other := first[key]
+		if first[key] = cmp.Or(other, balancer.Name); other == "" || key.name == "" {
+			continue
+		}
+		for _, origin := range balancer.Origins[model.SettingKey{Name: model.NameSetting}] {
+			p.Findings = append(p.Findings, model.Fault(origin.Object, model.GroupConflict, origin.Field,
+				"balancer %s asks for the name %q too, and only the first to be made can have it; share a group, or use another name", other, balancer.Settings.Name))
+		}
+	}
+}
