@@ -53,12 +53,7 @@ type metadata struct {
 }
 
 func (o Object) document(labels, annotations map[string]string) map[string]any {
-	var parts map[string]json.RawMessage
-	_ = json.Unmarshal(textOf(o.Body.written), &parts) // a body is a JSON object
-	fields := make(map[string]any, len(parts)+3)
-	for name, part := range parts {
-		fields[name] = part
-	}
+	fields := fieldsOf(textOf(o.Body.written))
 	fields["apiVersion"], fields["kind"] = o.APIVersion, o.Kind
 	fields["metadata"] = metadata{o.Namespace, o.Name, labels, annotations}
 	return fields
